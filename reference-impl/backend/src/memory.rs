@@ -1,0 +1,82 @@
+//! Memory objects, and places in them.
+
+use std::any::Any;
+
+/// Bytes in a pixel. Every image is 2D, RGBA, 32-bit unsigned.
+pub const PIXEL_BYTES: usize = 16;
+
+/// Anything that holds memory: USM, an imported or registered range, a buffer, an image, physical
+/// memory, or an opened IPC handle. Dropping it frees, unregisters or closes it.
+///
+/// The front keeps a buffer or an image until the commands that use it are done, and physical memory
+/// until it is unmapped.
+pub trait Memory: Any + Send + Sync {
+    /// The address that the application uses; 0 for an object that has none.
+    fn address(&self) -> usize {
+        0
+    }
+}
+
+/// The three kinds of unified shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UsmKind {
+    /// Host memory that every device of the context reaches.
+    Host,
+    /// Memory of one device, which the host cannot dereference.
+    Device(crate::DeviceId),
+    /// Memory that the host and one device both dereference.
+    Shared(crate::DeviceId),
+}
+
+/// What devices may do to a range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Nothing.
+    None,
+    /// Read it.
+    ReadOnly,
+    /// Read and write it.
+    ReadWrite,
+}
+
+/// Where a copy or a fill starts.
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    /// Any pointer: USM of any kind, mapped virtual memory, or plain host memory.
+    Pointer(usize),
+    /// A buffer, and an offset in bytes.
+    Buffer(&'a dyn Memory, usize),
+}
+
+impl Place<'_> {
+    /// The place's address, for backends whose buffers have one.
+    #[inline]
+    pub fn address(self) -> usize {
+        match self {
+            Self::Pointer(address) => address,
+            Self::Buffer(buffer, offset) => buffer.address() + offset,
+        }
+    }
+}
+
+/// The size of an image, in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageShape {
+    /// Pixels in a row.
+    pub width: usize,
+    /// Rows.
+    pub height: usize,
+}
+
+/// Part of an image, in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rect {
+    /// The first column.
+    pub x: usize,
+    /// The first row.
+    pub y: usize,
+    /// Columns.
+    pub width: usize,
+    /// Rows.
+    pub height: usize,
+}

@@ -1,0 +1,138 @@
+//! Queues and events.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use crate::{Error, Kernel, Memory, Place, Rect, Result};
+
+/// A marker from [`Queue::record`], or a shared event, which stands for its latest enqueued signal.
+///
+/// The front may drop its reference while commands still use the event. A backend whose driver
+/// minds keeps the `Arc` that it was given.
+pub trait Event: Any + Send + Sync {
+    /// Whether the work before it is done. Never blocks.
+    fn is_complete(&self) -> Result<bool>;
+
+    /// Blocks until the work before it is done, or with
+    /// [`ProducerDied`](crate::ErrorKind::ProducerDied) until it never will be.
+    fn wait(&self) -> Result<()>;
+
+    /// When a timed marker that is complete was reached, in nanoseconds.
+    fn timestamp(&self) -> Result<u64> {
+        Err(Error::unsupported("timestamps"))
+    }
+}
+
+/// One argument of a kernel.
+#[derive(Clone, Copy)]
+pub enum Arg<'a> {
+    /// Bytes passed by value.
+    Value(&'a [u8]),
+    /// A pointer, which need not be one that the front knows.
+    Pointer(usize),
+    /// A buffer that the queue's device can use as it is.
+    Buffer(&'a dyn Memory),
+    /// An image that the queue's device can use as it is.
+    Image(&'a dyn Memory),
+}
+
+/// A one-dimensional kernel launch.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    /// The kernel.
+    pub kernel: &'a Arc<dyn Kernel>,
+    /// How many work-groups run.
+    pub groups: usize,
+    /// Work-items in each.
+    pub group_size: usize,
+    /// Every argument, in order.
+    pub args: &'a [Arg<'a>],
+    /// Whether the kernel follows pointers to USM that is not among its arguments.
+    pub indirect_access: bool,
+}
+
+/// An in-order queue. Commands start without a flush, and only [`finish`](Self::finish) should wait
+/// for them.
+///
+/// For a UR command the front calls [`wait`](Self::wait) for each event of the wait list, then the
+/// command, then [`record`](Self::record) only if an event was asked for.
+// The defaults ignore their arguments, whose names are documentation.
+#[allow(unused_variables)]
+pub trait Queue: Send + Sync {
+    /// Copies between any two places of the context, whatever their devices and the state of peer
+    /// access, and to or from another context where the connection is not `None`.
+    ///
+    /// # Safety
+    /// Pointers stay valid for `size` bytes until the command is done.
+    unsafe fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()>;
+
+    /// Repeats `pattern` over `size` bytes, a multiple of its length.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    unsafe fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()>;
+
+    /// Launches a kernel.
+    ///
+    /// # Safety
+    /// The arguments suit the kernel, and what it reaches stays valid until it is done.
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()>;
+
+    /// Copies part of an image to host rows that are `row_pitch` bytes apart.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    unsafe fn read_image(
+        &self,
+        image: &dyn Memory,
+        rect: Rect,
+        to: usize,
+        row_pitch: usize,
+    ) -> Result<()> {
+        Err(Error::unsupported("images"))
+    }
+
+    /// Copies host rows that are `row_pitch` bytes apart to part of an image.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    unsafe fn write_image(
+        &self,
+        image: &dyn Memory,
+        rect: Rect,
+        from: usize,
+        row_pitch: usize,
+    ) -> Result<()> {
+        Err(Error::unsupported("images"))
+    }
+
+    /// Copies between equal-sized parts of two images, which may lie wherever buffers may for
+    /// [`copy`](Self::copy).
+    fn copy_image(
+        &self,
+        to: &dyn Memory,
+        to_rect: Rect,
+        from: &dyn Memory,
+        from_rect: Rect,
+    ) -> Result<()> {
+        Err(Error::unsupported("images"))
+    }
+
+    /// Holds later commands until `event`, as it stands now, is complete.
+    ///
+    /// The event may come from another context of the platform. If the driver cannot wait for that,
+    /// answer [`Unsupported`](crate::ErrorKind::Unsupported), and the front waits on the host.
+    fn wait(&self, event: &Arc<dyn Event>) -> Result<()>;
+
+    /// Makes a marker that completes with the commands so far. A `timed` one has a timestamp.
+    fn record(&self, timed: bool) -> Result<Arc<dyn Event>>;
+
+    /// Makes a shared event incomplete at once, in every process, until the commands so far are done.
+    fn signal(&self, event: &Arc<dyn Event>) -> Result<()> {
+        Err(Error::unsupported("event IPC"))
+    }
+
+    /// Blocks until the commands so far are done, and reports a failure among them. Other threads can
+    /// enqueue meanwhile.
+    fn finish(&self) -> Result<()>;
+}
