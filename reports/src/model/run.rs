@@ -1,0 +1,126 @@
+//! How a report came about: the machine, the command and its share of the cases.
+
+use std::str::FromStr;
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{env, fmt, fs};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One invocation of memcts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Run {
+    /// The machine's name: `MEMCTS_MACHINE`, or else the host name.
+    pub machine: String,
+    /// The release of the operating system's kernel.
+    pub kernel: String,
+    /// The release of memcts.
+    pub version: String,
+    /// The command line, as a shell would take it.
+    pub command: String,
+    /// When the run began, in seconds since 1970-01-01 UTC.
+    pub started: u64,
+    /// How long the run took.
+    pub seconds: f64,
+    /// The seed of the patterns.
+    pub seed: u64,
+    /// The run's share of the cases, if it did not have them all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// The fault that was planted with `--fault`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+    /// Whether the run was stopped before every case had a result.
+    pub interrupted: bool,
+    /// In a merged report, the ids of this run's targets.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
+    /// The runtimes that offered no target.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub absences: Vec<Absence>,
+    /// The expectation files that were applied.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expectation_files: Vec<String>,
+    /// The entries of those files that matched nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unused_expectations: Vec<UnusedExpectation>,
+}
+
+impl Run {
+    /// Describes this process, starting now.
+    pub fn begin(seed: u64) -> Self {
+        let arguments = env::args_os().map(|word| word.to_string_lossy().into_owned());
+        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH);
+        Self {
+            machine: machine_name(),
+            kernel: kernel_setting("osrelease"),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            command: crate::shell_command(arguments),
+            started: since_1970.unwrap_or_default().as_secs(),
+            seed,
+            ..Self::default()
+        }
+    }
+}
+
+/// This machine's name in reports: `MEMCTS_MACHINE`, or else the host name.
+pub fn machine_name() -> String {
+    match env::var_os("MEMCTS_MACHINE") {
+        Some(name) if !name.is_empty() => name.to_string_lossy().into_owned(),
+        _ => kernel_setting("hostname"),
+    }
+}
+
+fn kernel_setting(name: &str) -> String {
+    let value = fs::read_to_string(format!("/proc/sys/kernel/{name}"));
+    value.map_or_else(|_| "unknown".to_owned(), |text| text.trim().to_owned())
+}
+
+/// Part `index` of a run that was split into `count` parts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    /// Which part, from 1.
+    pub index: u32,
+    /// How many parts there are.
+    pub count: u32,
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+        match numbers {
+            Some((index, count)) if (1..=count).contains(&index) => Ok(Self { index, count }),
+            _ => Err("a shard is I/N with I from 1 to N, such as 2/4".to_owned()),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+/// A runtime that offered no target.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Absence {
+    /// The library and backend, such as `reference:cuda`.
+    pub runtime: String,
+    /// Why it has no device.
+    pub reason: String,
+}
+
+/// An entry of an expectation file that matched nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct UnusedExpectation {
+    /// The entry's file and line.
+    pub location: String,
+    /// The cases and targets that the entry asks for.
+    pub selects: String,
+}

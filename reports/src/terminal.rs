@@ -1,0 +1,219 @@
+//! Results as text, for a terminal or a log.
+
+use std::collections::BTreeMap;
+use std::io::IsTerminal;
+
+use crate::text::{count, one_line, printable};
+use crate::{CaseResult, Report, Rule, Status, Strip, Tally, Verdict};
+
+/// How many lines of stderr and of the kernel log a failure shows. The report has them all.
+const LOG_LINES: usize = 12;
+
+/// Whether text carries ANSI colours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// No escape sequences.
+    Plain,
+    /// Statuses in colour.
+    Colour,
+}
+
+impl Style {
+    /// Colour if `stream` is a terminal and `NO_COLOR` is not set.
+    pub fn of(stream: &impl IsTerminal) -> Self {
+        let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        if stream.is_terminal() && !refused {
+            Self::Colour
+        } else {
+            Self::Plain
+        }
+    }
+
+    fn paint(self, colour: Colour, text: &str) -> String {
+        match self {
+            Self::Plain => text.to_owned(),
+            Self::Colour => format!("\x1b[1;{}m{text}\x1b[0m", colour as u8),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Colour {
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+    Cyan = 36,
+}
+
+fn headline(result: &CaseResult, style: Style) -> String {
+    let colour = match result.status {
+        _ if result.is_unexpected() => Colour::Red,
+        Status::Pass => Colour::Green,
+        Status::Observed => Colour::Cyan,
+        _ => Colour::Yellow,
+    };
+    let status = style.paint(colour, &result.status.name().to_uppercase());
+    let (case, target) = (one_line(&result.case), one_line(&result.target));
+    match result.verdict() {
+        Verdict::AsExpected | Verdict::UnexpectedFailure => format!("{status} {case}  on {target}"),
+        verdict => format!("{status} {case}  on {target}  ({verdict})"),
+    }
+}
+
+/// A result in one line, without a line feed: its status, case, target and reason.
+pub fn line(result: &CaseResult, style: Style) -> String {
+    match result.reason().lines().next() {
+        Some(reason) => format!("{}: {}", headline(result, style), one_line(reason)),
+        None => headline(result, style),
+    }
+}
+
+/// A result in full, ending in a line feed: the broken rule, the evidence and the rerun command.
+pub fn failure(result: &CaseResult, rule: Option<&Rule>, style: Style) -> String {
+    let mut text = headline(result, style) + "\n";
+    let mut field = |mut label: &str, value: &str| {
+        for line in printable(value).lines() {
+            text += format!("  {:<8} {line}", std::mem::take(&mut label)).trim_end();
+            text.push('\n');
+        }
+    };
+    match rule {
+        Some(rule) => field(
+            "rule",
+            &format!("{} ({}): {}", rule.id, rule.basis, rule.statement),
+        ),
+        None => field("rule", &result.rule),
+    }
+    field("found", result.reason());
+    if let Some(expected) = &result.expected {
+        let statuses: Vec<_> = expected.status.iter().map(|status| status.name()).collect();
+        let mut wanted = statuses.join(" or ");
+        if let Some(message) = &expected.message {
+            wanted += &format!(" with \"{message}\"");
+        }
+        field(
+            "expected",
+            &format!("{wanted} ({}): {}", expected.location, expected.reason),
+        );
+    }
+    if let Some(diagnosis) = &result.diagnosis {
+        field("first", diagnosis.first.as_deref().unwrap_or_default());
+        field(
+            "where",
+            &diagnosis.strip.as_ref().map(draw).unwrap_or_default(),
+        );
+        field("at", diagnosis.location.as_deref().unwrap_or_default());
+        field("calls", &diagnosis.calls.join("\n"));
+        field("stderr", &last_lines(&diagnosis.stderr));
+        field("kernel", &last_lines(&diagnosis.kernel_log.join("\n")));
+        match diagnosis.needs_predecessors {
+            Some(true) => field(
+                "alone",
+                "passes in a fresh worker: it needs the cases before it",
+            ),
+            Some(false) => field("alone", "fails in a fresh worker too"),
+            None => {}
+        }
+    }
+    field("rerun", result.rerun.as_deref().unwrap_or_default());
+    text
+}
+
+fn draw(strip: &Strip) -> String {
+    let cell = |percent: &u8| match percent {
+        0 => '.',
+        1..100 => '+',
+        _ => '#',
+    };
+    let cells: String = strip.wrong_percent.iter().map(cell).collect();
+    format!("[{cells}]  . right  + partly wrong  # wrong")
+}
+
+fn last_lines(log: &str) -> String {
+    let lines: Vec<_> = log.lines().collect();
+    match lines.len().checked_sub(LOG_LINES) {
+        None | Some(0) => log.to_owned(),
+        Some(cut) => format!(
+            "({})\n{}",
+            count(cut, "earlier line"),
+            lines[cut..].join("\n")
+        ),
+    }
+}
+
+/// The end of a run, ending in a line feed: a line for each target, why cases were skipped, what
+/// was unexpected, and the totals.
+pub fn summary(report: &Report, style: Style) -> String {
+    let mut tallies = BTreeMap::<&str, Tally>::new();
+    let mut skips = BTreeMap::<&str, usize>::new();
+    for result in &report.results {
+        tallies.entry(&result.target).or_default().add(result);
+        if result.status == Status::Skip {
+            *skips.entry(result.reason()).or_default() += 1;
+        }
+    }
+    let mut lines = Vec::new();
+    let mut skips: Vec<_> = skips.into_iter().collect();
+    skips.sort_by_key(|&(_, cases)| std::cmp::Reverse(cases));
+    let skips = skips
+        .iter()
+        .map(|(reason, cases)| format!("{cases:>5}  {}", one_line(reason)));
+    section(&mut lines, "Skipped", skips);
+
+    let width = report
+        .targets
+        .iter()
+        .map(|target| target.id.len())
+        .max()
+        .unwrap_or(0);
+    let targets = report.targets.iter().map(|target| {
+        let tally = tallies.get(target.id.as_str()).copied().unwrap_or_default();
+        let simulated = if target.simulated { ", simulated" } else { "" };
+        let (id, device) = (one_line(&target.id), one_line(&target.device));
+        format!("{id:<width$}  {tally}  [{device}{simulated}]")
+    });
+    lines.push("Targets".to_owned());
+    lines.extend(targets.map(|target| format!("  {target}")));
+
+    let unused = report.runs.iter().flat_map(|run| &run.unused_expectations);
+    let unused = unused
+        .map(|entry| one_line(&format!("{}: {}", entry.location, entry.selects)).into_owned());
+    section(&mut lines, "Expectations that match nothing", unused);
+    let unexpected = report
+        .results
+        .iter()
+        .filter(|result| result.is_unexpected());
+    section(
+        &mut lines,
+        "Unexpected",
+        unexpected.map(|result| headline(result, style)),
+    );
+
+    let tally = report.tally();
+    let verdict = match tally.unexpected() {
+        _ if report.runs.iter().any(|run| run.interrupted) => {
+            style.paint(Colour::Red, "INTERRUPTED")
+        }
+        0 if tally.ran() == 0 => style.paint(Colour::Red, "NO CASE RAN"),
+        0 => style.paint(Colour::Green, "OK"),
+        unexpected => style.paint(Colour::Red, &format!("{unexpected} UNEXPECTED")),
+    };
+    let seconds: f64 = report.runs.iter().map(|run| run.seconds).sum();
+    lines.push(format!("{verdict}: {tally} in {seconds:.1} s\n"));
+    lines.join("\n")
+}
+
+/// Adds a heading and its first items, or nothing if there are none.
+fn section(lines: &mut Vec<String>, heading: &str, mut items: impl Iterator<Item = String>) {
+    const SHOWN: usize = 25;
+    let shown: Vec<_> = items.by_ref().take(SHOWN).collect();
+    if shown.is_empty() {
+        return;
+    }
+    lines.push(heading.to_owned());
+    lines.extend(shown.iter().map(|item| format!("  {item}")));
+    match items.count() {
+        0 => {}
+        more => lines.push(format!("  and {more} more")),
+    }
+}
