@@ -52,3 +52,45 @@ pub fn shell_command(words: impl IntoIterator<Item = impl AsRef<str>>) -> String
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// `2026-12-25 03:20 UTC`, from seconds since 1970.
+pub(crate) fn date_and_time(seconds: u64) -> String {
+    // Eras of 400 years and years that start in March put every leap day at the end of its period.
+    let days = seconds / 86_400 + 719_468;
+    let (era, day_of_era) = (days / 146_097, days % 146_097);
+    let year_of_era =
+        (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;
+    let day_of_year = day_of_era - (365 * year_of_era + year_of_era / 4 - year_of_era / 100);
+    let months_since_march = (5 * day_of_year + 2) / 153;
+    let day = day_of_year - (153 * months_since_march + 2) / 5 + 1;
+    let month = (months_since_march + 2) % 12 + 1;
+    let year = era * 400 + year_of_era + u64::from(month <= 2);
+    let (hour, minute) = (seconds / 3600 % 24, seconds / 60 % 60);
+    format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02} UTC")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_cross_leap_days() {
+        assert_eq!(date_and_time(0), "1970-01-01 00:00 UTC");
+        assert_eq!(date_and_time(951_868_799), "2000-02-29 23:59 UTC");
+        assert_eq!(date_and_time(4_107_542_400), "2100-03-01 00:00 UTC");
+    }
+
+    #[test]
+    fn a_shell_reads_back_the_same_words() {
+        let words = ["plain::id", "", "it's", "$(date) `x` *", "a\nb", "~", "#c"];
+        let command = format!("printf '%s|' {}", shell_command(words));
+        let output = std::process::Command::new("sh")
+            .args(["-c", &command])
+            .output()
+            .unwrap();
+        assert_eq!(
+            String::from_utf8(output.stdout).unwrap(),
+            words.join("|") + "|"
+        );
+    }
+}

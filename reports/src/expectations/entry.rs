@@ -1,0 +1,230 @@
+//! One `[[expect]]` entry, and what it matches.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::{Bound, Range};
+
+use crate::{CaseResult, Expected, Status, Target, Verdict};
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub cases: Vec<Pattern>,
+    pub selectors: Vec<(Property, Vec<Pattern>)>,
+    pub status: Vec<Status>,
+    pub message: Option<String>,
+    pub reason: String,
+    pub location: String,
+    pub spans: Spans,
+}
+
+/// Where an entry's parts lie in its file, so that an update can leave all else as it is.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Spans {
+    pub file: usize,
+    /// The header and each `key = value`.
+    pub statements: Vec<Range<usize>>,
+    /// Each string value. Outside these, a `#` starts a comment.
+    pub strings: Vec<Range<usize>>,
+    pub status: Range<usize>,
+}
+
+impl Entry {
+    pub fn selects(&self, target: &Target) -> bool {
+        self.selectors.iter().all(|(property, patterns)| {
+            patterns
+                .iter()
+                .any(|pattern| property.matches(pattern, target))
+        })
+    }
+
+    pub fn allows(&self, status: Status) -> bool {
+        // A race can also be won every time, or lost every time.
+        self.status.contains(&status)
+            || (self.status.contains(&Status::Flaky)
+                && matches!(status, Status::Pass | Status::Fail))
+    }
+
+    pub fn message_fits(&self, result: &CaseResult) -> bool {
+        result.status == Status::Pass
+            || self
+                .message
+                .as_ref()
+                .is_none_or(|message| result.reason().contains(message))
+    }
+
+    pub fn compare(&self, result: &CaseResult) -> Expected {
+        let fits = self.allows(result.status) && self.message_fits(result);
+        let expects_failure = self.status.iter().any(|status| status.is_failure());
+        let verdict = match result.status {
+            status if fits && status.is_failure() => Verdict::KnownFailure,
+            _ if fits => Verdict::AsExpected,
+            status if status.is_failure() && !expects_failure => Verdict::UnexpectedFailure,
+            Status::Pass => Verdict::UnexpectedPass,
+            Status::Skip if !self.allows(Status::Skip) => Verdict::UnexpectedSkip,
+            _ => Verdict::Different,
+        };
+        Expected {
+            verdict,
+            status: self.status.clone(),
+            message: self.message.clone(),
+            reason: self.reason.clone(),
+            location: self.location.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |patterns: &[Pattern]| {
+            let texts: Vec<_> = patterns
+                .iter()
+                .map(|pattern| pattern.text.as_str())
+                .collect();
+            texts.join(" or ")
+        };
+        write!(f, "case {}", list(&self.cases))?;
+        for (property, patterns) in &self.selectors {
+            write!(f, ", {} {}", property.key(), list(patterns))?;
+        }
+        Ok(())
+    }
+}
+
+/// Something about a target by which an entry can select it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Property {
+    Target,
+    Backend,
+    Device,
+    Driver,
+    UrRelease,
+    Machine,
+}
+
+impl Property {
+    pub const ALL: [Self; 6] = [
+        Self::Target,
+        Self::Backend,
+        Self::Device,
+        Self::Driver,
+        Self::UrRelease,
+        Self::Machine,
+    ];
+
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Target => "target",
+            Self::Backend => "backend",
+            Self::Device => "device",
+            Self::Driver => "driver",
+            Self::UrRelease => "ur_release",
+            Self::Machine => "machine",
+        }
+    }
+
+    pub fn of(self, target: &Target) -> &str {
+        match self {
+            Self::Target => target.local_id(),
+            Self::Backend => &target.backend,
+            Self::Device => &target.device,
+            Self::Driver => &target.driver,
+            Self::UrRelease => &target.ur_release,
+            Self::Machine => &target.machine,
+        }
+    }
+
+    fn matches(self, pattern: &Pattern, target: &Target) -> bool {
+        let value = self.of(target);
+        pattern.matches(value.trim())
+            || match self {
+                Self::Target => [&target.uuid, &target.pci]
+                    .into_iter()
+                    .flatten()
+                    .any(|name| pattern.matches(name)),
+                // A library shows its release, such as 2026.2, but not its patch level.
+                Self::UrRelease => pattern
+                    .text
+                    .rsplit_once('.')
+                    .is_some_and(|(release, _)| release == value),
+                _ => false,
+            }
+    }
+}
+
+/// Text in which `*` stands for anything, and letter case plays no part. Nothing else is special,
+/// because device names hold brackets.
+#[derive(Clone, Debug)]
+pub(super) struct Pattern {
+    pub text: String,
+    pub span: Range<usize>,
+}
+
+impl Pattern {
+    pub fn is_literal(&self) -> bool {
+        !self.text.contains('*')
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        let mut pieces = self.text.split('*').map(str::as_bytes);
+        let (head, mut rest) = (pieces.next().unwrap_or_default(), text.as_bytes());
+        let Some(tail) = pieces.next_back() else {
+            return rest.eq_ignore_ascii_case(head);
+        };
+        if rest.len() < head.len() + tail.len() {
+            return false;
+        }
+        let tail_start = rest.len() - tail.len();
+        if !rest[..head.len()].eq_ignore_ascii_case(head)
+            || !rest[tail_start..].eq_ignore_ascii_case(tail)
+        {
+            return false;
+        }
+        rest = &rest[head.len()..tail_start];
+        pieces.filter(|piece| !piece.is_empty()).all(|piece| {
+            let found = rest
+                .windows(piece.len())
+                .position(|window| window.eq_ignore_ascii_case(piece));
+            found
+                .map(|start| rest = &rest[start + piece.len()..])
+                .is_some()
+        })
+    }
+
+    /// The keys of `cases` that match.
+    pub fn cases_in<'a, T>(
+        &'a self,
+        cases: &'a BTreeMap<String, T>,
+    ) -> impl Iterator<Item = &'a String> {
+        let head = self.text.split('*').next().unwrap_or_default();
+        let from_head = cases.range::<str, _>((Bound::Included(head), Bound::Unbounded));
+        from_head
+            .map(|(id, _)| id)
+            .take_while(move |id| id.starts_with(head))
+            .filter(|id| self.matches(id))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Pattern;
+
+    #[test]
+    fn only_the_star_is_special() {
+        for (pattern, text, matches) in [
+            ("a*a", "a", false),
+            ("a*a", "aa", true),
+            ("*b*b*", "ab", false),
+            ("a**c*e", "abcde", true),
+            ("*", "", true),
+            ("ab", "abc", false),
+            ("intel* [0x56a0]", "Intel(R) Graphics [0x56A0]", true),
+            ("[ab]", "a", false),
+        ] {
+            let pattern = Pattern {
+                text: pattern.to_owned(),
+                span: 0..0,
+            };
+            assert_eq!(pattern.matches(text), matches, "{pattern:?} on {text:?}");
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! `--update-expect`: makes a file agree with a run.
+//!
+//! The file is edited as text, so comments, order, spacing and line endings stay as they were.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::entry::{Entry, Pattern, Property};
+use super::{ExpectationError, Expectations, Source, targets_by_id};
+use crate::text::one_line;
+use crate::{CaseResult, Report, Status, Target, write_atomically};
+
+/// Marks where text was taken out, until the lines that this emptied are dropped. TOML has no NUL.
+const GAP: &str = "\0";
+
+impl Expectations {
+    /// Rewrites the last file so that every result of `report` is expected, and judges the results
+    /// again. Returns a line about each change.
+    ///
+    /// An entry is changed or removed only when this run saw all that it names. Otherwise a
+    /// narrower entry is added after it, since other targets may still need the old one.
+    pub fn update(&mut self, report: &mut Report) -> Result<Vec<String>, ExpectationError> {
+        let Some(path) = self.files.last().map(|file| file.path.clone()) else {
+            return Err(ExpectationError::new(
+                "--update-expect",
+                "there is no file to update; name one with --expect",
+            ));
+        };
+        // The file may have been edited while the cases ran.
+        let before = Source::read(&path, true)?.text;
+        let mut changes = Vec::new();
+        let mut next = self.with_last_file(before.clone())?;
+        for step in [Self::revise_entries, Self::add_entries] {
+            next.record(report);
+            next = next.with_last_file(step(&next, report, &mut changes))?;
+        }
+        if next.last_text() != before || !path.exists() {
+            write_atomically(&path, |out| out.write_all(next.last_text().as_bytes()))
+                .map_err(|error| ExpectationError(error.to_string()))?;
+        }
+        *self = next;
+        self.record(report);
+        Ok(changes
+            .iter()
+            .map(|change| one_line(change).into_owned())
+            .collect())
+    }
+
+    fn last_text(&self) -> &str {
+        self.files.last().map_or("", |file| &file.text)
+    }
+
+    fn with_last_file(&self, text: String) -> Result<Self, ExpectationError> {
+        let mut files = self.files.clone();
+        if let Some(last) = files.last_mut() {
+            last.text = text;
+        }
+        Self::from_sources(files, self.by_case.keys())
+    }
+
+    /// The last file, without the cases that now pass and with the statuses that changed.
+    fn revise_entries(&self, report: &Report, changes: &mut Vec<String>) -> String {
+        let targets = targets_by_id(&report.targets);
+        let mut decided = HashMap::<(usize, &str), Vec<&CaseResult>>::new();
+        for result in &report.results {
+            let target = targets.get(result.target.as_str());
+            if let Some(entry) = target.and_then(|target| self.deciding(&result.case, target)) {
+                decided
+                    .entry((entry, &result.case))
+                    .or_default()
+                    .push(result);
+            }
+        }
+        let text = self.last_text();
+        let mut edits = Vec::new();
+        for (index, entry) in self.entries.iter().enumerate() {
+            if entry.spans.file + 1 != self.files.len() || may_serve_others(entry, &report.targets)
+            {
+                continue;
+            }
+            // The one status that every result under a pattern now has, if none is as expected.
+            let new_status = |pattern: &Pattern| {
+                let selected = report
+                    .targets
+                    .iter()
+                    .filter(|target| entry.selects(target))
+                    .count();
+                let mut statuses = Vec::new();
+                for case in pattern.cases_in(&self.by_case) {
+                    let results = decided
+                        .get(&(index, case.as_str()))
+                        .filter(|results| results.len() == selected)?;
+                    for result in results {
+                        (result.is_unexpected() && entry.message_fits(result)).then_some(())?;
+                        statuses.push(result.status);
+                    }
+                }
+                statuses.dedup();
+                (statuses.len() == 1).then(|| statuses[0])
+            };
+            let statuses: Vec<_> = entry.cases.iter().map(new_status).collect();
+            match statuses[0].filter(|_| statuses.iter().all(|status| *status == statuses[0])) {
+                Some(Status::Pass) => {
+                    changes.push(format!("removed, as it passes: {entry}"));
+                    let removal = |span: &Range<usize>| {
+                        (span.clone(), GAP.to_owned() + &comments(text, span, entry))
+                    };
+                    edits.extend(entry.spans.statements.iter().map(removal));
+                }
+                Some(status) => {
+                    changes.push(format!("changed to {status}: {entry}"));
+                    let span = &entry.spans.status;
+                    edits.push((
+                        span.clone(),
+                        format!("\"{status}\" {}", comments(text, span, entry))
+                            .trim_end()
+                            .to_owned(),
+                    ));
+                }
+                None => {
+                    let passing = entry
+                        .cases
+                        .iter()
+                        .zip(&statuses)
+                        .filter(|(_, status)| **status == Some(Status::Pass));
+                    for (pattern, _) in passing {
+                        changes.push(format!(
+                            "removed, as it passes: case {} of {}",
+                            pattern.text, entry.location
+                        ));
+                        edits.push((pattern.span.clone(), GAP.to_owned()));
+                        edits.extend(
+                            comma_after(text, pattern.span.end)
+                                .map(|comma| (comma, GAP.to_owned())),
+                        );
+                    }
+                }
+            }
+        }
+        apply(text, edits)
+    }
+
+    /// The last file, with an entry for each result that is still unexpected.
+    fn add_entries(&self, report: &Report, changes: &mut Vec<String>) -> String {
+        let targets = targets_by_id(&report.targets);
+        let mut text = self.last_text().to_owned();
+        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        for result in report
+            .results
+            .iter()
+            .filter(|result| result.is_unexpected())
+        {
+            // What is not a case, such as an unmet `--require`, cannot be expected.
+            let Some(target) = targets
+                .get(result.target.as_str())
+                .filter(|_| self.by_case.contains_key(&result.case))
+            else {
+                continue;
+            };
+            changes.push(format!(
+                "added as {}: {} on {}",
+                result.status, result.case, result.target
+            ));
+            while !text.is_empty() && !text.ends_with(&newline.repeat(2)) {
+                text += newline;
+            }
+            text += &new_entry(result, target).replace('\n', newline);
+        }
+        text
+    }
+}
+
+/// Whether `entry` may match targets that this run did not have.
+fn may_serve_others(entry: &Entry, targets: &[Target]) -> bool {
+    let is_here = |id: &Pattern| {
+        id.is_literal() && targets.iter().any(|target| id.matches(target.local_id()))
+    };
+    let names_targets = |(property, ids): &(Property, Vec<Pattern>)| {
+        *property == Property::Target && ids.iter().all(is_here)
+    };
+    !entry.selectors.is_empty() && !entry.selectors.iter().any(names_targets)
+}
+
+fn new_entry(result: &CaseResult, target: &Target) -> String {
+    let found = result.reason().lines().next().unwrap_or("it passes");
+    let reason = match &result.expected {
+        Some(old) if result.status == Status::Pass => {
+            format!("Passes here, unlike: {}", old.reason)
+        }
+        _ => format!("Not yet explained: {found}"),
+    };
+    let status = result.status.name();
+    let mut fields = vec![("case", result.case.as_str())];
+    for property in [
+        Property::Target,
+        Property::Machine,
+        Property::UrRelease,
+        Property::Driver,
+    ] {
+        let is_needed = match property {
+            Property::Machine => target.id != target.local_id(),
+            // An exception to an entry holds for the driver on which it was seen.
+            Property::Driver => result.expected.is_some(),
+            _ => true,
+        };
+        if is_needed && !property.of(target).trim().is_empty() {
+            fields.push((property.key(), property.of(target)));
+        }
+    }
+    fields.push(("status", status));
+    fields.extend(stable_part(found).map(|message| ("message", message)));
+    fields.push(("reason", &reason));
+    let lines = fields
+        .iter()
+        .map(|(key, value)| format!("{key} = {}\n", toml_edit::Value::from(*value)));
+    "[[expect]]\n".to_owned() + &lines.collect::<String>()
+}
+
+/// The last error code or signal that a message names. The rest may vary with addresses and seeds.
+fn stable_part(message: &str) -> Option<&str> {
+    let words = message.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_'));
+    words.rev().find(|word| {
+        let is_constant = word.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+        is_constant && (word.contains('_') || word.starts_with("SIG"))
+    })
+}
+
+/// The comments inside a statement, which a list of several lines may have.
+fn comments(text: &str, span: &Range<usize>, entry: &Entry) -> String {
+    let (mut found, mut offset) = (Vec::new(), span.start);
+    for line in text[span.clone()].split_inclusive('\n') {
+        let is_quoted = |at: usize| {
+            entry
+                .spans
+                .strings
+                .iter()
+                .any(|string| string.contains(&(offset + at)))
+        };
+        found.extend(
+            line.match_indices('#')
+                .find(|(at, _)| !is_quoted(*at))
+                .map(|(at, _)| &line[at..]),
+        );
+        offset += line.len();
+    }
+    found.concat().trim_end().to_owned()
+}
+
+/// The comma that follows a list's item, with the spaces after it.
+fn comma_after(text: &str, item_end: usize) -> Option<Range<usize>> {
+    let mut rest = text[item_end..].trim_start();
+    while rest.starts_with('#') {
+        rest = rest.split_once('\n')?.1.trim_start();
+    }
+    let after = rest.strip_prefix(',')?.trim_start_matches(' ');
+    Some(text.len() - rest.len()..text.len() - after.len())
+}
+
+fn apply(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(span, _)| span.start);
+    let (mut edited, mut copied) = (String::new(), 0);
+    for (span, replacement) in edits {
+        edited += &text[copied..span.start];
+        edited += &replacement;
+        copied = span.end;
+    }
+    edited += &text[copied..];
+
+    let mut kept = String::new();
+    let (mut after_gap, mut after_blank) = (false, true);
+    for line in edited.split_inclusive('\n') {
+        let rest = line.replace(GAP, "");
+        let is_blank = rest.trim().is_empty();
+        if is_blank && line.contains(GAP) {
+            after_gap = true;
+        } else if !(is_blank && after_gap && after_blank) {
+            kept += &rest;
+            (after_gap, after_blank) = (false, is_blank);
+        }
+    }
+    kept
+}
