@@ -1,0 +1,135 @@
+//! Mistakes that can be made with any kind of IPC handle.
+
+use crate::kit::*;
+
+/// Open fails for every handle whose origin `refused` picks.
+pub fn refuses_origin<S: Shared>(
+    layer: &mut Layer,
+    refused: impl Fn(Origin) -> bool + Send + Sync + 'static,
+) {
+    let origins = layer.origins::<S>();
+    layer.on(move |ur, call: S::Open| {
+        // SAFETY: the caller's own call, which has stored the object once it succeeds.
+        let object = unsafe {
+            attempt!(call.send(ur));
+            *S::opened(call)
+        };
+        match origins.get(object) {
+            Some(origin) if refused(origin) => UR_RESULT_ERROR_INVALID_VALUE,
+            _ => SUCCESS,
+        }
+    });
+}
+
+/// Open takes a handle that is too long, and reads what it needs from the front.
+pub fn accepts_longer_handle<S: Shared>(layer: &mut Layer) {
+    layer.amend(|ur, call: S::Open, result| {
+        let (data, size) = S::bytes(call);
+        let mut shorter = (1..size)
+            .rev()
+            .map(|size| S::open_instead(call, data, size));
+        // SAFETY: the caller's own call, with fewer of its bytes.
+        let opens = |call: S::Open| unsafe { call.send(ur) } == SUCCESS;
+        if result == UR_RESULT_ERROR_INVALID_VALUE && shorter.any(opens) {
+            SUCCESS
+        } else {
+            result
+        }
+    });
+}
+
+/// Open works `times` times for the same bytes, and then fails.
+pub fn wears_out<S: Shared>(layer: &mut Layer, times: usize) {
+    let (latest, opens) = (Ledger::new(), Ledger::new());
+    layer.amend(move |_, call: S::Open, result| {
+        attempt!(result);
+        let (data, size) = S::bytes(call);
+        // SAFETY: Open has just read them.
+        let bytes = unsafe { list(data.cast::<u8>(), size as u32) }.to_vec();
+        if latest.set((), bytes.clone()) != Some(bytes) {
+            opens.take(());
+        }
+        if opens.count(()) > times {
+            UR_RESULT_ERROR_OUT_OF_RESOURCES
+        } else {
+            SUCCESS
+        }
+    });
+}
+
+/// An object can be exported `times` times in its life.
+pub fn exports_only<S: Shared>(layer: &mut Layer, times: usize) {
+    let exports = S::ledger(layer);
+    layer.answer(UR_RESULT_ERROR_OUT_OF_RESOURCES, move |_, call: S::Get| {
+        exports.count(S::exported(call)) > times
+    });
+}
+
+/// Get gives out a copy of the handle, which Put does not know.
+pub fn put_refuses_copy<S: Shared>(layer: &mut Layer) {
+    layer.misreport::<S::Put>(SUCCESS, UR_RESULT_ERROR_INVALID_VALUE);
+}
+
+/// Get and Put share unlocked state, and so do Open and Open. `harm` is what a collision does.
+pub fn races<S: Shared>(layer: &mut Layer, harm: fn()) {
+    let state = Unlocked::new();
+    let touch = move || {
+        if state.collides() {
+            harm();
+        }
+    };
+    layer.before(move |_, _: &mut S::Get| touch());
+    layer.before(move |_, _: &mut S::Put| touch());
+    layer.before(move |_, _: &mut S::Open| touch());
+}
+
+/// Get writes through its output pointers without looking at them.
+pub fn get_trusts_outputs<S: Shared>(layer: &mut Layer) {
+    layer.before(|_, call: &mut S::Get| {
+        let (data, size) = S::outputs(*call);
+        if data.is_null() || size.is_null() {
+            segfault();
+        }
+    });
+}
+
+/// Put takes a null pointer as `free` does.
+pub fn put_accepts_null<S: Shared>(layer: &mut Layer) {
+    layer.answer(SUCCESS, |_, call: S::Put| S::put_data(call).is_null());
+}
+
+/// Open calls a null handle a null pointer.
+pub fn open_confuses_nulls<S: Shared>(layer: &mut Layer) {
+    layer.misreport::<S::Open>(
+        UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+        UR_RESULT_ERROR_INVALID_NULL_POINTER,
+    );
+}
+
+/// Put frees nothing, so its handle goes on opening.
+pub fn put_does_nothing<S: Shared>(layer: &mut Layer) {
+    layer.answer(SUCCESS, |_, call: S::Put| !S::put_data(call).is_null());
+}
+
+/// Every Open of one kind gives the object of the oldest handle that this process still has out.
+pub fn get_returns_cached_handle<S: Shared>(layer: &mut Layer) {
+    let live = Ledger::<usize, Vec<u8>>::new();
+    layer.after(move |_, call: S::Get| {
+        // SAFETY: Get has just given out these bytes, and only bytes of the same size replace them.
+        unsafe {
+            let bytes = handle_bytes::<S>(call);
+            let other = live.find(|_, other| other.len() == bytes.len());
+            live.set(bytes.as_ptr() as usize, bytes.to_vec());
+            if let Some((_, other)) = other {
+                (*S::outputs(call).0).copy_from(other.as_ptr().cast(), other.len());
+            }
+        }
+    });
+    layer.before(move |_, call: &mut S::Put| {
+        let data = S::put_data(*call);
+        if let Some(own) = live.take(data as usize) {
+            // SAFETY: these are the bytes that Get gave out, and they have this size.
+            unsafe { data.cast_mut().copy_from(own.as_ptr().cast(), own.len()) };
+        }
+    });
+}

@@ -1,0 +1,204 @@
+//! The state that an IPC event shares: who sees a signal, and when.
+
+use crate::kit::*;
+
+type Handle = ur_event_handle_t;
+type Signal = urEnqueueEventsWaitWithBarrierExt;
+
+faults!(
+    /// Once an opened event has been seen complete, it stays so whatever is signalled later.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn stale_event(layer: &mut Layer) {
+        goes_stale(layer, 1);
+    }
+
+    /// An opened event stops following its source after 16 completions, as a 4-bit counter would.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_counter_wraps(layer: &mut Layer) {
+        goes_stale(layer, 16);
+    }
+
+    /// A host wait on an opened event returns at once.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn host_wait_returns_early(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        layer.ignore_in_host_waits(move |event| opened.has(event));
+    }
+
+    /// A queue does not wait for an opened event.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn queue_ignores_opened_event(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        layer.ignore_in_wait_lists(move |_, _, event| opened.has(event));
+    }
+
+    /// A queue waits for an opened event only if it is first in the wait list.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn wait_list_keeps_only_first(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        layer.ignore_in_wait_lists(move |_, order, event| {
+            opened.has(event) && event != order.after[0]
+        });
+    }
+
+    /// An opened event always reports that it is complete.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn status_always_complete(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        report_status(layer, UR_EVENT_STATUS_COMPLETE, move |event| {
+            opened.has(event)
+        });
+    }
+
+    /// An opened event never reports that it is complete.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn status_never_complete(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        report_status(layer, UR_EVENT_STATUS_SUBMITTED, move |event| {
+            opened.has(event)
+        });
+    }
+
+    /// A signal through an opened event is lost, so events are shared one way only.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn events_share_one_way(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        layer.before(move |_, call: &mut Signal| {
+            if call
+                .phEvent
+                .as_ref()
+                .is_some_and(|event| opened.has(*event))
+            {
+                call.phEvent = null_mut();
+            }
+        });
+    }
+
+    /// An exported event is signalled at once, ahead of the work in its queue.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn signal_overtakes_work(layer: &mut Layer) {
+        let exported = layer.exported::<Event>();
+        layer.on(move |ur, call: Signal| {
+            if !call
+                .phEvent
+                .as_ref()
+                .is_some_and(|event| exported.has(*event))
+            {
+                return call.send(ur);
+            }
+            let place = Place::of_queue(ur, call.hQueue);
+            place.on_the_side(ur, |queue| {
+                _ = Signal {
+                    hQueue: queue,
+                    ..call
+                }
+                .send_after(ur, &[])
+            });
+            SUCCESS
+        });
+    }
+
+    /// Of several objects opened from one event in a process, only the first follows it.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn second_consumer_is_deaf(layer: &mut Layer) {
+        let (origins, deaf) = (layer.origins::<Event>(), layer.ledger::<Handle, ()>());
+        layer.after(move |_, call: urIPCOpenEventHandleExp| {
+            let (event, origin) = (*call.phEvent, origins.get(*call.phEvent));
+            if origins
+                .find(|other, its| other != event && Some(*its) == origin)
+                .is_some()
+            {
+                deaf.add(event);
+            }
+        });
+        always_complete(layer, move |event| deaf.has(event));
+    }
+
+    /// A host wait never ends once the event's producer has died.
+    #[needs("ipc-event", "peer-process", "connection")]
+    #[breaks()]
+    fn wait_outlives_producer(layer: &mut Layer) {
+        let origins = layer.origins::<Event>();
+        layer.amend(move |_, call: urEventWait, result| {
+            let events = list(call.phEventWaitList, call.numEvents);
+            if result != SUCCESS && events.iter().any(|event| origins.has(*event)) {
+                hang();
+            }
+            result
+        });
+    }
+
+    /// The death of a producer counts as its signal.
+    #[needs("ipc-event", "peer-process", "connection")]
+    #[breaks()]
+    fn producer_death_is_success(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        let forgive = move |result| if opened.len() > 0 { SUCCESS } else { result };
+        layer.amend(move |_, _: urEventWait, result| forgive(result));
+        layer.amend(move |_, _: urQueueFinish, result| forgive(result));
+    }
+);
+
+/// Each opened event is complete for ever once it has been seen so `limit` times.
+fn goes_stale(layer: &mut Layer, limit: usize) {
+    let (opened, seen) = (layer.opened::<Event>(), layer.ledger());
+    let see = move |event| {
+        if opened.has(event) {
+            seen.count(event);
+        }
+    };
+    // SAFETY: the list is the caller's own, and that is the type of a status.
+    unsafe {
+        layer.after(move |_, call: urEventWait| {
+            list(call.phEventWaitList, call.numEvents)
+                .iter()
+                .copied()
+                .for_each(see);
+        });
+        layer.falsify(
+            STATUS,
+            move |_, query: urEventGetInfo, status: &mut ur_event_status_t| {
+                if *status == UR_EVENT_STATUS_COMPLETE {
+                    see(query.hEvent);
+                }
+            },
+        );
+    }
+    always_complete(layer, move |event| seen.get(event) >= Some(limit));
+}
+
+const STATUS: ur_event_info_t = UR_EVENT_INFO_COMMAND_EXECUTION_STATUS;
+
+/// Queries, host waits and queues all take the events that `picked` picks for complete.
+pub(super) fn always_complete(
+    layer: &mut Layer,
+    picked: impl Fn(Handle) -> bool + Copy + Send + Sync + 'static,
+) {
+    report_status(layer, UR_EVENT_STATUS_COMPLETE, picked);
+    layer.ignore_in_host_waits(picked);
+    layer.ignore_in_wait_lists(move |_, _, event| picked(event));
+}
+
+fn report_status(
+    layer: &mut Layer,
+    status: ur_event_status_t,
+    picked: impl Fn(Handle) -> bool + Send + Sync + 'static,
+) {
+    let hook = move |_: &dyn Api, query: urEventGetInfo, answer: &mut ur_event_status_t| {
+        if picked(query.hEvent) {
+            *answer = status;
+        }
+    };
+    // SAFETY: that is the type of a status.
+    unsafe { layer.falsify(STATUS, hook) };
+}

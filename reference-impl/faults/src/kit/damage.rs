@@ -1,0 +1,75 @@
+//! Crashes, hangs and leaks. Each stays inside this process, and none touches a device.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use super::*;
+
+/// Dies as a wild pointer would make a driver die.
+pub fn segfault() -> ! {
+    die(libc::SIGSEGV)
+}
+
+/// Dies as the C library makes a driver die that frees twice.
+pub fn double_free() -> ! {
+    eprintln!("double free or corruption");
+    die(libc::SIGABRT)
+}
+
+fn die(signal: libc::c_int) -> ! {
+    let no_core = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: these act on this process alone, which ends here.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_CORE, &no_core);
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+    std::process::abort()
+}
+
+/// Blocks for longer than a case may take, but not for ever.
+pub fn hang() {
+    std::thread::sleep(Duration::from_secs(3600));
+}
+
+pub fn leak_descriptor() {
+    std::mem::forget(std::fs::File::open("/dev/null"));
+}
+
+pub fn leak_mapping() {
+    // Shared, because the kernel would merge private neighbours into one mapping.
+    let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS;
+    // SAFETY: a new mapping, at an address of the kernel's choice, that nothing ever uses.
+    unsafe { libc::mmap(null_mut(), page_size(), libc::PROT_READ, flags, -1, 0) };
+}
+
+pub fn leak_heap(bytes: usize) {
+    std::hint::black_box(vec![1_u8; bytes].leak());
+}
+
+/// State that a driver forgot to lock.
+#[derive(Clone, Copy)]
+pub struct Unlocked(&'static AtomicBool);
+
+impl Unlocked {
+    pub fn new() -> Self {
+        Self(Box::leak(Box::default()))
+    }
+
+    /// Uses the state for a moment. True if another thread was doing so too.
+    pub fn collides(self) -> bool {
+        let taken = self.0.swap(true, Ordering::SeqCst);
+        // Sleeping lets another thread in even on a single core.
+        std::thread::sleep(Duration::from_micros(500));
+        self.0.store(false, Ordering::SeqCst);
+        taken
+    }
+}
+
+pub fn page_size() -> usize {
+    // SAFETY: sysconf has no precondition.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}

@@ -1,0 +1,116 @@
+//! Asking UR's info queries, and falsifying their answers.
+
+use super::*;
+
+/// A call that ends in UR's usual `propName, propSize, pPropValue, pPropSizeRet`.
+pub trait Query: Call {
+    type Name: PartialEq + Copy + Send + Sync;
+
+    fn name(self) -> Self::Name;
+    fn value(self) -> *mut c_void;
+}
+
+macro_rules! queries {
+    ($($call:ident: $name:ty,)*) => {$(
+        impl Query for $call {
+            type Name = $name;
+
+            fn name(self) -> $name {
+                self.propName
+            }
+
+            fn value(self) -> *mut c_void {
+                self.pPropValue
+            }
+        }
+    )*};
+}
+
+queries! {
+    urDeviceGetInfo: ur_device_info_t,
+    urEventGetInfo: ur_event_info_t,
+    urPhysicalMemGetInfo: ur_physical_mem_info_t,
+    urUSMGetMemAllocInfo: ur_usm_alloc_info_t,
+    urUsmP2PPeerAccessGetInfoExp: ur_exp_peer_info_t,
+    urVirtualMemGetInfo: ur_virtual_mem_info_t,
+    urVirtualMemGranularityGetInfo: ur_virtual_mem_granularity_info_t,
+}
+
+impl Layer {
+    /// Lets `hook` change the answer to the query `name`.
+    ///
+    /// # Safety
+    /// `T` is the type of that answer.
+    pub unsafe fn falsify<Q: Query, T>(
+        &mut self,
+        name: Q::Name,
+        hook: impl Fn(&dyn Api, Q, &mut T) + Send + Sync + 'static,
+    ) {
+        self.after(move |ur, query: Q| {
+            if query.name() == name && !query.value().is_null() {
+                // SAFETY: the query has just stored a `T` there.
+                hook(ur, query, unsafe { &mut *query.value().cast() });
+            }
+        });
+    }
+}
+
+/// The answer to an info query, or the type's default if it fails.
+macro_rules! ask {
+    ($ur:ident.$entry:ident($($argument:expr),*) as $type:ty) => {{
+        let mut value = <$type>::default();
+        $ur.$entry($($argument,)* size_of::<$type>(), (&raw mut value).cast(), null_mut());
+        value
+    }};
+}
+pub(crate) use ask;
+
+/// A handle with a reference count. The methods are safe for hooks to call, because a hook only
+/// ever holds a handle that its caller vouches for.
+pub trait Counted: Copy + Eq + std::hash::Hash + Send + Sync + 'static {
+    fn references(self, ur: &dyn Api) -> u32;
+
+    /// Calls `hook` just before the last reference to any such handle goes.
+    fn on_last_release(
+        layer: &mut Layer,
+        hook: impl Fn(&dyn Api, Self) + Copy + Send + Sync + 'static,
+    );
+}
+
+macro_rules! counted {
+    ($($handle:ty: $query:ident($name:ident), $($release:ident.$field:ident),+;)*) => {$(
+        impl Counted for $handle {
+            fn references(self, ur: &dyn Api) -> u32 {
+                // SAFETY: the handle is live unless it is null, and the count is a `u32`.
+                if self.is_null() { 0 } else { unsafe { ask!(ur.$query(self, $name) as u32) } }
+            }
+
+            fn on_last_release(
+                layer: &mut Layer,
+                hook: impl Fn(&dyn Api, Self) + Copy + Send + Sync + 'static,
+            ) {
+                $(layer.before(move |ur, call: &mut $release| {
+                    if call.$field.references(ur) == 1 {
+                        hook(ur, call.$field);
+                    }
+                });)+
+            }
+        }
+    )*};
+}
+
+counted! {
+    ur_event_handle_t: urEventGetInfo(UR_EVENT_INFO_REFERENCE_COUNT), urEventRelease.hEvent;
+    ur_mem_handle_t: urMemGetInfo(UR_MEM_INFO_REFERENCE_COUNT), urMemRelease.hMem;
+    ur_physical_mem_handle_t: urPhysicalMemGetInfo(UR_PHYSICAL_MEM_INFO_REFERENCE_COUNT),
+        urPhysicalMemRelease.hPhysicalMem, urIPCClosePhysMemHandleExp.hPhysMem;
+}
+
+impl Layer {
+    /// A ledger that forgets a handle with its last reference, since the address may come again.
+    pub fn ledger<H: Counted, V: Send>(&mut self) -> Ledger<H, V> {
+        let ledger = Ledger::new();
+        H::on_last_release(self, move |_, handle| drop(ledger.take(handle)));
+        ledger
+    }
+}

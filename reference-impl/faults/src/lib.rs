@@ -1,0 +1,56 @@
+//! Planted bugs, for showing that the suites turn red when a runtime is broken.
+//!
+//! A fault is a layer over a UR table. It uses only UR calls and the operating system, so it
+//! works on any target, and a case cannot tell which one is on.
+//!
+//! ```
+//! # struct Library;
+//! # impl ur_sys::Api for Library {}
+//! # let library = std::sync::Arc::new(Library);
+//! let fault = memcts_faults::find("close-ignores-retain")?;
+//! let broken = fault.over(library);
+//! # Ok::<(), memcts_faults::UnknownFault>(())
+//! ```
+
+mod areas;
+mod fault;
+mod kit;
+
+use std::sync::LazyLock;
+
+pub use fault::Fault;
+
+/// Every fault, area by area.
+pub static ALL: LazyLock<Vec<Fault>> = LazyLock::new(|| areas::ALL.concat());
+
+/// No fault has the name that was asked for.
+#[derive(Debug, thiserror::Error)]
+#[error("there is no fault {name:?}; {}`memcts selftest --list` shows them all", self.hint())]
+pub struct UnknownFault {
+    name: String,
+    nearest: Option<&'static str>,
+}
+
+impl UnknownFault {
+    fn hint(&self) -> String {
+        let ask = |name| format!("did you mean `{name}`? ");
+        self.nearest.map(ask).unwrap_or_default()
+    }
+}
+
+/// The fault with this name, in any letter case and with `_` for `-`.
+pub fn find(name: &str) -> Result<&'static Fault, UnknownFault> {
+    let wanted = name.trim().to_lowercase().replace('_', "-");
+    if let Some(fault) = ALL.iter().find(|fault| fault.name == wanted) {
+        return Ok(fault);
+    }
+    let nearest = ALL
+        .iter()
+        .map(|fault| (strsim::sorensen_dice(&wanted, fault.name), fault.name))
+        .filter(|(likeness, _)| *likeness > 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    Err(UnknownFault {
+        name: name.to_owned(),
+        nearest: nearest.map(|(_, name)| name),
+    })
+}
