@@ -3,16 +3,22 @@
 //! Names are C's and shapes are those of release 2026.2. The table of entry points is the trait
 //! [`Api`]: [`load`] fills it from a shared library, an implementation overrides what it supports,
 //! and a layer overrides what it changes and leaves the rest to the table [beneath](Api::beneath).
+//! A library of an older [`Profile`] gets such a layer, so callers never know the release.
 
 #![allow(non_camel_case_types, non_snake_case)]
 
 mod api;
 mod entry_points;
+mod error;
 mod library;
+mod locate;
+mod older;
 mod profile;
 mod types;
 
 pub use api::{Api, EntryPoint};
-pub use library::{Library, LoadError, load};
+pub use error::LoadError;
+pub use library::{Library, load};
+pub use locate::{library_path, locate};
 pub use profile::{Profile, UnknownProfile};
 pub use types::*;

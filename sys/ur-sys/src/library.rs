@@ -1,57 +1,74 @@
 //! A table filled from a shared library.
 
+use std::error::Error;
+use std::fmt;
+use std::mem::{ManuallyDrop, transmute};
 use std::path::{Path, PathBuf};
 
 use libloading::os::unix;
 
-use crate::{Api, EntryPoint, Profile, types::*};
+use crate::error::{Cause, LoadError};
+use crate::older::Older;
+use crate::{Api, EntryPoint, Profile, locate, types::*};
 
-/// Why a library could not be used.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot load {path}: {cause}")]
-pub struct LoadError {
-    path: PathBuf,
-    cause: String,
-}
+/// What every release exports, and without which no device can be found.
+const ESSENTIAL: &[&str] = &[
+    "urLoaderInit",
+    "urAdapterGet",
+    "urPlatformGet",
+    "urDeviceGet",
+];
 
-/// A loaded UR library. It stays loaded until the process ends.
-#[derive(Debug)]
+/// A loaded UR library, which speaks the 2026.2 ABI whatever its release.
+///
+/// It stays mapped until the process ends, since drivers leave threads and exit handlers behind.
 pub struct Library {
     path: PathBuf,
     profile: Profile,
-    addresses: Vec<Option<unsafe extern "C" fn()>>,
+    table: Box<dyn Api>,
 }
 
-/// Loads the UR library at `path`, a file or an installation folder.
+/// Loads the UR library at `path`, a file or an installation folder, and runs its initialisers.
+///
+/// The release is recognised by its symbols. `profile` names it for a library that is not.
+///
+/// # Errors
+/// When there is no usable UR library there, when its ABI is unknown and not named, and when it is
+/// plainly that of another release than the one named.
 pub fn load(path: &Path, profile: Option<Profile>) -> Result<Library, LoadError> {
-    let inside = ["libur_loader.so.0", "lib/libur_loader.so.0"].map(|name| path.join(name));
-    let path = inside
-        .into_iter()
-        .find(|file| file.exists())
-        .unwrap_or(path.into());
-    let refuse = |cause: String| LoadError {
-        path: path.clone(),
-        cause,
+    let path = locate(path)?;
+    let object = SharedObject::open(&path)?;
+    let profile = choose_profile(&object, profile).map_err(|cause| cause.at(&path))?;
+    let exports = Exports::of(&object);
+    let table: Box<dyn Api> = match profile {
+        Profile::V2026_2 => Box::new(exports),
+        older => Box::new(Older::new(older, &object, exports)),
     };
-    // SAFETY: running the initialisers of the library that the user named is the point.
-    let library =
-        unsafe { unix::Library::new(&path) }.map_err(|error| refuse(error.to_string()))?;
-    // SAFETY: an address is called only after a cast to its entry point's signature.
-    let find = |name: &str| unsafe { library.get(name) }.ok().map(|symbol| *symbol);
-    let profile = profile.unwrap_or(Profile::V2026_2);
-    if profile != Profile::V2026_2 || find("urIPCGetEventHandleExp").is_none() {
-        return Err(refuse("it is not UR 2026.2".into()));
-    }
-    let addresses = EntryPoint::ALL
-        .iter()
-        .map(|entry| find(entry.name()))
-        .collect();
-    std::mem::forget(library);
     Ok(Library {
         path,
         profile,
-        addresses,
+        table,
     })
+}
+
+fn choose_profile(object: &SharedObject, named: Option<Profile>) -> Result<Profile, Cause> {
+    let has = |symbol: &str| object.find(symbol).is_some();
+    if let Some(symbol) = ESSENTIAL.iter().find(|symbol| !has(symbol)) {
+        let is_adapter = has("urGetPlatformProcAddrTable");
+        return Err(if is_adapter {
+            Cause::Adapter
+        } else {
+            Cause::NotUr(symbol)
+        });
+    }
+    match (Profile::identify(has), named) {
+        (Ok(found), Some(named)) if found != named => Err(Cause::OtherAbi { found, named }),
+        (Ok(profile), _) | (Err(_), Some(profile)) => Ok(profile),
+        (Err((nearest, departures)), None) => Err(Cause::UnknownAbi {
+            nearest,
+            departures,
+        }),
+    }
 }
 
 impl Library {
@@ -64,25 +81,101 @@ impl Library {
     pub fn path(&self) -> &Path {
         &self.path
     }
+
+    /// Why each adapter beside the loader that cannot be loaded cannot. The loader passes over
+    /// these in silence, so this is the way to explain a missing backend. It loads the others.
+    pub fn broken_adapters(&self) -> Vec<LoadError> {
+        let is_adapter = |file: &PathBuf| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with("libur_adapter_") && name.ends_with(".so.0")
+        };
+        let entries = self.path.parent().and_then(|folder| folder.read_dir().ok());
+        let files = entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let mut adapters: Vec<_> = files.filter(is_adapter).collect();
+        adapters.sort();
+        let open = |file: &PathBuf| locate(file).and_then(|_| SharedObject::open(file));
+        adapters
+            .iter()
+            .filter_map(|file| open(file).err())
+            .collect()
+    }
 }
 
-macro_rules! call_library {
+impl Api for Library {
+    fn beneath(&self) -> Option<&dyn Api> {
+        Some(&*self.table)
+    }
+}
+
+impl fmt::Debug for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "UR {} at {}", self.profile, self.path.display())
+    }
+}
+
+/// The address of a function whose signature is not yet known.
+pub(crate) type Address = unsafe extern "C" fn();
+
+/// A shared library that is never closed, so its addresses stay valid.
+pub(crate) struct SharedObject(ManuallyDrop<unix::Library>);
+
+impl SharedObject {
+    fn open(file: &Path) -> Result<Self, LoadError> {
+        // Binding now turns a missing symbol into an error here instead of an abort in some case.
+        let flags = unix::RTLD_NOW | unix::RTLD_LOCAL;
+        // SAFETY: to run the code of the library that the user named is the purpose.
+        match unsafe { unix::Library::open(Some(file), flags) } {
+            Ok(library) => Ok(Self(ManuallyDrop::new(library))),
+            Err(error) => {
+                let message = error.source().unwrap_or(&error).to_string();
+                Err(Cause::from_linker(message).at(file))
+            }
+        }
+    }
+
+    pub(crate) fn find(&self, symbol: &str) -> Option<Address> {
+        // SAFETY: an address is called only after a cast to its function's signature.
+        unsafe { self.0.get::<Option<Address>>(symbol) }
+            .ok()
+            .and_then(|address| *address)
+    }
+}
+
+/// A library's functions, called as they are with the signatures of 2026.2.
+pub(crate) struct Exports([Option<Address>; EntryPoint::ALL.len()]);
+
+impl Exports {
+    fn of(object: &SharedObject) -> Self {
+        Self(std::array::from_fn(|index| {
+            object.find(EntryPoint::ALL[index].name())
+        }))
+    }
+}
+
+macro_rules! call_exports {
     ($(fn $name:ident($($argument:ident: $type:ty),*);)*) => {
-        impl Api for Library {
+        impl Api for Exports {
             fn provides(&self, entry: EntryPoint) -> bool {
-                self.addresses[entry as usize].is_some()
+                self.0[entry as usize].is_some()
             }
 
             $(unsafe fn $name(&self, $($argument: $type),*) -> ur_result_t {
                 type Signature = unsafe extern "C" fn($($type),*) -> ur_result_t;
-                let Some(address) = self.addresses[EntryPoint::$name as usize] else {
-                    return UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
-                };
-                // SAFETY: the profile says that the symbol has this signature.
-                unsafe { std::mem::transmute::<unsafe extern "C" fn(), Signature>(address)($($argument),*) }
+                match self.0[EntryPoint::$name as usize] {
+                    // SAFETY: this is the signature in every release but those where `Older` takes
+                    // the call first, and the caller answers for the arguments.
+                    Some(address) => unsafe {
+                        transmute::<Address, Signature>(address)($($argument),*)
+                    },
+                    None => UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                }
             })*
         }
     };
 }
 
-crate::for_entry_points!(call_library);
+crate::for_entry_points!(call_exports);

@@ -117,6 +117,13 @@ structs! {
         pNext: *mut c_void,
     }
 
+    /// The access to a buffer or image argument, in releases that set arguments one by one.
+    ur_kernel_arg_mem_obj_properties_t: UR_STRUCTURE_TYPE_KERNEL_ARG_MEM_OBJ_PROPERTIES {
+        stype: ur_structure_type_t,
+        pNext: *mut c_void,
+        memoryAccess: ur_mem_flags_t,
+    }
+
     /// Options for a launch.
     ur_kernel_launch_ext_properties_t: UR_STRUCTURE_TYPE_KERNEL_LAUNCH_EXT_PROPERTIES {
         stype: ur_structure_type_t,
