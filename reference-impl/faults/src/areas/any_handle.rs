@@ -65,11 +65,6 @@ pub fn exports_only<S: Shared>(layer: &mut Layer, times: usize) {
     });
 }
 
-/// Get gives out a copy of the handle, which Put does not know.
-pub fn put_refuses_copy<S: Shared>(layer: &mut Layer) {
-    layer.misreport::<S::Put>(SUCCESS, UR_RESULT_ERROR_INVALID_VALUE);
-}
-
 /// Get and Put share unlocked state, and so do Open and Open. `harm` is what a collision does.
 pub fn races<S: Shared>(layer: &mut Layer, harm: fn()) {
     let state = Unlocked::new();

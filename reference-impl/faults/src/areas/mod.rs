@@ -1,7 +1,26 @@
 //! The faults themselves, a file for each area.
 
 mod any_handle;
+mod buffers;
+mod connection;
+mod copies;
+mod event_handles;
 mod event_state;
+mod host_calls;
+mod host_data;
 mod phys_mem_ipc;
+mod usm_ipc;
+mod virtual_mem;
 
-pub(crate) const ALL: &[&[crate::Fault]] = &[event_state::FAULTS, phys_mem_ipc::FAULTS];
+pub(crate) const ALL: &[&[crate::Fault]] = &[
+    host_data::FAULTS,
+    host_calls::FAULTS,
+    copies::FAULTS,
+    buffers::FAULTS,
+    connection::FAULTS,
+    event_state::FAULTS,
+    event_handles::FAULTS,
+    virtual_mem::FAULTS,
+    phys_mem_ipc::FAULTS,
+    usm_ipc::FAULTS,
+];

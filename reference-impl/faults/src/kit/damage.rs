@@ -69,7 +69,5 @@ impl Unlocked {
     }
 }
 
-pub fn page_size() -> usize {
-    // SAFETY: sysconf has no precondition.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
-}
+/// The size of a driver's record of one object: what a forgotten `delete` loses.
+pub const RECORD: usize = 512;

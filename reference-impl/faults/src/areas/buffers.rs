@@ -1,0 +1,229 @@
+//! Buffers and images: host pointers, maps and migration.
+
+use crate::kit::*;
+
+type Object = ur_mem_handle_t;
+type Map = urEnqueueMemBufferMap;
+type Read = urEnqueueMemBufferRead;
+
+faults!(
+    /// A buffer over a misaligned host pointer does not hold the host's data.
+    #[needs()]
+    #[breaks()]
+    #[source(source::REJECTED_IMPORT)]
+    fn rejected_import_counts_as_success(layer: &mut Layer) {
+        replace_host_memory(layer, |host| {
+            zeros(host).filter(|_| !host.start.is_multiple_of(64))
+        });
+    }
+
+    /// What is written to a host-pointer buffer never comes back to the host's array.
+    #[needs()]
+    #[breaks()]
+    #[source(source::INTEGRATED_BUFFER)]
+    fn buffer_is_not_written_back(layer: &mut Layer) {
+        replace_host_memory(layer, |host| Some(host.bytes().to_vec()));
+    }
+
+    /// A map ignores its offset.
+    #[needs()]
+    #[breaks()]
+    #[source(source::INTEGRATED_BUFFER)]
+    fn map_ignores_offset(layer: &mut Layer) {
+        layer.before(|_, call: &mut Map| call.offset = 0);
+    }
+
+    /// A map for reading shows the buffer as it was before the kernels still in the queue.
+    #[needs()]
+    #[breaks()]
+    #[source(source::EARLY_MAP)]
+    fn map_overtakes_queue(layer: &mut Layer) {
+        let (pending, shown) = (pending_kernels(layer), Ledger::new());
+        layer.after(move |_, call: Map| {
+            if pending.has(call.hBuffer) && call.mapFlags == UR_MAP_FLAG_READ {
+                let mut early = vec![0_u8; call.size];
+                let real = call.ppRetMap.replace(early.as_mut_ptr().cast());
+                shown.set(*call.ppRetMap as usize, (real as usize, early));
+            }
+        });
+        layer.before(move |_, call: &mut urEnqueueMemUnmap| {
+            if let Some((real, _)) = shown.take(call.pMappedPtr as usize) {
+                call.pMappedPtr = real as _;
+            }
+        });
+    }
+
+    /// A buffer cannot be used on a second device of its context.
+    #[needs("second-device")]
+    #[breaks()]
+    #[source(source::STRANDED_BUFFER)]
+    fn buffer_stays_on_first_device(layer: &mut Layer) {
+        const REFUSED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
+        let is_away = away_from_home(layer);
+        layer.answer(REFUSED, move |ur, call: urEnqueueMemBufferWrite| {
+            is_away(ur, call.hQueue, call.hBuffer)
+        });
+        layer.answer(REFUSED, move |ur, call: Read| {
+            is_away(ur, call.hQueue, call.hBuffer)
+        });
+        layer.answer(REFUSED, move |ur, launch: Launch| {
+            launch
+                .object()
+                .is_some_and(|object| is_away(ur, launch.hQueue, object))
+        });
+    }
+
+    /// A buffer moves to another device without waiting for the events that the command names.
+    #[needs("second-device")]
+    #[breaks()]
+    #[source(source::EARLY_MIGRATION)]
+    fn migration_ignores_wait_list(layer: &mut Layer) {
+        let is_away = away_from_home(layer);
+        layer.on(move |ur, launch: Launch| {
+            let migrates = launch
+                .object()
+                .filter(|object| is_away(ur, launch.hQueue, *object));
+            if let Some(buffer) = migrates.filter(|_| is_held_back(ur, &launch)) {
+                arrives_empty(ur, launch.order(), buffer);
+            }
+            launch.send(ur)
+        });
+        layer.on(move |ur, read: Read| {
+            if is_away(ur, read.hQueue, read.hBuffer) && is_held_back(ur, &read) {
+                arrives_empty(ur, read.order(), read.hBuffer);
+            }
+            read.send(ur)
+        });
+    }
+
+    /// A copy between buffers or images ignores its wait list.
+    #[needs()]
+    #[breaks()]
+    fn object_copy_ignores_wait_list(layer: &mut Layer) {
+        layer.ignore_in_wait_list_of::<urEnqueueMemBufferCopy>(|_, _, _| true);
+        layer.ignore_in_wait_list_of::<urEnqueueMemImageCopy>(|_, _, _| true);
+    }
+
+    /// A copy between buffers drops its last word.
+    #[needs()]
+    #[breaks()]
+    fn buffer_copy_falls_short(layer: &mut Layer) {
+        layer.before(|_, call: &mut urEnqueueMemBufferCopy| call.size = call.size.max(8) - 4);
+    }
+
+    /// A copy between buffers ignores the source's offset.
+    #[needs()]
+    #[breaks()]
+    fn buffer_copy_ignores_offset(layer: &mut Layer) {
+        layer.before(|_, call: &mut urEnqueueMemBufferCopy| call.srcOffset = 0);
+    }
+
+    /// Reading a buffer drops its last word.
+    #[needs()]
+    #[breaks()]
+    fn buffer_read_falls_short(layer: &mut Layer) {
+        layer.before(|_, call: &mut Read| call.size = call.size.max(8) - 4);
+    }
+
+    /// A copy between images drops its last row.
+    #[needs("images")]
+    #[breaks()]
+    fn image_copy_drops_last_row(layer: &mut Layer) {
+        layer.before(|_, call: &mut urEnqueueMemImageCopy| {
+            call.region.height = call.region.height.max(2) - 1
+        });
+    }
+
+    /// Writing an image drops its last row.
+    #[needs("images")]
+    #[breaks()]
+    fn image_write_drops_last_row(layer: &mut Layer) {
+        layer.before(|_, call: &mut urEnqueueMemImageWrite| {
+            call.region.height = call.region.height.max(2) - 1
+        });
+    }
+);
+
+/// Lets `other` give a host-pointer buffer other memory than the caller's.
+fn replace_host_memory(
+    layer: &mut Layer,
+    other: impl Fn(Range) -> Option<Vec<u8>> + Send + Sync + 'static,
+) {
+    // SAFETY: the caller's own call, or that over memory of the same size which is never freed.
+    layer.on(move |ur, call: urMemBufferCreate| unsafe {
+        let properties = call.pProperties.as_ref().copied();
+        let properties = properties.filter(|_| call.flags & UR_MEM_FLAG_USE_HOST_POINTER != 0);
+        let Some(mut properties) = properties else {
+            return call.send(ur);
+        };
+        if let Some(bytes) = other(Range::new(properties.pHost, call.size)) {
+            properties.pHost = bytes.leak().as_mut_ptr().cast();
+        }
+        urMemBufferCreate {
+            pProperties: &properties,
+            ..call
+        }
+        .send(ur)
+    });
+}
+
+/// Keeps the objects that a kernel was given since the host last waited for a queue.
+fn pending_kernels(layer: &mut Layer) -> Ledger<Object> {
+    let pending = Ledger::new();
+    layer.after(move |_, launch: Launch| {
+        launch
+            .object()
+            .into_iter()
+            .for_each(|object| pending.add(object))
+    });
+    layer.after(move |_, _: urQueueFinish| drop(pending.take_all()));
+    pending
+}
+
+/// Tells whether a queue is on another device than the first one to use an object.
+fn away_from_home(
+    layer: &mut Layer,
+) -> impl Fn(&dyn Api, ur_queue_handle_t, Object) -> bool + Copy + use<> {
+    let homes = layer.ledger();
+    move |ur, queue, object| {
+        let device = Place::of_queue(ur, queue).device;
+        homes.first(object, device) != device
+    }
+}
+
+/// Whether a command's wait list holds an event that is not yet complete.
+fn is_held_back(ur: &dyn Api, command: &impl Command) -> bool {
+    let status = UR_EVENT_INFO_COMMAND_EXECUTION_STATUS;
+    // SAFETY: the hook's caller vouches for the events, and that is the type of a status.
+    let status = |event| unsafe { ask!(ur.urEventGetInfo(event, status) as ur_event_status_t) };
+    command
+        .order()
+        .after
+        .iter()
+        .any(|event| status(*event) != UR_EVENT_STATUS_COMPLETE)
+}
+
+/// Has a buffer reach a queue without the data that the wait list's commands put in it. A layer
+/// cannot hurry the library's own migration, so it wipes what arrives.
+fn arrives_empty(ur: &dyn Api, order: Order, buffer: Object) {
+    let (count, events, zero) = (
+        order.after.len() as u32,
+        order.after.as_ptr(),
+        c"".as_ptr().cast(),
+    );
+    // SAFETY: the hook's caller vouches for the handles, and the fill stays inside the buffer.
+    unsafe {
+        let size = ask!(ur.urMemGetInfo(buffer, UR_MEM_INFO_SIZE) as usize);
+        ur.urEnqueueMemBufferFill(
+            order.queue,
+            buffer,
+            zero,
+            1,
+            0,
+            size,
+            count,
+            events,
+            null_mut(),
+        );
+    }
+}

@@ -1,0 +1,259 @@
+//! Creating, exporting, opening and releasing IPC events.
+
+use super::any_handle::*;
+use super::event_state::always_complete;
+use crate::kit::*;
+
+type Handle = ur_event_handle_t;
+type Get = urIPCGetEventHandleExp;
+type Open = urIPCOpenEventHandleExp;
+
+faults!(
+    /// An event cannot be exported before its first signal.
+    #[needs("ipc-event")]
+    #[breaks()]
+    #[source(source::UNSIGNALLED_EXPORT)]
+    fn unsignalled_export_fails(layer: &mut Layer) {
+        let unsignalled = layer.ledger::<Handle, ()>();
+        layer.after(move |_, call: urEventCreateExp| unsignalled.add(*call.phEvent));
+        layer.after(move |_, call: urEnqueueEventsWaitWithBarrierExt| {
+            call.phEvent.as_ref().map(|event| unsignalled.take(*event));
+        });
+        layer.answer(UR_RESULT_ERROR_INVALID_ARGUMENT, move |_, call: Get| {
+            unsignalled.has(call.hEvent)
+        });
+    }
+
+    /// An event that is opened in its own process is freed twice, once through each object.
+    #[needs("ipc-event")]
+    #[breaks()]
+    #[source(source::DOUBLE_FREE)]
+    fn event_at_home_frees_twice(layer: &mut Layer) {
+        let (origins, shared) = (layer.origins::<Event>(), Ledger::new());
+        layer.after(move |_, call: Open| {
+            if let Some(origin) = origins.get(*call.phEvent).filter(|origin| origin.is_here()) {
+                shared.add(origin.object);
+                shared.add((*call.phEvent).0 as u64);
+            }
+        });
+        Handle::on_last_release(layer, move |_, event| {
+            if shared.take(event.0 as u64).is_some() && shared.len() == 0 {
+                double_free();
+            }
+        });
+    }
+
+    /// A released event that was opened is not reclaimed, and the 100th Open finds no slot.
+    #[needs("ipc-event")]
+    #[breaks()]
+    #[source(source::EVENT_REVIEW)]
+    fn opened_events_run_out(layer: &mut Layer) {
+        let opens = Ledger::new();
+        layer.answer(UR_RESULT_ERROR_OUT_OF_RESOURCES, move |_, _: Open| {
+            opens.count(()) >= 100
+        });
+    }
+
+    /// Releasing an opened event does not free it.
+    #[needs("ipc-event")]
+    #[breaks()]
+    #[source(source::EVENT_REVIEW)]
+    fn opened_event_not_reclaimed(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        layer.answer(SUCCESS, move |ur, call: urEventRelease| {
+            opened.has(call.hEvent) && call.hEvent.references(ur) == 1
+        });
+    }
+
+    /// Putting an event handle leaks its buffer.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_put_leaks_heap(layer: &mut Layer) {
+        layer.after(|_, _: urIPCPutEventHandleExp| leak_heap(RECORD));
+    }
+
+    /// An opened event starts with two references.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn opened_event_has_two_references(layer: &mut Layer) {
+        layer.after(|ur, call: Open| _ = ur.urEventRetain(*call.phEvent));
+    }
+
+    /// An opened event names no context.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn opened_event_has_no_context(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        layer.falsify(
+            UR_EVENT_INFO_CONTEXT,
+            move |_, query: urEventGetInfo, context| {
+                if opened.has(query.hEvent) {
+                    *context = ur_context_handle_t::NULL;
+                }
+            },
+        );
+    }
+
+    /// Get gives the size of an event handle as 0.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_handle_has_no_size(layer: &mut Layer) {
+        layer.after(|_, call: Get| *call.pIPCEventHandleDataSizeRet = 0);
+    }
+
+    /// An event handle opens only in the exporting process.
+    #[needs("ipc-event", "peer-process")]
+    #[breaks()]
+    fn event_opens_only_at_home(layer: &mut Layer) {
+        refuses_origin::<Event>(layer, |origin| !origin.is_here());
+    }
+
+    /// An event handle does not open in the exporting process, as with CUDA's own IPC.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_never_opens_at_home(layer: &mut Layer) {
+        refuses_origin::<Event>(layer, Origin::is_here);
+    }
+
+    /// An event handle opens only once.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_handle_opens_once(layer: &mut Layer) {
+        wears_out::<Event>(layer, 1);
+    }
+
+    /// An event can be exported only once.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_exports_once(layer: &mut Layer) {
+        exports_only::<Event>(layer, 1);
+    }
+
+    /// A second live event handle opens the first event.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn handle_opens_other_event(layer: &mut Layer) {
+        get_returns_cached_handle::<Event>(layer);
+    }
+
+    /// Put cuts an event off, so that no later signal reaches those who opened it.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn put_disconnects_event(layer: &mut Layer) {
+        let cut = layer.ledger::<Handle, ()>();
+        layer.after_put::<Event>(move |_, _, event| cut.add(event));
+        layer.after(move |_, call: Get| _ = cut.take(call.hEvent));
+        layer.before(move |_, call: &mut urEnqueueEventsWaitWithBarrierExt| {
+            if call.phEvent.as_ref().is_some_and(|event| cut.has(*event)) {
+                call.phEvent = null_mut();
+            }
+        });
+    }
+
+    /// An opened event stops working when its source is released or its process ends.
+    #[needs("ipc-event", "connection")]
+    #[breaks()]
+    fn opened_event_dies_with_source(layer: &mut Layer) {
+        let (exported, origins) = (layer.exported::<Event>(), layer.origins::<Event>());
+        always_complete(layer, move |event| {
+            origins
+                .get(event)
+                .is_some_and(|origin| match origin.is_here() {
+                    true => !exported.has(ur_event_handle_t(origin.object as _)),
+                    false => !origin.is_alive(),
+                })
+        });
+    }
+
+    /// Put does nothing, so a stale event handle still opens.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_put_does_nothing(layer: &mut Layer) {
+        put_does_nothing::<Event>(layer);
+    }
+
+    /// Opening an event accepts a handle that is too long.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_accepts_longer_handle(layer: &mut Layer) {
+        accepts_longer_handle::<Event>(layer);
+    }
+
+    /// An event can be created with both IPC and profiling.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn ipc_with_profiling_accepted(layer: &mut Layer) {
+        layer.amend(|ur, call: urEventCreateExp, result| {
+            let ipc = ur_exp_event_desc_t {
+                flags: UR_EXP_EVENT_FLAG_IPC_EXP,
+                ..Default::default()
+            };
+            match result {
+                UR_RESULT_ERROR_INVALID_VALUE => urEventCreateExp {
+                    pEventDesc: &ipc,
+                    ..call
+                }
+                .send(ur),
+                _ => result,
+            }
+        });
+    }
+
+    /// Exporting a plain or an opened event gives the wrong error.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn unexportable_event_misreported(layer: &mut Layer) {
+        layer.misreport::<Get>(
+            UR_RESULT_ERROR_INVALID_EVENT,
+            UR_RESULT_ERROR_INVALID_ARGUMENT,
+        );
+    }
+
+    /// A device says that it has no event IPC, and then does it.
+    #[needs("ipc-event", "second-device")]
+    #[breaks()]
+    fn unsupported_event_ipc_misreported(layer: &mut Layer) {
+        layer.misreport::<Get>(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, UR_RESULT_ERROR_UNKNOWN);
+        layer.misreport::<Open>(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, UR_RESULT_ERROR_UNKNOWN);
+    }
+
+    /// An event can be created for a device outside its context.
+    #[needs("ipc-event", "second-device", "connection")]
+    #[breaks()]
+    fn event_accepts_foreign_device(layer: &mut Layer) {
+        let first = Ledger::new();
+        layer
+            .after(move |_, call: urContextCreate| _ = first.set(*call.phContext, *call.phDevices));
+        layer.amend(
+            move |ur, call: urEventCreateExp, result| match first.get(call.hContext) {
+                Some(device) if result == UR_RESULT_ERROR_INVALID_DEVICE => urEventCreateExp {
+                    hDevice: device,
+                    ..call
+                }
+                .send(ur),
+                _ => result,
+            },
+        );
+    }
+
+    /// Exporting an event crashes on a null output pointer.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_get_trusts_outputs(layer: &mut Layer) {
+        get_trusts_outputs::<Event>(layer);
+    }
+
+    /// Putting a null event handle succeeds.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_put_accepts_null(layer: &mut Layer) {
+        put_accepts_null::<Event>(layer);
+    }
+
+    /// Opening an event calls a null context a null pointer.
+    #[needs("ipc-event")]
+    #[breaks()]
+    fn event_open_confuses_nulls(layer: &mut Layer) {
+        open_confuses_nulls::<Event>(layer);
+    }
+);

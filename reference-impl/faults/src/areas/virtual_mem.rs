@@ -1,0 +1,174 @@
+//! Physical memory and its mappings, inside one process.
+
+use super::phys_mem_ipc::scrub_object;
+use crate::kit::*;
+
+type Object = ur_physical_mem_handle_t;
+type Create = urPhysicalMemCreate;
+type Map = urVirtualMemMap;
+
+faults!(
+    /// A mapping ignores its offset into the object.
+    #[needs("virtual-memory", "map-offset")]
+    #[breaks()]
+    fn mapping_ignores_offset(layer: &mut Layer) {
+        layer.before(|_, call: &mut Map| call.offset = 0);
+    }
+
+    /// Mapping an object wipes it, so aliases and later mappings lose the data.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn mapping_wipes_object(layer: &mut Layer) {
+        layer.after(|ur, call: Map| scrub_object(ur, call.hPhysicalMem));
+    }
+
+    /// A kernel reads zeros from mapped physical memory.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn mapping_reads_zeros(layer: &mut Layer) {
+        let reserved = reservations(layer);
+        layer.show_kernels(reserved, zeros);
+    }
+
+    /// Unmapping leaves the old object in the device's TLB, so the next mapping there is ignored.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn remap_keeps_old_object(layer: &mut Layer) {
+        let (alive, mapped) = (layer.ledger::<Object, ()>(), Ledger::new());
+        layer.after(move |_, call: urVirtualMemFree| _ = mapped.take(call.pStart as usize));
+        layer.before(move |_, call: &mut Map| {
+            alive.add(call.hPhysicalMem);
+            let (old, size) = mapped.first(call.pStart as usize, (call.hPhysicalMem, call.size));
+            if alive.has(old) && size == call.size {
+                call.hPhysicalMem = old;
+            }
+        });
+    }
+
+    /// Every mapping in a reserved range gets the object that was mapped there first.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn range_holds_one_object(layer: &mut Layer) {
+        let (reserved, first) = (reservations(layer), Ledger::new());
+        layer.after(move |_, call: urVirtualMemUnmap| {
+            reserved
+                .around(call.pStart as usize)
+                .map(|range| first.take(range.start));
+        });
+        layer.before(move |_, call: &mut Map| {
+            if let Some(range) = reserved.around(call.pStart as usize) {
+                call.hPhysicalMem = first.first(range.start, call.hPhysicalMem);
+            }
+        });
+    }
+
+    /// Setting a range's access does nothing.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn set_access_does_nothing(layer: &mut Layer) {
+        layer.answer(SUCCESS, |_, call: urVirtualMemSetAccess| {
+            call.flags & UR_VIRTUAL_MEM_ACCESS_FLAGS_MASK == 0
+        });
+    }
+
+    /// The access query always answers read-write.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn access_always_read_write(layer: &mut Layer) {
+        layer.falsify(
+            UR_VIRTUAL_MEM_INFO_ACCESS_MODE,
+            |_, _: urVirtualMemGetInfo, access| {
+                *access = UR_VIRTUAL_MEM_ACCESS_FLAG_READ_WRITE;
+            },
+        );
+    }
+
+    /// The recommended granularity is not a multiple of the minimum.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn recommended_granularity_is_odd(layer: &mut Layer) {
+        let query = UR_VIRTUAL_MEM_GRANULARITY_INFO_RECOMMENDED;
+        layer.falsify(
+            query,
+            |_, _: urVirtualMemGranularityGetInfo, size: &mut usize| *size += 512,
+        );
+    }
+
+    /// The minimum granularity is given as half of what it is.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn minimum_granularity_too_small(layer: &mut Layer) {
+        let query = UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM;
+        layer.falsify(
+            query,
+            |_, _: urVirtualMemGranularityGetInfo, size: &mut usize| *size /= 2,
+        );
+    }
+
+    /// An object's properties lose the IPC flag.
+    #[needs("ipc-phys-mem")]
+    #[breaks()]
+    fn properties_lose_ipc_flag(layer: &mut Layer) {
+        let query = UR_PHYSICAL_MEM_INFO_PROPERTIES;
+        layer.falsify(
+            query,
+            |_, _: urPhysicalMemGetInfo, answer: &mut ur_physical_mem_properties_t| {
+                answer.flags = 0
+            },
+        );
+    }
+
+    /// An object's reference count is always given as 1.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn reference_count_is_always_one(layer: &mut Layer) {
+        let query = UR_PHYSICAL_MEM_INFO_REFERENCE_COUNT;
+        layer.falsify(query, |_, _: urPhysicalMemGetInfo, count| *count = 1_u32);
+    }
+
+    /// An object names no context.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn object_has_no_context(layer: &mut Layer) {
+        layer.falsify(
+            UR_PHYSICAL_MEM_INFO_CONTEXT,
+            |_, _: urPhysicalMemGetInfo, context| {
+                *context = ur_context_handle_t::NULL;
+            },
+        );
+    }
+
+    /// A size off the granularity is called an invalid value, not an invalid size.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn odd_size_misreported(layer: &mut Layer) {
+        layer.misreport::<Create>(UR_RESULT_ERROR_INVALID_SIZE, UR_RESULT_ERROR_INVALID_VALUE);
+    }
+
+    /// Creating an object ignores flags that it does not know.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn create_ignores_unknown_flags(layer: &mut Layer) {
+        layer.amend(|ur, call: Create, result| match result {
+            UR_RESULT_ERROR_INVALID_ENUMERATION => Create {
+                pProperties: null(),
+                ..call
+            }
+            .send(ur),
+            _ => result,
+        });
+    }
+
+    /// Freeing a reserved range leaks a mapping.
+    #[needs("virtual-memory")]
+    #[breaks()]
+    fn reservation_leaks_mapping(layer: &mut Layer) {
+        layer.after(|_, _: urVirtualMemFree| leak_mapping());
+    }
+);
+
+fn reservations(layer: &mut Layer) -> Ranges {
+    // SAFETY: the call has just stored the address.
+    let reserved = |call: urVirtualMemReserve| Range::new(unsafe { *call.ppStart }, call.size);
+    layer.ranges(reserved, |call: urVirtualMemFree| call.pStart)
+}
