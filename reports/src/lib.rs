@@ -1,11 +1,18 @@
 //! The result model of memcts, and everything that is made from it.
 //!
-//! A [`Report`] is what `report.json` holds. The harness fills one in, and [`Report::save`] writes
-//! it to a folder. [`terminal`] renders results for people. This crate knows nothing of UR.
+//! A [`Report`] is what `report.json` holds. The harness fills one in and judges it by
+//! [`Expectations`]; [`Report::merge`] joins shards and machines, and [`Report::compare_with`] finds
+//! what changed. [`Report::save`] writes JSON, JUnit, Markdown and HTML, and [`terminal`] renders
+//! text. This crate knows nothing of UR.
 
+mod compare;
 mod expectations;
+mod html;
 mod input;
 mod json;
+mod junit;
+mod markdown;
+mod merge;
 mod model;
 mod output;
 pub mod terminal;
@@ -13,6 +20,7 @@ mod text;
 
 pub use expectations::{ExpectationError, Expectations};
 pub use json::ReadError;
+pub use merge::MergeError;
 pub use model::*;
 pub use output::{WriteError, prepare_folder, write_atomically};
 pub use text::shell_command;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::Report;
+use crate::{Report, html, junit, markdown};
 
 /// A file or folder could not be written. What was there before is still there.
 #[derive(Debug, thiserror::Error)]
@@ -83,9 +83,16 @@ impl Staged {
 }
 
 impl Report {
-    /// Writes the report into `folder`, in every format.
+    /// Writes `report.json`, `report.html`, `junit.xml` and `summary.md` into `folder`. No file is
+    /// replaced until all four are on disk, so a full disk leaves the earlier report whole.
     pub fn save(&self, folder: &Path) -> Result<(), WriteError> {
         prepare_folder(folder)?;
-        write_atomically(&folder.join("report.json"), |out| self.write_json(out))
+        let staged = [
+            Staged::new(&folder.join("report.json"), |out| self.write_json(out))?,
+            Staged::new(&folder.join("report.html"), |out| html::write(self, out))?,
+            Staged::new(&folder.join("junit.xml"), |out| junit::write(self, out))?,
+            Staged::new(&folder.join("summary.md"), |out| markdown::write(self, out))?,
+        ];
+        staged.into_iter().try_for_each(Staged::commit)
     }
 }

@@ -1,10 +1,10 @@
 //! Results as text, for a terminal or a log.
 
-use std::collections::BTreeMap;
 use std::io::IsTerminal;
 
-use crate::text::{count, one_line, printable};
-use crate::{CaseResult, Report, Rule, Status, Strip, Tally, Verdict};
+use crate::text::count;
+pub use crate::text::{one_line, printable};
+use crate::{Benchmark, CaseResult, Change, Report, Rule, Status, Strip, Verdict};
 
 /// How many lines of stderr and of the kernel log a failure shows. The report has them all.
 const LOG_LINES: usize = 12;
@@ -141,66 +141,108 @@ fn last_lines(log: &str) -> String {
     }
 }
 
-/// The end of a run, ending in a line feed: a line for each target, why cases were skipped, what
-/// was unexpected, and the totals.
+/// The end of a run, ending in a line feed: why cases were skipped, a line for each target, what
+/// changed, what was unexpected, and the totals.
 pub fn summary(report: &Report, style: Style) -> String {
-    let mut tallies = BTreeMap::<&str, Tally>::new();
-    let mut skips = BTreeMap::<&str, usize>::new();
-    for result in &report.results {
-        tallies.entry(&result.target).or_default().add(result);
-        if result.status == Status::Skip {
-            *skips.entry(result.reason()).or_default() += 1;
-        }
-    }
     let mut lines = Vec::new();
-    let mut skips: Vec<_> = skips.into_iter().collect();
-    skips.sort_by_key(|&(_, cases)| std::cmp::Reverse(cases));
-    let skips = skips
-        .iter()
-        .map(|(reason, cases)| format!("{cases:>5}  {}", one_line(reason)));
-    section(&mut lines, "Skipped", skips);
+    let skips = report.skips().into_iter();
+    section(
+        &mut lines,
+        "Skipped",
+        skips.map(|(reason, cases)| format!("{cases:>5}  {}", one_line(reason))),
+    );
 
     let width = report
         .targets
         .iter()
         .map(|target| target.id.len())
         .max()
-        .unwrap_or(0);
-    let targets = report.targets.iter().map(|target| {
-        let tally = tallies.get(target.id.as_str()).copied().unwrap_or_default();
+        .unwrap_or(0)
+        .min(80);
+    lines.push("Targets".to_owned());
+    lines.extend(report.tallies().iter().map(|(target, tally)| {
         let simulated = if target.simulated { ", simulated" } else { "" };
         let (id, device) = (one_line(&target.id), one_line(&target.device));
-        format!("{id:<width$}  {tally}  [{device}{simulated}]")
-    });
-    lines.push("Targets".to_owned());
-    lines.extend(targets.map(|target| format!("  {target}")));
+        format!("  {id:<width$}  {tally}  [{device}{simulated}]")
+    }));
 
-    let unused = report.runs.iter().flat_map(|run| &run.unused_expectations);
+    if let Some(comparison) = &report.comparison {
+        for (kind, changes) in comparison.by_kind() {
+            let heading = format!("{} ({})", kind.heading(), changes.len());
+            section(
+                &mut lines,
+                &heading,
+                changes.iter().map(|change| {
+                    let Change {
+                        subject,
+                        target,
+                        before,
+                        after,
+                        ..
+                    } = change;
+                    one_line(&format!("{subject}  on {target}: {before} -> {after}")).into_owned()
+                }),
+            );
+        }
+        if comparison.changes.is_empty() {
+            lines.push("Nothing changed".to_owned());
+        }
+    }
+    let unused = report.unused_expectations().into_iter();
     let unused = unused
         .map(|entry| one_line(&format!("{}: {}", entry.location, entry.selects)).into_owned());
     section(&mut lines, "Expectations that match nothing", unused);
-    let unexpected = report
-        .results
-        .iter()
-        .filter(|result| result.is_unexpected());
+    section(
+        &mut lines,
+        "Missing",
+        report.gaps.iter().map(|gap| one_line(gap).into_owned()),
+    );
     section(
         &mut lines,
         "Unexpected",
-        unexpected.map(|result| headline(result, style)),
+        report
+            .unexpected()
+            .into_iter()
+            .map(|result| headline(result, style)),
     );
 
-    let tally = report.tally();
-    let verdict = match tally.unexpected() {
-        _ if report.runs.iter().any(|run| run.interrupted) => {
-            style.paint(Colour::Red, "INTERRUPTED")
-        }
-        0 if tally.ran() == 0 => style.paint(Colour::Red, "NO CASE RAN"),
-        0 => style.paint(Colour::Green, "OK"),
-        unexpected => style.paint(Colour::Red, &format!("{unexpected} UNEXPECTED")),
-    };
-    let seconds: f64 = report.runs.iter().map(|run| run.seconds).sum();
-    lines.push(format!("{verdict}: {tally} in {seconds:.1} s\n"));
+    let is_good = report.is_as_expected() && !report.is_empty();
+    let headline = style.paint(
+        if is_good { Colour::Green } else { Colour::Red },
+        &report.headline(),
+    );
+    let seconds = report.runs.iter().fold(0.0, |sum, run| sum + run.seconds);
+    lines.push(format!(
+        "{headline}: {} in {seconds:.1} s\n",
+        report.tally()
+    ));
     lines.join("\n")
+}
+
+/// A benchmark as a table, ending in a line feed: a row for each size, a column for each series.
+pub fn benchmark(benchmark: &Benchmark) -> String {
+    let mut text = format!(
+        "{}  on {}\n",
+        one_line(&benchmark.title),
+        one_line(&benchmark.target)
+    );
+    let rows = benchmark.table();
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    for row in &rows {
+        for (column, cell) in row.iter().enumerate() {
+            text += &format!("  {:>1$}", one_line(cell), width(column));
+        }
+        text.push('\n');
+    }
+    for remark in benchmark.remarks() {
+        text += &format!("  {}\n", one_line(&remark));
+    }
+    text
 }
 
 /// Adds a heading and its first items, or nothing if there are none.

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 /// `text` with control characters spelt out, so that it can neither steer a terminal nor break
 /// XML. Line feeds and tabs stay.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+pub fn printable(text: &str) -> Cow<'_, str> {
     spell_out(text, |c| is_hidden(c) && !matches!(c, '\n' | '\t'))
 }
 
 /// As [`printable`], for a place that has room for one line.
-pub(crate) fn one_line(text: &str) -> Cow<'_, str> {
+pub fn one_line(text: &str) -> Cow<'_, str> {
     spell_out(text, is_hidden)
 }
 
@@ -51,6 +51,23 @@ pub fn shell_command(words: impl IntoIterator<Item = impl AsRef<str>>) -> String
 /// `1 target`, `2 targets`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `4 KiB`, in the largest unit that divides `bytes`.
+pub(crate) fn size(bytes: u64) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    let fits = |(shift, _): &(u32, &str)| bytes != 0 && bytes.trailing_zeros() >= *shift;
+    let (shift, unit) = units.into_iter().find(fits).unwrap_or((0, "B"));
+    format!("{} {unit}", bytes >> shift)
+}
+
+/// The first line of `text`, cut to what fits in a list.
+pub(crate) fn brief(text: &str) -> String {
+    let line = text.lines().next().unwrap_or_default();
+    match line.char_indices().nth(300) {
+        Some((cut, _)) => format!("{}...", &line[..cut]),
+        None => line.to_owned(),
+    }
 }
 
 /// `2026-12-25 03:20 UTC`, from seconds since 1970.

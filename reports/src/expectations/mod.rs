@@ -136,7 +136,11 @@ impl Expectations {
 
     /// Judges every result of `report`, and notes in its runs the entries that match nothing.
     pub fn record(&self, report: &mut Report) {
-        let targets = targets_by_id(&report.targets);
+        let targets: HashMap<_, _> = report
+            .targets
+            .iter()
+            .map(|target| (target.id.as_str(), target))
+            .collect();
         for result in &mut report.results {
             if let Some(target) = targets.get(result.target.as_str()) {
                 self.judge(result, target);
@@ -169,11 +173,4 @@ impl Expectations {
             .rev()
             .find(|&index| self.entries[index].selects(target))
     }
-}
-
-fn targets_by_id(targets: &[Target]) -> HashMap<&str, &Target> {
-    targets
-        .iter()
-        .map(|target| (target.id.as_str(), target))
-        .collect()
 }

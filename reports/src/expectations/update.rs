@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::entry::{Entry, Pattern, Property};
-use super::{ExpectationError, Expectations, Source, targets_by_id};
+use super::{ExpectationError, Expectations, Source};
 use crate::text::one_line;
 use crate::{CaseResult, Report, Status, Target, write_atomically};
 
@@ -60,7 +60,7 @@ impl Expectations {
 
     /// The last file, without the cases that now pass and with the statuses that changed.
     fn revise_entries(&self, report: &Report, changes: &mut Vec<String>) -> String {
-        let targets = targets_by_id(&report.targets);
+        let targets = report.targets_by_id();
         let mut decided = HashMap::<(usize, &str), Vec<&CaseResult>>::new();
         for result in &report.results {
             let target = targets.get(result.target.as_str());
@@ -142,7 +142,7 @@ impl Expectations {
 
     /// The last file, with an entry for each result that is still unexpected.
     fn add_entries(&self, report: &Report, changes: &mut Vec<String>) -> String {
-        let targets = targets_by_id(&report.targets);
+        let targets = report.targets_by_id();
         let mut text = self.last_text().to_owned();
         let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
         for result in report

@@ -1,5 +1,7 @@
 //! What `memcts bench` measures.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +41,46 @@ impl Benchmark {
             notes: Vec::new(),
         }
     }
+
+    /// The medians as text: a header, then a row for each size. Empty if nothing was measured.
+    pub(crate) fn table(&self) -> Vec<Vec<String>> {
+        let measured: Vec<_> = self
+            .series
+            .iter()
+            .filter(|series| !series.points.is_empty())
+            .collect();
+        let sizes: BTreeSet<_> = measured
+            .iter()
+            .flat_map(|series| &series.points)
+            .map(|point| point.bytes)
+            .collect();
+        let header = ["size".to_owned()]
+            .into_iter()
+            .chain(measured.iter().map(|series| series.name.clone()));
+        let header = (!sizes.is_empty()).then(|| header.collect());
+        let rows = sizes.into_iter().map(|bytes| {
+            let cells = measured.iter().map(|series| {
+                let point = series.points.iter().find(|point| point.bytes == bytes);
+                point.map_or_else(|| "-".to_owned(), |point| self.unit.show(point.median))
+            });
+            let size = if bytes == 0 {
+                "-".to_owned()
+            } else {
+                crate::text::size(bytes)
+            };
+            [size].into_iter().chain(cells).collect()
+        });
+        header.into_iter().chain(rows).collect()
+    }
+
+    /// Why series are missing, then the notes.
+    pub(crate) fn remarks(&self) -> impl Iterator<Item = String> {
+        let missing = self.series.iter().filter_map(|series| {
+            let reason = series.reason.as_ref()?;
+            Some(format!("{}: {}: {reason}", series.name, series.status))
+        });
+        missing.chain(self.notes.iter().cloned())
+    }
 }
 
 /// The unit of a benchmark's values.
@@ -49,6 +91,23 @@ pub enum Unit {
     Seconds,
     /// A bandwidth; more is better.
     BytesPerSecond,
+}
+
+impl Unit {
+    /// A value to three digits with its unit, such as `12.3 us` or `4.56 GB/s`.
+    pub fn show(self, value: f64) -> String {
+        let scales: &[(f64, &str)] = match self {
+            Self::Seconds => &[(1e-9, "ns"), (1e-6, "us"), (1e-3, "ms"), (1.0, "s")],
+            Self::BytesPerSecond => &[(1e3, "kB/s"), (1e6, "MB/s"), (1e9, "GB/s")],
+        };
+        let (scale, unit) = scales
+            .iter()
+            .rfind(|(scale, _)| value >= *scale)
+            .unwrap_or(&scales[0]);
+        let scaled = value / scale;
+        let decimals = usize::from(scaled < 100.0) + usize::from(scaled < 10.0);
+        format!("{scaled:.decimals$} {unit}")
+    }
 }
 
 /// One way of doing what a benchmark measures.

@@ -5,6 +5,7 @@
 //! The doc comments here are the descriptions in the published JSON schema.
 
 mod benchmark;
+mod comparison;
 mod connection;
 mod result;
 mod rule;
@@ -13,12 +14,15 @@ mod tally;
 mod target;
 
 pub use benchmark::{Benchmark, Point, Series, Unit};
+pub use comparison::{Change, ChangeKind, Comparison};
 pub use connection::{Claim, Connection, ConnectionClass};
 pub use result::{CaseResult, Diagnosis, Expected, Status, Strip, Verdict};
 pub use rule::{Basis, Case, Rule};
 pub use run::{Absence, Run, Shard, UnusedExpectation, machine_name};
 pub use tally::Tally;
 pub use target::Target;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,6 +40,12 @@ pub struct Report {
     /// The invocations that produced the results: one, or one for each merged shard and machine.
     #[serde(default)]
     pub runs: Vec<Run>,
+    /// In a merged report, what is missing from it, such as a shard.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
+    /// What changed since the report that `--against` named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
     /// The devices that were tested. Ids are unique within a report.
     pub targets: Vec<Target>,
     /// The rules of the suites, whether or not a case of theirs ran.
@@ -65,6 +75,14 @@ impl Report {
         self.targets.iter().find(|target| target.id == id)
     }
 
+    /// The targets, for many look-ups.
+    pub(crate) fn targets_by_id(&self) -> HashMap<&str, &Target> {
+        self.targets
+            .iter()
+            .map(|target| (target.id.as_str(), target))
+            .collect()
+    }
+
     /// The rule with this id.
     pub fn rule(&self, id: &str) -> Option<&Rule> {
         self.rules.iter().find(|rule| rule.id == id)
@@ -73,6 +91,102 @@ impl Report {
     /// Counts the results.
     pub fn tally(&self) -> Tally {
         self.results.iter().collect()
+    }
+
+    /// Whether every run ended, nothing is missing, and every result is as expected.
+    pub fn is_as_expected(&self) -> bool {
+        let mut series = self
+            .benchmarks
+            .iter()
+            .flat_map(|benchmark| &benchmark.series);
+        self.gaps.is_empty()
+            && !self.runs.iter().any(|run| run.interrupted)
+            && !self.results.iter().any(CaseResult::is_unexpected)
+            && !series.any(|series| series.status.is_failure())
+    }
+
+    /// Whether no case ran and nothing was measured.
+    pub fn is_empty(&self) -> bool {
+        let series = self
+            .benchmarks
+            .iter()
+            .flat_map(|benchmark| &benchmark.series);
+        let results = self.results.iter().map(|result| result.status);
+        results
+            .chain(series.map(|series| series.status))
+            .all(|status| status == Status::Skip)
+    }
+
+    /// The state of the report in a few words, such as `3 unexpected results`.
+    pub(crate) fn headline(&self) -> String {
+        match self.tally().unexpected() {
+            0 if self.runs.iter().any(|run| run.interrupted) => "Interrupted".to_owned(),
+            0 if !self.gaps.is_empty() => "Incomplete".to_owned(),
+            0 if !self.is_as_expected() => "A benchmark failed".to_owned(),
+            0 if self.is_empty() => "No case ran".to_owned(),
+            0 => "As expected".to_owned(),
+            unexpected => crate::text::count(unexpected, "unexpected result"),
+        }
+    }
+
+    /// The entries that matched nothing in any run that read their file.
+    pub fn unused_expectations(&self) -> Vec<&UnusedExpectation> {
+        let mut unused_in = BTreeMap::<_, usize>::new();
+        for entry in self.runs.iter().flat_map(|run| &run.unused_expectations) {
+            *unused_in.entry(entry).or_default() += 1;
+        }
+        let readers = |entry: &UnusedExpectation| {
+            let file = entry.location.rsplit_once(':').map_or("", |(file, _)| file);
+            let has_read = |run: &&Run| run.expectation_files.iter().any(|read| read == file);
+            self.runs.iter().filter(has_read).count()
+        };
+        unused_in.retain(|entry, runs| *runs >= readers(entry));
+        unused_in.into_keys().collect()
+    }
+
+    /// The tally of each target, in the order of `targets`.
+    pub(crate) fn tallies(&self) -> Vec<(&Target, Tally)> {
+        let mut by_id = BTreeMap::<&str, Tally>::new();
+        for result in &self.results {
+            by_id.entry(&result.target).or_default().add(result);
+        }
+        let tally = |id: &str| by_id.get(id).copied().unwrap_or_default();
+        self.targets
+            .iter()
+            .map(|target| (target, tally(&target.id)))
+            .collect()
+    }
+
+    /// Why cases were skipped and how many, commonest first.
+    pub(crate) fn skips(&self) -> Vec<(&str, usize)> {
+        let mut counts = BTreeMap::<&str, usize>::new();
+        for result in self
+            .results
+            .iter()
+            .filter(|result| result.status == Status::Skip)
+        {
+            *counts.entry(result.reason()).or_default() += 1;
+        }
+        let mut counts: Vec<_> = counts.into_iter().collect();
+        counts.sort_by_key(|&(_, cases)| std::cmp::Reverse(cases));
+        counts
+    }
+
+    /// The unexpected results, new failures first.
+    pub(crate) fn unexpected(&self) -> Vec<&CaseResult> {
+        let changes = self
+            .comparison
+            .iter()
+            .flat_map(|comparison| &comparison.changes);
+        let new: HashSet<_> = changes
+            .filter(|change| change.kind == ChangeKind::NewFailure)
+            .map(|change| (&change.subject, &change.target))
+            .collect();
+        let unexpected = self.results.iter().filter(|result| result.is_unexpected());
+        let (mut first, rest): (Vec<_>, Vec<_>) =
+            unexpected.partition(|result| new.contains(&(&result.case, &result.target)));
+        first.extend(rest);
+        first
     }
 
     /// Orders the results by case, then target, so that reports do not depend on scheduling.
@@ -87,6 +201,8 @@ impl Default for Report {
         Self {
             schema: SCHEMA,
             runs: Vec::new(),
+            gaps: Vec::new(),
+            comparison: None,
             targets: Vec::new(),
             rules: Vec::new(),
             cases: Vec::new(),

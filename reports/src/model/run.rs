@@ -117,7 +117,7 @@ pub struct Absence {
 }
 
 /// An entry of an expectation file that matched nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct UnusedExpectation {
     /// The entry's file and line.
     pub location: String,

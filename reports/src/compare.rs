@@ -1,0 +1,200 @@
+//! `--against`: what changed between two reports.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::text::brief;
+use crate::{CaseResult, Change, ChangeKind, Comparison, Report, Status, Target};
+
+impl Report {
+    /// Notes in [`comparison`](Self::comparison) what changed since `old`.
+    pub fn compare_with(&mut self, old: &Report) {
+        let pairs = pair_targets(&old.targets, &self.targets);
+        let mut changes = Vec::new();
+        for (before, after) in &pairs {
+            changes.extend(target_changes(*before, *after));
+        }
+        let successors = pairs
+            .iter()
+            .filter_map(|(before, after)| Some(((*before)?.id.as_str(), (*after)?.id.as_str())));
+        let successors: HashMap<_, _> = successors.collect();
+        let mut earlier = HashMap::with_capacity(old.results.len());
+        for result in &old.results {
+            if let Some(&target) = successors.get(result.target.as_str()) {
+                earlier.insert((result.case.as_str(), target), result);
+            }
+        }
+        for result in &self.results {
+            let before = earlier.remove(&(result.case.as_str(), result.target.as_str()));
+            changes.extend(kind_of_change(before, result).map(|kind| {
+                change(
+                    kind,
+                    &result.target,
+                    &result.case,
+                    &describe(before),
+                    &describe(Some(result)),
+                )
+            }));
+        }
+        for ((case, target), before) in earlier {
+            if before.status != Status::Skip {
+                changes.push(change(
+                    ChangeKind::LostResult,
+                    target,
+                    case,
+                    &describe(Some(before)),
+                    &describe(None),
+                ));
+            }
+        }
+        changes
+            .sort_by(|a, b| (a.kind, &a.subject, &a.target).cmp(&(b.kind, &b.subject, &b.target)));
+        let since = old.runs.iter().map(|run| run.started).min().unwrap_or(0);
+        self.comparison = Some(Comparison { since, changes });
+    }
+}
+
+fn change(kind: ChangeKind, target: &str, subject: &str, before: &str, after: &str) -> Change {
+    Change {
+        kind,
+        target: target.to_owned(),
+        subject: subject.to_owned(),
+        before: before.to_owned(),
+        after: after.to_owned(),
+    }
+}
+
+fn kind_of_change(before: Option<&CaseResult>, after: &CaseResult) -> Option<ChangeKind> {
+    let Some(before) = before else {
+        return after.status.is_failure().then_some(ChangeKind::NewFailure);
+    };
+    Some(match (before.status, after.status) {
+        (Status::Observed, Status::Observed) if before.reason != after.reason => {
+            ChangeKind::ChangedObservation
+        }
+        // The message of a failure varies with addresses and seeds; an expectation can pin it.
+        (old, new) if old == new => return None,
+        (old, new) if old.is_failure() && new.is_failure() => ChangeKind::ChangedFailure,
+        (_, new) if new.is_failure() => ChangeKind::NewFailure,
+        (_, Status::Skip) => ChangeKind::NewSkip,
+        (old, _) if old.is_failure() => ChangeKind::Fix,
+        (Status::Skip, _) => ChangeKind::NoLongerSkipped,
+        _ => ChangeKind::ChangedObservation,
+    })
+}
+
+fn describe(result: Option<&CaseResult>) -> String {
+    match result {
+        None => "no result".to_owned(),
+        Some(result) if result.reason().is_empty() => result.status.to_string(),
+        Some(result) => format!("{}: {}", result.status, brief(result.reason())),
+    }
+}
+
+fn target_changes(before: Option<&Target>, after: Option<&Target>) -> Vec<Change> {
+    let (before, after) = match (before, after) {
+        (Some(before), Some(after)) => (before, after),
+        (Some(lost), None) => {
+            return vec![change(
+                ChangeKind::LostTarget,
+                &lost.id,
+                &lost.device,
+                "present",
+                "absent",
+            )];
+        }
+        (None, Some(new)) => {
+            return vec![change(
+                ChangeKind::NewTarget,
+                &new.id,
+                &new.device,
+                "absent",
+                "present",
+            )];
+        }
+        (None, None) => return Vec::new(),
+    };
+    let lacking = |target: &Target, capability: &String| {
+        target
+            .lacks
+            .get(capability)
+            .map_or("absent".to_owned(), |why| brief(why))
+    };
+    let lost = before.capabilities.difference(&after.capabilities);
+    let lost = lost.map(|name| {
+        change(
+            ChangeKind::LostCapability,
+            &after.id,
+            name,
+            "present",
+            &lacking(after, name),
+        )
+    });
+    let gained = after.capabilities.difference(&before.capabilities);
+    let gained = gained.map(|name| {
+        change(
+            ChangeKind::NewCapability,
+            &after.id,
+            name,
+            &lacking(before, name),
+            "present",
+        )
+    });
+    let properties = [
+        ("device", &before.device, &after.device),
+        ("driver", &before.driver, &after.driver),
+        ("UR release", &before.ur_release, &after.ur_release),
+    ];
+    let changed = properties.into_iter().filter(|(_, old, new)| old != new);
+    let changed = changed
+        .map(|(name, old, new)| change(ChangeKind::ChangedTarget, &after.id, name, old, new));
+    lost.chain(gained).chain(changed).collect()
+}
+
+type Pair<'a> = (Option<&'a Target>, Option<&'a Target>);
+
+/// Finds each target's earlier self, by ever looser likeness. What is left stands alone.
+fn pair_targets<'a>(old: &'a [Target], new: &'a [Target]) -> Vec<Pair<'a>> {
+    let one_machine = |targets: &[Target]| {
+        targets
+            .windows(2)
+            .all(|pair| pair[0].machine == pair[1].machine)
+    };
+    let mut likenesses: Vec<fn(&Target) -> Vec<&str>> = vec![
+        |target| {
+            vec![
+                &target.machine,
+                target.local_id(),
+                &target.ur_release,
+                &target.device,
+                &target.driver,
+            ]
+        },
+        |target| vec![&target.machine, target.local_id(), &target.ur_release],
+        |target| vec![&target.machine, target.local_id()],
+    ];
+    // A hosted runner has another name each time.
+    if one_machine(old) && one_machine(new) {
+        likenesses.push(|target| vec![target.local_id(), &target.ur_release]);
+        likenesses.push(|target| vec![target.local_id()]);
+    }
+    let (mut old, mut new) = (Vec::from_iter(old), Vec::from_iter(new));
+    let mut pairs = Vec::new();
+    for likeness in likenesses {
+        let mut groups = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
+        old.drain(..)
+            .for_each(|target| groups.entry(likeness(target)).or_default().0.push(target));
+        new.drain(..)
+            .for_each(|target| groups.entry(likeness(target)).or_default().1.push(target));
+        for (before, after) in groups.into_values() {
+            if let ([before], [after]) = (&before[..], &after[..]) {
+                pairs.push((Some(*before), Some(*after)));
+            } else {
+                old.extend(before);
+                new.extend(after);
+            }
+        }
+    }
+    pairs.extend(old.into_iter().map(|lost| (Some(lost), None)));
+    pairs.extend(new.into_iter().map(|added| (None, Some(added))));
+    pairs
+}

@@ -1,0 +1,182 @@
+//! The report in the compact form that `model.js` reads.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+use crate::{
+    Benchmark, Case, CaseResult, Change, ChangeKind, Connection, Diagnosis, Expected, Report, Rule,
+    Run, Status, Target, UnusedExpectation, Verdict,
+};
+
+/// Diagnoses run to kilobytes each. The page has this many, and `report.json` has them all.
+const MAX_DIAGNOSES: usize = 3_000;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Page<'a> {
+    headline: String,
+    is_good: bool,
+    runs: &'a [Run],
+    gaps: &'a [String],
+    unused: Vec<&'a UnusedExpectation>,
+    targets: &'a [Target],
+    rules: &'a [Rule],
+    cases: &'a [Case],
+    benchmarks: &'a [Benchmark],
+    since: Option<u64>,
+    changes: Vec<ChangeGroup>,
+    rows: Vec<Row<'a>>,
+    connections: Vec<(usize, &'a str, &'a [Connection])>,
+    texts: Vec<&'a str>,
+}
+
+/// A case's id, its rule and its results.
+#[derive(Serialize)]
+struct Row<'a>(&'a str, Text, Vec<Cell<'a>>);
+
+/// A result: its target, status, microseconds, reason and rerun command, and what is rarer.
+#[derive(Serialize)]
+struct Cell<'a>(
+    usize,
+    u8,
+    u64,
+    Text,
+    Text,
+    #[serde(skip_serializing_if = "Option::is_none")] Option<Box<Rare<'a>>>,
+);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Rare<'a> {
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<&'a Expected>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diagnosis: Option<&'a Diagnosis>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    diagnosis_omitted: bool,
+    /// The rerun command, where it does not end in the case's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rerun: Option<&'a str>,
+}
+
+/// A kind of change, its heading, and each change's subject, target, before and after.
+#[derive(Serialize)]
+struct ChangeGroup(ChangeKind, &'static str, Vec<[Text; 4]>);
+
+/// An index into [`Page::texts`]. Reasons and commands repeat thousands of times.
+#[derive(Clone, Copy, Serialize)]
+struct Text(usize);
+
+#[derive(Default)]
+struct Texts<'a> {
+    all: Vec<&'a str>,
+    known: HashMap<&'a str, Text>,
+}
+
+impl<'a> Texts<'a> {
+    fn add(&mut self, text: &'a str) -> Text {
+        *self.known.entry(text).or_insert_with(|| {
+            self.all.push(text);
+            Text(self.all.len() - 1)
+        })
+    }
+}
+
+impl<'a> Page<'a> {
+    pub fn of(report: &'a Report) -> Self {
+        let mut texts = Texts::default();
+        let columns: HashMap<_, _> = report
+            .targets
+            .iter()
+            .enumerate()
+            .map(|(column, target)| (&target.id, column))
+            .collect();
+        let mut rows = BTreeMap::new();
+        let mut connections = Vec::new();
+        let mut diagnoses = 0;
+        // The results that people will open come first, so that theirs are the diagnoses that fit.
+        let as_expected = report
+            .results
+            .iter()
+            .filter(|result| !result.is_unexpected());
+        for result in report.unexpected().into_iter().chain(as_expected) {
+            let Some(&column) = columns.get(&result.target) else {
+                continue;
+            };
+            diagnoses += usize::from(result.diagnosis.is_some());
+            let cell = Cell::of(result, column, diagnoses <= MAX_DIAGNOSES, &mut texts);
+            let row = rows
+                .entry(&result.case)
+                .or_insert_with(|| Row(&result.case, texts.add(&result.rule), Vec::new()));
+            row.2.push(cell);
+            if !result.connections.is_empty() {
+                connections.push((column, result.case.as_str(), result.connections.as_slice()));
+            }
+        }
+        let groups = report
+            .comparison
+            .iter()
+            .flat_map(|comparison| comparison.by_kind());
+        let changes = groups.map(|(kind, changes)| {
+            let compact = |change: &'a Change| {
+                [
+                    &change.subject,
+                    &change.target,
+                    &change.before,
+                    &change.after,
+                ]
+                .map(|text| texts.add(text))
+            };
+            ChangeGroup(kind, kind.heading(), changes.iter().map(compact).collect())
+        });
+        Self {
+            headline: report.headline(),
+            is_good: report.is_as_expected() && !report.is_empty(),
+            runs: &report.runs,
+            gaps: &report.gaps,
+            unused: report.unused_expectations(),
+            targets: &report.targets,
+            rules: &report.rules,
+            cases: &report.cases,
+            benchmarks: &report.benchmarks,
+            since: report
+                .comparison
+                .as_ref()
+                .map(|comparison| comparison.since),
+            changes: changes.collect(),
+            rows: rows.into_values().collect(),
+            connections,
+            texts: texts.all,
+        }
+    }
+}
+
+impl<'a> Cell<'a> {
+    fn of(result: &'a CaseResult, column: usize, has_room: bool, texts: &mut Texts<'a>) -> Self {
+        let rerun_stem = result
+            .rerun
+            .as_deref()
+            .and_then(|command| command.strip_suffix(&result.case));
+        let rare = Rare {
+            verdict: result.verdict(),
+            expected: result.expected.as_deref(),
+            diagnosis: result.diagnosis.as_deref().filter(|_| has_room),
+            diagnosis_omitted: result.diagnosis.is_some() && !has_room,
+            rerun: result.rerun.as_deref().filter(|_| rerun_stem.is_none()),
+        };
+        let is_plain = !Status::is_failure(result.status)
+            && rare.expected.is_none()
+            && rare.rerun.is_none()
+            && result.diagnosis.is_none();
+        Self(
+            column,
+            result.status as u8,
+            (result.seconds * 1e6) as u64,
+            texts.add(result.reason()),
+            texts.add(rerun_stem.unwrap_or_default()),
+            (!is_plain).then(|| Box::new(rare)),
+        )
+    }
+}

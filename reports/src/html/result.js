@@ -1,0 +1,92 @@
+// One result in full: the broken rule, the evidence and the rerun command.
+
+const VERDICTS = {
+  "known-failure": "known failure",
+  different: "not the expected result",
+  "unexpected-pass": "unexpected pass",
+  "unexpected-skip": "unexpected skip",
+};
+
+const badge = (tone, text) => h(`span.badge.${tone}`, text);
+const simulatedMark = (target) => target.simulated && h("span.tag", "simulated");
+
+function badgesOf(result) {
+  const verdict = VERDICTS[result.rare?.verdict];
+  return [result.tone === "regression" && badge("regression", "regression"), badge(result.tone === "regression" ? "unexpected" : result.tone, verdict ? `${result.status}: ${verdict}` : result.status)];
+}
+
+function stripOf({ bytes, wrong_percent: parts }) {
+  const place = (index) => (bytes ? size((bytes * index) / parts.length) : `${Math.round((100 * index) / parts.length)}%`);
+  const part = (percent, index) =>
+    h("span", { title: `${place(index)} to ${place(index + 1)}: ${percent}% of the words are wrong` }, percent > 0 && h("i", { style: `height:${Math.max(percent, 15)}%` }));
+  return h(
+    "div.strip",
+    h("div.parts", { role: "img", "aria-label": `${parts.filter(Boolean).length} of ${parts.length} parts of the buffer hold wrong words` }, parts.map(part)),
+    h("div.ends", h("span", "0"), h("span", "red is the share of wrong words"), h("span", place(parts.length))),
+  );
+}
+
+function command(text) {
+  const code = h("code", text);
+  async function copy({ target: button }) {
+    // The clipboard is closed to pages served over plain HTTP; there the selection has to do.
+    getSelection().selectAllChildren(code);
+    const copied = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+    button.textContent = copied ? "Copied" : "Selected";
+  }
+  return h("div.command", code, h("button", { click: copy }, "Copy"));
+}
+
+function log(lines) {
+  const SHOWN = 4;
+  if (!lines?.length) return null;
+  if (lines.length <= SHOWN + 1) return h("pre", lines.join("\n"));
+  const earlier = h("details", h("summary", count(lines.length - SHOWN, "earlier line")), h("pre", lines.slice(0, -SHOWN).join("\n")));
+  return [earlier, h("pre", lines.slice(-SHOWN).join("\n"))];
+}
+
+function sourceLinks(sources) {
+  const link = (source) => h("a", { href: source, rel: "noreferrer", title: source }, source.split("/").filter(Boolean).slice(-2).join("/"));
+  return sources.map((source) => [" ", /^https?:\/\//.test(source) ? link(source) : h("span.muted", source)]);
+}
+
+function evidence(result) {
+  const { row, target, rare } = result;
+  const { diagnosis = {}, expected } = rare ?? {};
+  const rule = rules.get(row.rule);
+  const about = descriptions.get(row.id);
+  const rerun = rerunOf(result);
+  const alone = { true: "Passes in a fresh worker: it needs the cases before it.", false: "Fails in a fresh worker too." };
+  const fields = [
+    [{ skip: "Skipped", observed: "Observed" }[result.status] ?? "Found", result.reason && h("strong.prose", result.reason)],
+    ["First", diagnosis.first && h("code", diagnosis.first)],
+    ["Where", diagnosis.strip && stripOf(diagnosis.strip)],
+    ["Rule", [h("code", row.rule), rule && [" ", h("span.tag", rule.basis), " ", rule.statement, sourceLinks(rule.sources)]]],
+    ["Case", about && [about.description, sourceLinks(about.source ? [about.source] : [])]],
+    ["Before", result.change?.before],
+    ["Expected", expected && [expected.status.join(" or "), expected.message && ` with “${expected.message}”`, ": ", linked(expected.reason), " ", h("span.muted", expected.location)]],
+    ["Target", [[target.device, target.driver && `driver ${target.driver}`, target.ur_release && `UR ${target.ur_release}`, target.machine].filter(Boolean).join(" · "), " ", simulatedMark(target)]],
+    ["Check", diagnosis.location && h("code", diagnosis.location)],
+    ["Last calls", log(diagnosis.calls)],
+    ["Stderr", log(diagnosis.stderr?.trimEnd().split("\n"))],
+    ["Kernel log", log(diagnosis.kernel_log)],
+    ["Alone", alone[diagnosis.needs_predecessors]],
+    ["Diagnosis", rare?.diagnosisOmitted && "This report has more diagnoses than fit on a page. This one is in report.json."],
+    ["Rerun", rerun && command(rerun)],
+  ];
+  return h("dl", fields.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
+}
+
+const dialog = h("dialog", {
+  click: (event) => event.target === dialog && dialog.close(),
+  close: () => dialog.open || history.replaceState(null, "", location.href.split("#")[0]),
+});
+
+/** Opens a result over the page. The address then leads to it, to be sent to a colleague. */
+function openResult(result) {
+  const close = h("button", { click: () => dialog.close() }, "Close");
+  const title = h("div.title", badgesOf(result), h("code.id", result.row.id), h("span.muted", `on ${result.target.id}, ${duration(result.seconds)}`), close);
+  replace(dialog, h("div", title, evidence(result)));
+  history.replaceState(null, "", `#${new URLSearchParams({ case: result.row.id, target: result.target.id })}`);
+  if (!dialog.open) dialog.showModal();
+}

@@ -1,0 +1,195 @@
+//! The Markdown job summary. Its lists are cut short, because GitHub drops a summary over 1 MiB.
+
+use std::io::{self, Write};
+
+use crate::terminal::{self, Style};
+use crate::text::{brief, count, date_and_time, one_line};
+use crate::{Report, Status};
+
+const MAX_ROWS: usize = 50;
+const MAX_IN_FULL: usize = 20;
+const MAX_LINES_IN_FULL: usize = 60;
+
+pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "# memcts: {}\n", report.headline().to_lowercase())?;
+    writeln!(
+        out,
+        "{} on {}.\n",
+        report.tally(),
+        count(report.targets.len(), "target")
+    )?;
+    table(
+        out,
+        "Missing",
+        &["What"],
+        report.gaps.iter().map(|gap| vec![gap.clone()]),
+    )?;
+    changes(report, out)?;
+    unexpected(report, out)?;
+
+    let header = [
+        "Target",
+        "Device",
+        "Driver",
+        "UR",
+        "Pass",
+        "Unexpected",
+        "Known failures",
+        "Skip",
+        "Observed",
+    ];
+    let targets = report.tallies().into_iter().map(|(target, tally)| {
+        let simulated = if target.simulated { " (simulated)" } else { "" };
+        let about = [
+            target.id.clone(),
+            target.device.clone() + simulated,
+            target.driver.clone(),
+            target.ur_release.clone(),
+        ];
+        let counts = [
+            tally.of(Status::Pass),
+            tally.unexpected(),
+            tally.known_failures(),
+            tally.of(Status::Skip),
+            tally.of(Status::Observed),
+        ];
+        about
+            .into_iter()
+            .chain(counts.map(|number| number.to_string()))
+            .collect()
+    });
+    table(out, "Targets", &header, targets)?;
+
+    let unused = report
+        .unused_expectations()
+        .into_iter()
+        .map(|entry| vec![entry.location.clone(), entry.selects.clone()]);
+    table(
+        out,
+        "Expectations that match nothing",
+        &["Entry", "Selects"],
+        unused,
+    )?;
+    let skips = report
+        .skips()
+        .into_iter()
+        .map(|(reason, cases)| vec![cases.to_string(), reason.to_owned()]);
+    table(out, "Skipped", &["Results", "Reason"], skips)?;
+    for benchmark in report.benchmarks.iter().take(MAX_ROWS) {
+        code_block(out, &terminal::benchmark(benchmark))?;
+    }
+    Ok(())
+}
+
+fn changes(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let Some(comparison) = &report.comparison else {
+        return Ok(());
+    };
+    let since = match comparison.since {
+        0 => "the earlier report".to_owned(),
+        seconds => date_and_time(seconds),
+    };
+    writeln!(
+        out,
+        "{} since {since}.\n",
+        count(comparison.changes.len(), "change")
+    )?;
+    comparison.by_kind().try_for_each(|(kind, changes)| {
+        let rows = changes.iter().map(|change| {
+            [
+                &change.subject,
+                &change.target,
+                &change.before,
+                &change.after,
+            ]
+            .map(String::clone)
+            .into()
+        });
+        table(
+            out,
+            kind.heading(),
+            &["What", "Target", "Before", "Now"],
+            rows,
+        )
+    })
+}
+
+fn unexpected(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let results = report.unexpected();
+    if !results.is_empty() {
+        writeln!(out, "## Unexpected results\n")?;
+    }
+    for result in results.iter().take(MAX_IN_FULL) {
+        code_block(
+            out,
+            &terminal::failure(result, report.rule(&result.rule), Style::Plain),
+        )?;
+    }
+    rest(out, results.len().saturating_sub(MAX_IN_FULL))
+}
+
+fn rest(out: &mut dyn Write, more: usize) -> io::Result<()> {
+    match more {
+        0 => Ok(()),
+        _ => writeln!(out, "And {more} more in report.html.\n"),
+    }
+}
+
+fn table(
+    out: &mut dyn Write,
+    heading: &str,
+    header: &[&str],
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+) -> io::Result<()> {
+    let length = rows.len();
+    if length == 0 {
+        return Ok(());
+    }
+    writeln!(
+        out,
+        "## {heading}\n\n| {} |\n|{}",
+        header.join(" | "),
+        "---|".repeat(header.len())
+    )?;
+    for row in rows.take(MAX_ROWS) {
+        let cells: Vec<_> = row.iter().map(|cell| escape(cell)).collect();
+        writeln!(out, "| {} |", cells.join(" | "))?;
+    }
+    writeln!(out)?;
+    rest(out, length.saturating_sub(MAX_ROWS))
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in one_line(&brief(text)).chars() {
+        if r"\`*_[]<>|&~$".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// Fences `text` with more backticks than it has in a row. The last line, a rerun command, stays whole.
+fn code_block(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    let fence = "`".repeat(
+        text.split(|c| c != '`')
+            .map(str::len)
+            .max()
+            .unwrap_or(0)
+            .max(2)
+            + 1,
+    );
+    let mut lines = text.lines();
+    let last = lines.next_back().unwrap_or_default();
+    writeln!(out, "{fence}text")?;
+    lines
+        .take(MAX_LINES_IN_FULL)
+        .try_for_each(|line| writeln!(out, "{}", brief(line)))?;
+    let last = if last.len() > 4096 {
+        brief(last)
+    } else {
+        last.to_owned()
+    };
+    writeln!(out, "{last}\n{fence}\n")
+}

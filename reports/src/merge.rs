@@ -1,0 +1,271 @@
+//! Joining the reports of shards and machines.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use crate::text::one_line;
+use crate::{CaseResult, ReadError, Report, Target};
+
+const MAX_RESULTS: usize = 5_000_000;
+
+/// Some reports cannot be merged.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MergeError {
+    /// One of them cannot be read.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// Two of them hold the same result.
+    #[error(
+        "{} and {} both have {}; leave one out, compare them with --against, or run each under its own MEMCTS_MACHINE",
+        first.display(), second.display(), one_line(what)
+    )]
+    Overlap {
+        /// The report that was named first.
+        first: PathBuf,
+        /// The other one.
+        second: PathBuf,
+        /// The case and target.
+        what: String,
+    },
+    /// They are too large together.
+    #[error("with {} there are more than {MAX_RESULTS} results; merge fewer reports at a time", .0.display())]
+    TooMany(PathBuf),
+}
+
+impl Report {
+    /// Reads and merges the reports at `paths`. With `machine`, they all count as coming from one
+    /// machine of that name, as the shards of a pool of equal machines do.
+    ///
+    /// Targets stay apart unless they agree in machine, id, UR release, device and driver.
+    pub fn merge(paths: &[PathBuf], machine: Option<&str>) -> Result<Self, MergeError> {
+        let (mut parts, mut results) = (Vec::new(), 0);
+        for path in paths {
+            let mut part = Self::read(path)?;
+            results += part.results.len();
+            if results > MAX_RESULTS {
+                return Err(MergeError::TooMany(path.clone()));
+            }
+            if let Some(machine) = machine {
+                part.runs
+                    .iter_mut()
+                    .for_each(|run| machine.clone_into(&mut run.machine));
+                part.targets
+                    .iter_mut()
+                    .for_each(|target| machine.clone_into(&mut target.machine));
+            }
+            parts.push(part);
+        }
+        let ids = unique_ids(&parts);
+        parts.iter_mut().for_each(|part| rename_targets(part, &ids));
+        refuse_overlap(&parts, paths)?;
+
+        let mut merged = Self::default();
+        merged.results.reserve_exact(results);
+        for part in parts {
+            merged.runs.extend(part.runs);
+            merged.targets.extend(part.targets);
+            merged.rules.extend(part.rules);
+            merged.cases.extend(part.cases);
+            merged.benchmarks.extend(part.benchmarks);
+            merged.results.extend(part.results);
+        }
+        merged
+            .runs
+            .sort_by_key(|run| (run.machine.clone(), run.shard.map(|shard| shard.index)));
+        merged
+            .targets
+            .sort_by(|a, b| (&a.machine, &a.id).cmp(&(&b.machine, &b.id)));
+        merged.targets.dedup_by(|a, b| a.id == b.id);
+        merged.rules.sort_by(|a, b| a.id.cmp(&b.id));
+        merged.rules.dedup_by(|a, b| a.id == b.id);
+        merged.cases.sort_by(|a, b| a.id.cmp(&b.id));
+        merged.cases.dedup_by(|a, b| a.id == b.id);
+        merged.sort();
+        merged
+            .results
+            .dedup_by(|a, b| (&a.case, &a.target) == (&b.case, &b.target));
+        merged.gaps = gaps(&merged);
+        Ok(merged)
+    }
+}
+
+/// What makes two targets the same one. Paths are left out: each shard may unpack its own copy.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Identity {
+    machine: String,
+    id: String,
+    ur_release: String,
+    device: String,
+    driver: String,
+}
+
+impl Identity {
+    fn of(target: &Target) -> Self {
+        Self {
+            machine: target.machine.clone(),
+            id: target.local_id().to_owned(),
+            ur_release: target.ur_release.clone(),
+            device: target.device.clone(),
+            driver: target.driver.clone(),
+        }
+    }
+}
+
+/// Each target's id, followed by as much as tells it from the others.
+fn unique_ids(parts: &[Report]) -> BTreeMap<Identity, String> {
+    let identities: BTreeSet<_> = parts
+        .iter()
+        .flat_map(|part| &part.targets)
+        .map(Identity::of)
+        .collect();
+    let identities = Vec::from_iter(identities);
+    let one_machine = identities
+        .windows(2)
+        .all(|pair| pair[0].machine == pair[1].machine);
+    let (mut ids, mut taken) = (BTreeMap::new(), HashSet::new());
+    for namesakes in identities.chunk_by(|a, b| (&a.machine, &a.id) == (&b.machine, &b.id)) {
+        for identity in namesakes {
+            let Identity {
+                id,
+                machine,
+                ur_release,
+                ..
+            } = identity;
+            let base = match namesakes {
+                [_] if one_machine => id.clone(),
+                [_] => format!("{id}@{machine}"),
+                _ => format!("{id}@{machine}/{ur_release}"),
+            };
+            let mut unique = base.clone();
+            for nth in 2.. {
+                if taken.insert(unique.clone()) {
+                    break;
+                }
+                unique = format!("{base}/{nth}");
+            }
+            ids.insert(identity.clone(), unique);
+        }
+    }
+    ids
+}
+
+fn rename_targets(part: &mut Report, ids: &BTreeMap<Identity, String>) {
+    let renamed: HashMap<_, _> = part
+        .targets
+        .iter()
+        .map(|target| (target.id.clone(), &ids[&Identity::of(target)]))
+        .collect();
+    for run in part.runs.iter_mut().filter(|run| run.targets.is_empty()) {
+        run.targets = part
+            .targets
+            .iter()
+            .map(|target| target.id.clone())
+            .collect();
+    }
+    let mentions = (part.targets.iter_mut().map(|target| &mut target.id))
+        .chain(part.runs.iter_mut().flat_map(|run| &mut run.targets))
+        .chain(part.results.iter_mut().map(|result| &mut result.target))
+        .chain(
+            part.benchmarks
+                .iter_mut()
+                .map(|benchmark| &mut benchmark.target),
+        );
+    for id in mentions {
+        // Reading has checked that every mention is of a listed target.
+        id.clone_from(renamed[id.as_str()]);
+    }
+}
+
+/// Keeping either of two results would lose the other, and might lose a failure.
+fn refuse_overlap(parts: &[Report], paths: &[PathBuf]) -> Result<(), MergeError> {
+    let overlap = |first: &Path, second: &Path, what: String| MergeError::Overlap {
+        first: first.into(),
+        second: second.into(),
+        what,
+    };
+    let shards = |part: usize| parts[part].runs.iter().map(|run| run.shard);
+    let mut results = HashMap::<_, (usize, &CaseResult)>::with_capacity(
+        parts.iter().map(|part| part.results.len()).sum(),
+    );
+    let mut benchmarks = HashMap::new();
+    for (index, part) in parts.iter().enumerate() {
+        for result in &part.results {
+            let Some((earlier, twin)) =
+                results.insert((&result.case, &result.target), (index, result))
+            else {
+                continue;
+            };
+            // Every shard may report the same finding about a target, such as an unmet `--require`.
+            let is_echo = (twin.status, &twin.reason) == (result.status, &result.reason)
+                && shards(earlier).all(|shard| {
+                    shard.is_some() && shards(index).all(|other| other.is_some() && other != shard)
+                })
+                && earlier != index;
+            if !is_echo {
+                let what = format!("a result for {} on {}", result.case, result.target);
+                return Err(overlap(&paths[earlier], &paths[index], what));
+            }
+        }
+        for benchmark in &part.benchmarks {
+            if let Some(earlier) = benchmarks.insert((&benchmark.id, &benchmark.target), index) {
+                let what = format!("the benchmark {} of {}", benchmark.id, benchmark.target);
+                return Err(overlap(&paths[earlier], &paths[index], what));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The shards that are missing, and the runs that did not end.
+fn gaps(report: &Report) -> Vec<String> {
+    let targets = report.targets_by_id();
+    let mut gaps = Vec::new();
+    let mut present = BTreeMap::<_, BTreeSet<u32>>::new();
+    for run in &report.runs {
+        if run.interrupted {
+            gaps.push(format!(
+                "`{}` on {} was interrupted; continue it with --resume",
+                run.command, run.machine
+            ));
+        }
+        if let Some(shard) = run.shard {
+            let tested = run.targets.iter().map(|id| targets[id.as_str()]);
+            let tested: BTreeSet<_> = tested
+                .map(|target| (target.local_id(), &target.ur_release))
+                .collect();
+            present
+                .entry((&run.machine, shard.count, tested))
+                .or_default()
+                .insert(shard.index);
+        }
+    }
+    let machines: BTreeSet<_> = present.keys().map(|(machine, ..)| machine).collect();
+    let pool = if machines.len() > 1 {
+        ", or merge with --machine if the shards ran on a pool of equal machines"
+    } else {
+        ""
+    };
+    for ((machine, count, _), indices) in &present {
+        let missing = (1..=*count).filter(|index| !indices.contains(index));
+        let mut listed: Vec<_> = missing
+            .take(20)
+            .map(|index| format!("{index}/{count}"))
+            .collect();
+        let (noun, verb, them) = match *count as usize - indices.len() {
+            0 => continue,
+            1 => ("shard", "is", "it"),
+            all => {
+                listed.extend(
+                    (all > listed.len()).then(|| format!("and {} more", all - listed.len())),
+                );
+                ("shards", "are", "them")
+            }
+        };
+        gaps.push(format!(
+            "{noun} {} of {machine} {verb} missing; run {them} again{pool}",
+            listed.join(", ")
+        ));
+    }
+    gaps
+}
