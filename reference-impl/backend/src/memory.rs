@@ -49,6 +49,15 @@ pub enum Place<'a> {
 }
 
 impl Place<'_> {
+    /// The place `bytes` further on.
+    #[must_use]
+    pub fn plus(self, bytes: usize) -> Self {
+        match self {
+            Self::Pointer(address) => Self::Pointer(address + bytes),
+            Self::Buffer(buffer, offset) => Self::Buffer(buffer, offset + bytes),
+        }
+    }
+
     /// The place's address, for backends whose buffers have one.
     #[inline]
     pub fn address(self) -> usize {

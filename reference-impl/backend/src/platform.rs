@@ -20,7 +20,6 @@ pub struct Backend {
 
 /// The driver API beneath a backend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum BackendKind {
     /// The software device.
     Soft,

@@ -72,6 +72,26 @@ pub trait Queue: Send + Sync {
     /// As for [`copy`](Self::copy).
     unsafe fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()>;
 
+    /// A [`fill`](Self::fill) for patterns or alignments that the driver refuses: it fills the first
+    /// repetition byte by byte, and then doubles it with copies.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    unsafe fn fill_by_copies(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {
+        for (index, byte) in pattern.iter().enumerate() {
+            // SAFETY: the pattern is no longer than the range that the caller vouches for.
+            unsafe { self.fill(to.plus(index), std::slice::from_ref(byte), 1) }?;
+        }
+        let mut filled = pattern.len();
+        while filled < size {
+            let more = filled.min(size - filled);
+            // SAFETY: both ends lie in that range.
+            unsafe { self.copy(to.plus(filled), to, more) }?;
+            filled += more;
+        }
+        Ok(())
+    }
+
     /// Launches a kernel.
     ///
     /// # Safety

@@ -1,0 +1,141 @@
+//! Devices.
+
+use memcts_backend::{DeviceType, Features};
+
+use super::prelude::*;
+use crate::info::list;
+use crate::platform::Platform;
+
+type Feature = fn(&Features) -> bool;
+
+/// The queries that answer yes or no.
+const SUPPORT: [(ur_device_info_t, Feature); 11] = [
+    (UR_DEVICE_INFO_AVAILABLE, |_| true),
+    (UR_DEVICE_INFO_USM_P2P_SUPPORT_EXP, |_| true),
+    (UR_DEVICE_INFO_REUSABLE_EVENTS_SUPPORT_EXP, |_| true),
+    (UR_DEVICE_INFO_USM_CONTEXT_MEMCPY_SUPPORT_EXP, |has| {
+        has.device_usm
+    }),
+    (UR_DEVICE_INFO_IMAGE_SUPPORT, |has| has.images),
+    (UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT, |has| {
+        has.virtual_memory
+    }),
+    (UR_DEVICE_INFO_USM_HOST_ALLOC_REGISTER_SUPPORT_EXP, |has| {
+        has.register
+    }),
+    (UR_DEVICE_INFO_IPC_MEMORY_SUPPORT_EXP, |has| has.ipc_memory),
+    (UR_DEVICE_INFO_IPC_PHYSICAL_MEMORY_SUPPORT_EXP, |has| {
+        has.ipc_physical_memory
+    }),
+    (UR_DEVICE_INFO_IPC_EVENT_SUPPORT_EXP, |has| has.ipc_event),
+    (UR_DEVICE_INFO_PER_EVENT_PROFILING_SUPPORT_EXP, |has| {
+        has.timestamps
+    }),
+];
+
+/// The queries that answer with USM access flags, and the flags that each feature sets.
+const USM_ACCESS: [(ur_device_info_t, Feature, u32); 6] = {
+    const ACCESS: u32 = UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ACCESS;
+    const CONCURRENT: u32 = UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS;
+    [
+        (UR_DEVICE_INFO_USM_HOST_SUPPORT, |has| has.host_usm, ACCESS),
+        (
+            UR_DEVICE_INFO_USM_HOST_SUPPORT,
+            |has| has.concurrent_host_usm,
+            CONCURRENT,
+        ),
+        (
+            UR_DEVICE_INFO_USM_DEVICE_SUPPORT,
+            |has| has.device_usm,
+            ACCESS,
+        ),
+        (
+            UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT,
+            |has| has.shared_usm,
+            ACCESS,
+        ),
+        (UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT, |_| false, ACCESS),
+        (
+            UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT,
+            |has| has.system_usm,
+            ACCESS,
+        ),
+    ]
+};
+
+fn type_of(device: &Device) -> ur_device_type_t {
+    match device.info.device_type {
+        DeviceType::Gpu => UR_DEVICE_TYPE_GPU,
+        DeviceType::Cpu => UR_DEVICE_TYPE_CPU,
+    }
+}
+
+pub fn urDeviceGet(
+    platform: Ref<Platform>,
+    wanted: ur_device_type_t,
+    room: u32,
+    out: Option<Out<ur_device_handle_t>>,
+    count: Option<Out<u32>>,
+) -> Result {
+    wanted.name().or_code(
+        UR_RESULT_ERROR_INVALID_ENUMERATION,
+        "the device type is unknown",
+    )?;
+    let no_array = matches!((room, &out), (1.., None));
+    ensure(
+        !no_array,
+        UR_RESULT_ERROR_INVALID_NULL_POINTER,
+        "phDevices is null",
+    )?;
+    let all: Vec<_> = (platform.devices().iter())
+        .filter(|device| {
+            [UR_DEVICE_TYPE_ALL, UR_DEVICE_TYPE_DEFAULT, type_of(device)].contains(&wanted)
+        })
+        .map(|device| device.handle())
+        .collect();
+    list(&all, room, out, count)
+}
+
+pub fn urDeviceGetInfo(
+    device: Ref<Device>,
+    query: ur_device_info_t,
+    room: usize,
+    value: Option<Address>,
+    size: Option<Out<usize>>,
+) -> Result {
+    let reply = Reply(room, value, size);
+    let info = &device.info;
+    if let Some((_, feature)) = SUPPORT.iter().find(|(name, _)| *name == query) {
+        return reply.flag(feature(&info.features));
+    }
+    let rows = USM_ACCESS.iter().filter(|(name, ..)| *name == query);
+    let flags = rows.map(|&(_, feature, flag)| if feature(&info.features) { flag } else { 0 });
+    if let Some(flags) = flags.reduce(std::ops::BitOr::bitor) {
+        return reply.value(flags);
+    }
+    let absent = || unanswered(query.name());
+    match query {
+        UR_DEVICE_INFO_TYPE => reply.value(type_of(&device)),
+        UR_DEVICE_INFO_PLATFORM => reply.value(device.platform.handle()),
+        UR_DEVICE_INFO_NAME => reply.text(&info.name),
+        UR_DEVICE_INFO_VENDOR => reply.text(&info.vendor),
+        UR_DEVICE_INFO_VENDOR_ID => reply.value(info.vendor_id),
+        UR_DEVICE_INFO_DRIVER_VERSION => reply.text(&info.driver_version),
+        UR_DEVICE_INFO_IL_VERSION => reply.text(&info.il_version),
+        UR_DEVICE_INFO_UUID => info.uuid.map_or_else(absent, |uuid| reply.value(uuid)),
+        UR_DEVICE_INFO_PCI_ADDRESS => info
+            .pci_address
+            .as_ref()
+            .map_or_else(absent, |pci| reply.text(pci)),
+        UR_DEVICE_INFO_IS_INTEGRATED_GPU => reply.flag(info.integrated),
+        UR_DEVICE_INFO_GLOBAL_MEM_SIZE => reply.value(info.memory_bytes),
+        UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE => reply.value(info.max_allocation_bytes),
+        UR_DEVICE_INFO_MAX_COMPUTE_UNITS => reply.value(info.compute_units),
+        UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE => reply.value(info.max_group_size),
+        _ => absent(),
+    }
+}
+
+pub fn urDeviceGetNativeHandle(device: Ref<Device>, out: Out<ur_native_handle_t>) -> Result {
+    out.set(device.platform.driver.native_device(device.id)?)
+}

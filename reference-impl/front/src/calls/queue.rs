@@ -1,0 +1,96 @@
+//! Queues, and the commands that only order others.
+
+use super::prelude::*;
+use crate::stream::Stream;
+
+const CONTRADICTIONS: [[ur_queue_flags_t; 2]; 2] = [
+    [UR_QUEUE_FLAG_PRIORITY_HIGH, UR_QUEUE_FLAG_PRIORITY_LOW],
+    [
+        UR_QUEUE_FLAG_SUBMISSION_BATCHED,
+        UR_QUEUE_FLAG_SUBMISSION_IMMEDIATE,
+    ],
+];
+
+pub fn urQueueCreate(
+    context: Ref<Context>,
+    device: Ref<Device>,
+    properties: Option<&ur_queue_properties_t>,
+    out: Out<ur_queue_handle_t>,
+) -> Result {
+    let flags = properties.map_or(0, |properties| properties.flags);
+    ensure_known(flags, UR_QUEUE_FLAGS_MASK)?;
+    let contradictory = CONTRADICTIONS
+        .iter()
+        .any(|pair| pair.iter().all(|&flag| has(flags, flag)));
+    ensure(
+        !contradictory,
+        UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES,
+        "two flags contradict each other",
+    )?;
+    let stream = Stream::new(&context.driver, context.member(&device)?)?;
+    // Without timestamps the queue still works, and its events have no profiling information.
+    let profiled = has(flags, UR_QUEUE_FLAG_PROFILING_ENABLE) && device.info.features.timestamps;
+    out.set(
+        Queue {
+            stream,
+            context,
+            device,
+            profiled,
+        }
+        .publish()
+        .handle(),
+    )
+}
+
+pub fn urQueueFinish(queue: Ref<Queue>) -> Result {
+    queue.stream.finish()
+}
+
+pub fn urEnqueueEventsWait(
+    queue: Ref<Queue>,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
+) -> Result {
+    Command::new(&queue, UR_COMMAND_EVENTS_WAIT, count, waits, event)?
+        .run(|_| Ok(()))
+        .map(drop)
+}
+
+pub fn urEnqueueEventsWaitWithBarrier(
+    queue: Ref<Queue>,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
+) -> Result {
+    Command::new(
+        &queue,
+        UR_COMMAND_EVENTS_WAIT_WITH_BARRIER,
+        count,
+        waits,
+        event,
+    )?
+    .run(|_| Ok(()))
+    .map(drop)
+}
+
+pub fn urEnqueueEventsWaitWithBarrierExt(
+    queue: Ref<Queue>,
+    properties: Option<&ur_exp_enqueue_ext_properties_t>,
+    count: u32,
+    waits: WaitList,
+    event: EventOut,
+) -> Result {
+    ensure_known(
+        properties.map_or(0, |properties| properties.flags),
+        UR_EXP_ENQUEUE_EXT_FLAGS_MASK,
+    )?;
+    let command = Command::new(
+        &queue,
+        UR_COMMAND_EVENTS_WAIT_WITH_BARRIER,
+        count,
+        waits,
+        event,
+    )?;
+    command.reusing_event()?.run(|_| Ok(())).map(drop)
+}

@@ -1,0 +1,150 @@
+//! Queues, and the steps that every command shares.
+
+use std::sync::Arc;
+
+use memcts_backend as backend;
+use ur_sys::*;
+
+use crate::boundary::{List, Out};
+use crate::context::Context;
+use crate::error::{OrCode, Result, ensure};
+use crate::event::{Event, Origin, Signal};
+use crate::handle::{Object, Ref};
+use crate::platform::Device;
+use crate::stream::{Stream, Ticket};
+
+/// A queue. It runs commands in order, which also satisfies a request for any order.
+pub struct Queue {
+    pub stream: Arc<Stream>,
+    pub context: Ref<Context>,
+    pub device: Ref<Device>,
+    pub profiled: bool,
+}
+
+/// The events of a wait list.
+pub fn events(
+    count: u32,
+    list: &List<ur_event_handle_t>,
+    invalid: ur_result_t,
+) -> Result<Vec<Ref<Event>>> {
+    let find = |&handle| {
+        Event::find(handle)
+            .ok()
+            .or_code(invalid, "an event of the list is not valid")
+    };
+    list.of(count)?.iter().map(find).collect()
+}
+
+/// A command that has passed validation and not yet reached the backend.
+pub struct Command<'a> {
+    pub queue: &'a Ref<Queue>,
+    kind: ur_command_t,
+    waits: Vec<Ref<Event>>,
+    event: EventRequest,
+}
+
+enum EventRequest {
+    None,
+    New(Out<ur_event_handle_t>),
+    Reuse(Ref<Event>),
+}
+
+impl<'a> Command<'a> {
+    /// Takes the three arguments that end every `urEnqueue` call.
+    pub fn new(
+        queue: &'a Ref<Queue>,
+        kind: ur_command_t,
+        count: u32,
+        list: List<ur_event_handle_t>,
+        event: Option<Out<ur_event_handle_t>>,
+    ) -> Result<Self> {
+        let invalid = UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST;
+        ensure(
+            list.is_null() == (count == 0),
+            invalid,
+            "the wait list and its length disagree",
+        )?;
+        let waits = events(count, &list, invalid)?;
+        Ok(Self {
+            queue,
+            kind,
+            waits,
+            event: event.map_or(EventRequest::None, EventRequest::New),
+        })
+    }
+
+    /// Signals the reusable event that the caller's `phEvent` holds, if it holds one.
+    pub fn reusing_event(mut self) -> Result<Self> {
+        if let EventRequest::New(out) = &self.event
+            && let Some(event) = Event::find(out.get())
+                .ok()
+                .filter(|event| event.is_reusable())
+        {
+            let same = Arc::ptr_eq(&event.context, &self.queue.context);
+            ensure(
+                same,
+                UR_RESULT_ERROR_INVALID_EVENT,
+                "the event belongs to another context",
+            )?;
+            self.event = EventRequest::Reuse(event);
+        }
+        Ok(self)
+    }
+
+    /// Enqueues the waits, then `work`, then the event if one was asked for.
+    pub fn run(self, work: impl FnOnce(&dyn backend::Queue) -> Result) -> Result<Enqueued<'a>> {
+        let Queue {
+            stream,
+            context,
+            profiled,
+            ..
+        } = &***self.queue;
+        for event in &self.waits {
+            event.hold(self.queue)?;
+        }
+
+        let timed = match &self.event {
+            EventRequest::None => false,
+            EventRequest::New(_) => *profiled,
+            EventRequest::Reuse(event) => *profiled || event.profiled,
+        };
+        let start = timed.then(|| stream.driver().record(true)).transpose()?;
+        work(stream.driver())?;
+        let ticket = stream.ticket();
+
+        let signal = |ticket: &Ticket| Signal {
+            queue: self.queue.handle(),
+            command: self.kind,
+            ticket: ticket.clone(),
+            start,
+            end: None,
+        };
+        match self.event {
+            EventRequest::None => {}
+            EventRequest::Reuse(event) => event.signal(stream, signal(&ticket))?,
+            EventRequest::New(out) => {
+                let event = Event::new(context, Origin::Command, false);
+                event.signal(stream, signal(&ticket))?;
+                out.set(event.publish().handle())?;
+            }
+        }
+        Ok(Enqueued { stream, ticket })
+    }
+}
+
+/// A command that the backend has taken.
+pub struct Enqueued<'a> {
+    stream: &'a Stream,
+    pub ticket: Ticket,
+}
+
+impl Enqueued<'_> {
+    /// Waits for the command if the caller asked for that.
+    pub fn block_if(self, blocking: bool) -> Result {
+        if blocking {
+            self.stream.finish()
+        } else {
+            Ok(())
+        }
+    }
+}
