@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::shared_counter::SharedCounter;
+use crate::shared_counter::{SharedCounter, Ticket};
 use crate::{Error, Fence, Signal};
 
 /// A reusable event: it stands for its latest signal, and is complete before the first.
@@ -58,5 +58,20 @@ impl Event {
             State::Private(latest) => latest.lock().clone(),
             State::Shared(counter) => Fence::shared(counter.clone(), counter.latest()),
         }
+    }
+
+    /// Names a shared event's latest signal in every process. `None` before the first signal.
+    pub fn latest_signal(&self) -> Option<u64> {
+        match &self.0 {
+            State::Private(_) => None,
+            State::Shared(counter) => Some(counter.latest().0).filter(|&number| number > 0),
+        }
+    }
+
+    /// A private event that stands for one [signal](Self::latest_signal) of a shared event, and
+    /// does not follow later ones.
+    pub fn import_signal(file: OwnedFd, number: u64) -> Result<Self, Error> {
+        let fence = Fence::shared(Arc::new(SharedCounter::import(file)?), Ticket(number));
+        Ok(Self(State::Private(Mutex::new(fence))))
     }
 }

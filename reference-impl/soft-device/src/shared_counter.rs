@@ -35,7 +35,7 @@ const FAILED: u32 = u32::MAX;
 
 /// One signal of a shared counter.
 #[derive(Clone, Copy)]
-pub(crate) struct Ticket(u64);
+pub(crate) struct Ticket(pub u64);
 
 impl Ticket {
     fn with(self, state: u32) -> u64 {

@@ -1,0 +1,105 @@
+//! What the driver knows about each pointer.
+
+use std::collections::BTreeMap;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use level_zero_sys::*;
+use memcts_soft_device::{Address, Allocation, Fence, HostRange, Reservation, Status};
+use parking_lot::{Mutex, RwLock};
+
+use crate::api::PhysicalMemory;
+use crate::driver::Device;
+use crate::handle::Handle;
+
+/// What makes a block reachable for devices.
+pub enum Backing {
+    Allocated(Allocation),
+    /// The application's own memory.
+    Adopted(#[expect(dead_code, reason = "held to be dropped")] HostRange),
+    /// Its reservation holds the mapping.
+    Mapped(Handle<PhysicalMemory>),
+}
+
+/// A range that `zeMemGetAllocProperties` knows.
+pub struct Block {
+    pub start: Address,
+    pub size: usize,
+    pub id: u64,
+    pub kind: ze_memory_type_t,
+    pub device: Option<Handle<Device>>,
+    pub backing: Backing,
+    /// The descriptor in its IPC handles, and how many of those have not been put.
+    pub exported: Mutex<Option<(OwnedFd, usize)>>,
+    users: Mutex<Vec<Fence>>,
+}
+
+impl Block {
+    pub fn used_by(&self, fence: &Fence) {
+        let mut users = self.users.lock();
+        users.retain(|user| user.status() == Status::Pending);
+        users.push(fence.clone());
+    }
+
+    /// Waits for the submitted work that names this block.
+    pub fn wait_until_idle(&self) {
+        let users = std::mem::take(&mut *self.users.lock());
+        for user in users {
+            // Failed work is over too, and its queue reports the failure.
+            let _ = user.wait();
+        }
+    }
+}
+
+pub fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// The entry of `map` that holds `address`.
+pub fn holding<T>(
+    map: &BTreeMap<Address, T>,
+    address: Address,
+    size: impl Fn(&T) -> usize,
+) -> Option<(Address, &T)> {
+    let (&start, entry) = map.range(..=address).next_back()?;
+    (address - start < size(entry) as u64).then_some((start, entry))
+}
+
+/// Each table is keyed by the first address.
+#[derive(Default)]
+pub struct Usm {
+    pub blocks: RwLock<BTreeMap<Address, Arc<Block>>>,
+    pub reservations: Mutex<BTreeMap<Address, Reservation>>,
+    /// From `zexDriverImportExternalPointer`, with their sizes. These are not USM.
+    pub imports: Mutex<BTreeMap<Address, (usize, HostRange)>>,
+}
+
+impl Usm {
+    /// A second block at the same address replaces the first.
+    pub fn add(
+        &self,
+        start: Address,
+        size: usize,
+        kind: ze_memory_type_t,
+        device: Option<Handle<Device>>,
+        backing: Backing,
+    ) {
+        let block = Block {
+            start,
+            size,
+            id: new_id(),
+            kind,
+            device,
+            backing,
+            exported: Mutex::default(),
+            users: Mutex::default(),
+        };
+        self.blocks.write().insert(start, Arc::new(block));
+    }
+
+    pub fn find(&self, address: Address) -> Option<Arc<Block>> {
+        holding(&self.blocks.read(), address, |block| block.size).map(|(_, block)| block.clone())
+    }
+}
