@@ -42,6 +42,21 @@ pub fn urQueueCreate(
     )
 }
 
+pub fn urQueueGetInfo(
+    queue: Ref<Queue>,
+    query: ur_queue_info_t,
+    room: usize,
+    value: Option<Address>,
+    size: Option<Out<usize>>,
+) -> Result {
+    let reply = Reply(room, value, size);
+    match query {
+        UR_QUEUE_INFO_CONTEXT => reply.value(queue.context.handle()),
+        UR_QUEUE_INFO_DEVICE => reply.value(queue.device.handle()),
+        _ => unanswered(query.name()),
+    }
+}
+
 pub fn urQueueFinish(queue: Ref<Queue>) -> Result {
     queue.stream.finish()
 }
