@@ -1,0 +1,237 @@
+//! The two kinds of event: markers in a stream, and events shared between processes.
+
+use std::ffi::c_void;
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{ptr, thread};
+
+use cudarc::driver::sys::{CUevent_flags, CUevent_st, CUstreamWaitValue_flags};
+use memcts_backend::{Access, Error, ErrorKind, Event, Result};
+use parking_lot::Mutex;
+
+use crate::driver::{Handle, api, cu, is_ready, system_error};
+use crate::gpu::Gpu;
+use crate::signals::{PAGE_BYTES, Page, Signal};
+use crate::stream::{self, Stream};
+use crate::{host, retire, watchdog};
+
+/// A CUDA event, recorded once.
+pub(crate) struct Marker {
+    gpu: &'static Gpu,
+    handle: Handle<CUevent_st>,
+    /// Other processes' signals that the work before the marker waits for. If one is abandoned the
+    /// work goes ahead, but the marker fails.
+    pub(crate) awaited: Vec<Signal>,
+}
+
+impl Marker {
+    /// Records on `stream`, whose GPU has been entered.
+    pub(crate) fn record(stream: &Stream, timed: bool, awaited: Vec<Signal>) -> Result<Self> {
+        let flags = if timed {
+            // The epoch must come first.
+            stream.gpu.epoch()?;
+            CUevent_flags::CU_EVENT_DEFAULT
+        } else {
+            CUevent_flags::CU_EVENT_DISABLE_TIMING
+        };
+        let mut event = ptr::null_mut();
+        // SAFETY: the call writes one handle.
+        unsafe { cu!(cuEventCreate(&mut event, flags as u32)) }?;
+        let marker = Self {
+            gpu: stream.gpu,
+            handle: Handle(event),
+            awaited,
+        };
+        // SAFETY: the event and the stream are alive.
+        unsafe { cu!(cuEventRecord(event, stream.raw())) }?;
+        Ok(marker)
+    }
+
+    /// Holds `stream`, which may be on another GPU, until the marker is reached.
+    pub(crate) fn hold(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: both are alive, and the driver lets an event go while a stream waits for it.
+        unsafe { cu!(cuStreamWaitEvent(stream.raw(), self.handle.0, 0)) }
+    }
+}
+
+impl Event for Marker {
+    fn is_complete(&self) -> Result<bool> {
+        // SAFETY: the event is alive.
+        let reached = is_ready("cuEventQuery", unsafe { api::cuEventQuery(self.handle.0) })?;
+        if reached {
+            check_none_abandoned(&self.awaited)?;
+        }
+        Ok(reached)
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.gpu.enter()?;
+        // SAFETY: the event is alive.
+        unsafe { cu!(cuEventSynchronize(self.handle.0)) }?;
+        retire::collect();
+        check_none_abandoned(&self.awaited)
+    }
+
+    fn timestamp(&self) -> Result<u64> {
+        self.gpu.enter()?;
+        let (mut milliseconds, epoch) = (0.0, self.gpu.epoch()?);
+        // SAFETY: both events are alive, and the call writes one number.
+        unsafe { cu!(cuEventElapsedTime(&mut milliseconds, epoch, self.handle.0)) }?;
+        Ok((f64::from(milliseconds) * 1e6) as u64)
+    }
+}
+
+impl Drop for Marker {
+    fn drop(&mut self) {
+        // SAFETY: the event is ours. The driver keeps a pending one until it is reached.
+        unsafe { api::cuEventDestroy_v2(self.handle.0) };
+    }
+}
+
+pub(crate) fn check_none_abandoned(signals: &[Signal]) -> Result<()> {
+    let mut signals = signals.iter();
+    signals.try_for_each(|signal| signal.is_complete().map(drop))
+}
+
+/// An event that any process which has opened it can signal and wait for, on the host or in a stream.
+pub(crate) struct SharedEvent {
+    page: Arc<Page>,
+    /// The page's file, if the event was made here.
+    file: Option<File>,
+    /// The GPU through which the page was pinned, which happens when a stream first needs it.
+    pinned_by: Mutex<Option<&'static Gpu>>,
+}
+
+impl SharedEvent {
+    pub(crate) fn create() -> Result<Self> {
+        Page::create().map(|(page, file)| Self::new(page, Some(file)))
+    }
+
+    pub(crate) fn open(descriptor: OwnedFd) -> Result<Self> {
+        Page::open(descriptor).map(|page| Self::new(page, None))
+    }
+
+    fn new(page: Arc<Page>, file: Option<File>) -> Self {
+        Self {
+            page,
+            file,
+            pinned_by: Mutex::new(None),
+        }
+    }
+
+    pub(crate) fn export(&self) -> Result<OwnedFd> {
+        let opened = || {
+            Error::new(
+                ErrorKind::InvalidValue,
+                "an opened event cannot be exported",
+            )
+        };
+        let file = self.file.as_ref().ok_or_else(opened)?.try_clone();
+        Ok(file.map_err(|error| system_error("dup", error))?.into())
+    }
+
+    /// Signals after the work so far in `stream`, whose GPU has been entered.
+    pub(crate) fn signal(&self, stream: &Stream) -> Result<()> {
+        // With nothing to wait for, the host saves the GPU a switch between processes.
+        if stream.is_idle()? {
+            let signal = self.page.begin();
+            signal.complete();
+            signal.publish();
+            return Ok(());
+        }
+        self.pin(stream.gpu)?;
+        let signal = self.page.begin();
+        let counter = signal.counter_address();
+        // SAFETY: the page stays pinned while any stream is busy. The write comes after a fence.
+        unsafe {
+            cu!(cuStreamWriteValue32_v2(
+                stream.raw(),
+                counter,
+                signal.ticket,
+                0
+            ))
+        }
+        .inspect_err(|_| signal.complete())?;
+        // Waits are thus only ever for work that is already enqueued, and cannot form a cycle.
+        signal.publish();
+        Ok(())
+    }
+
+    /// Holds `stream`, whose GPU has been entered, until the latest signal ends. Returns that
+    /// signal if it has failed or yet may.
+    pub(crate) fn hold(&self, stream: &Stream) -> Result<Option<Signal>> {
+        let signal = self.page.latest();
+        match signal.is_complete() {
+            Ok(true) => return Ok(None),
+            Ok(false) => {}
+            Err(_) => return Ok(Some(signal)),
+        }
+        self.pin(stream.gpu)?;
+        if signal.foreign_owner().is_some() {
+            watchdog::watch(&signal)?;
+        }
+        let (counter, ticket) = (signal.counter_address(), signal.ticket);
+        let at_least = CUstreamWaitValue_flags::CU_STREAM_WAIT_VALUE_GEQ as u32;
+        // SAFETY: the page stays pinned while any stream is busy.
+        unsafe {
+            cu!(cuStreamWaitValue32_v2(
+                stream.raw(),
+                counter,
+                ticket,
+                at_least
+            ))
+        }?;
+        Ok(Some(signal))
+    }
+
+    fn pin(&self, gpu: &'static Gpu) -> Result<()> {
+        let mut pinned_by = self.pinned_by.lock();
+        if pinned_by.is_none() {
+            // SAFETY: `drop` keeps the page mapped until it is unpinned.
+            unsafe { host::pin(self.page.address(), PAGE_BYTES, Access::ReadWrite) }?;
+            *pinned_by = Some(gpu);
+        }
+        Ok(())
+    }
+}
+
+impl Event for SharedEvent {
+    fn is_complete(&self) -> Result<bool> {
+        let signal = self.page.latest();
+        signal.release_if_abandoned();
+        signal.is_complete()
+    }
+
+    /// A GPU's write wakes nobody, so this polls: eagerly at first, as the driver's own waits do.
+    fn wait(&self) -> Result<()> {
+        const EAGER: Duration = Duration::from_millis(5);
+        const NAP: Duration = Duration::from_micros(100);
+        let (signal, start) = (self.page.latest(), Instant::now());
+        while !signal.is_complete()? {
+            if start.elapsed() < EAGER {
+                thread::yield_now();
+            } else {
+                signal.release_if_abandoned();
+                // Our own signal never comes if our device is lost.
+                stream::all_idle()?;
+                thread::sleep(NAP);
+            }
+        }
+        retire::collect();
+        Ok(())
+    }
+}
+
+impl Drop for SharedEvent {
+    fn drop(&mut self) {
+        if let Some(gpu) = *self.pinned_by.get_mut() {
+            let page = self.page.clone();
+            // SAFETY: the page was pinned once, and no stream uses it now.
+            retire::retire(gpu, move || unsafe {
+                api::cuMemHostUnregister(page.address() as *mut c_void);
+            });
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! A queue: one stream, and what it waits for in other processes.
+
+use std::sync::Arc;
+
+use memcts_backend::{Event, Launch, Memory, Place, Queue, Rect, Result};
+use parking_lot::Mutex;
+
+use crate::driver::cu;
+use crate::event::{Marker, SharedEvent, check_none_abandoned};
+use crate::gpu::Gpu;
+use crate::image::Image;
+use crate::signals::Signal;
+use crate::stream::Stream;
+use crate::transfer::{self, Direction, Transfers};
+use crate::{program, retire};
+
+pub(crate) struct CudaQueue {
+    stream: Stream,
+    transfers: Transfers,
+    /// Signals that the stream waits for, and those that were abandoned since the last finish.
+    awaited: Mutex<Vec<Signal>>,
+}
+
+impl CudaQueue {
+    /// Makes a queue on `gpu`, which has been entered.
+    pub(crate) fn new(gpu: &'static Gpu) -> Result<Self> {
+        Ok(Self {
+            stream: Stream::new(gpu)?,
+            transfers: Transfers::default(),
+            awaited: Mutex::default(),
+        })
+    }
+
+    #[inline]
+    fn enter(&self) -> Result<&Stream> {
+        self.stream.gpu.enter().map(|()| &self.stream)
+    }
+
+    fn awaits(&self, signals: impl IntoIterator<Item = Signal>) {
+        let mut awaited = self.awaited.lock();
+        awaited.retain(|signal| signal.is_complete() != Ok(true));
+        for signal in signals {
+            if !awaited.contains(&signal) {
+                awaited.push(signal);
+            }
+        }
+    }
+}
+
+impl Queue for CudaQueue {
+    unsafe fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
+        let (stream, to, from) = (self.enter()?, to.address(), from.address());
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { self.transfers.copy(stream, to, from, size) }
+    }
+
+    unsafe fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the range.
+        unsafe { transfer::fill(self.enter()?, to.address(), pattern, size) }
+    }
+
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { program::launch(self.enter()?, launch) }
+    }
+
+    unsafe fn read_image(
+        &self,
+        image: &dyn Memory,
+        rect: Rect,
+        to: usize,
+        row_pitch: usize,
+    ) -> Result<()> {
+        let (stream, part) = (self.enter()?, (image.downcast()?, rect));
+        // SAFETY: the caller vouches for the rows.
+        unsafe { (self.transfers).copy_image(stream, Direction::ToHost, part, to, row_pitch) }
+    }
+
+    unsafe fn write_image(
+        &self,
+        image: &dyn Memory,
+        rect: Rect,
+        from: usize,
+        row_pitch: usize,
+    ) -> Result<()> {
+        let (stream, part) = (self.enter()?, (image.downcast()?, rect));
+        // SAFETY: the caller vouches for the rows.
+        unsafe { (self.transfers).copy_image(stream, Direction::ToDevice, part, from, row_pitch) }
+    }
+
+    fn copy_image(
+        &self,
+        to: &dyn Memory,
+        to_rect: Rect,
+        from: &dyn Memory,
+        from_rect: Rect,
+    ) -> Result<()> {
+        let to: &Image = to.downcast()?;
+        to.copy_from(self.enter()?, to_rect, from.downcast()?, from_rect)
+    }
+
+    fn wait(&self, event: &Arc<dyn Event>) -> Result<()> {
+        let stream = self.enter()?;
+        if let Some(marker) = (&**event as &dyn std::any::Any).downcast_ref::<Marker>() {
+            self.awaits(marker.awaited.iter().cloned());
+            return marker.hold(stream);
+        }
+        self.awaits(event.downcast::<SharedEvent>()?.hold(stream)?);
+        Ok(())
+    }
+
+    fn record(&self, timed: bool) -> Result<Arc<dyn Event>> {
+        let awaited = self.awaited.lock().clone();
+        Ok(Arc::new(Marker::record(self.enter()?, timed, awaited)?))
+    }
+
+    fn signal(&self, event: &Arc<dyn Event>) -> Result<()> {
+        event.downcast::<SharedEvent>()?.signal(self.enter()?)
+    }
+
+    fn finish(&self) -> Result<()> {
+        // SAFETY: the stream is alive.
+        unsafe { cu!(cuStreamSynchronize(self.enter()?.raw())) }?;
+        retire::collect();
+        let mut awaited = self.awaited.lock();
+        let ended: Vec<_> = awaited
+            .extract_if(.., |signal| signal.has_ended())
+            .collect();
+        check_none_abandoned(&ended)
+    }
+}

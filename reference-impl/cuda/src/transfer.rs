@@ -1,0 +1,294 @@
+//! Copies and fills that keep stream order and never wait for earlier commands.
+//!
+//! The driver does neither for pageable memory: it reads a small source at the time of the call,
+//! and blocks the caller on anything else. On an idle stream that does no harm. On a busy one the
+//! data goes through a pinned buffer, with the host's half of the copy as a step of the stream.
+
+use std::ffi::c_void;
+use std::{ptr, slice};
+
+use cudarc::driver::sys::{CUmemorytype, CUpointer_attribute};
+use memcts_backend::{PIXEL_BYTES, Rect, Result};
+use parking_lot::Mutex;
+
+use crate::driver::cu;
+use crate::image::Image;
+use crate::stream::Stream;
+use crate::{host, usm};
+
+/// Holds a row of the widest image, which is 2 MiB.
+const STAGING_BYTES: usize = 8 << 20;
+
+/// Staging buffers of queues that are gone. Pinning a new one takes milliseconds.
+static SPARE_STAGING: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    ToDevice,
+    ToHost,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Residence {
+    /// Device or managed memory.
+    Device,
+    Pinned,
+    Pageable,
+}
+
+fn residence(address: usize) -> Result<Residence> {
+    let mut names = [
+        CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+        CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED,
+    ];
+    let (mut memory_type, mut managed) = (0_u32, 0_u32);
+    let mut values = [&raw mut memory_type, &raw mut managed].map(<*mut u32>::cast::<c_void>);
+    let (names, values) = (names.as_mut_ptr(), values.as_mut_ptr());
+    // SAFETY: both attributes fit 32 bits. They are zero for an address that the driver does not know.
+    unsafe { cu!(cuPointerGetAttributes(2, names, values, address as u64)) }?;
+    Ok(match memory_type {
+        0 => Residence::Pageable,
+        _ if memory_type == CUmemorytype::CU_MEMORYTYPE_HOST as u32 && managed == 0 => {
+            Residence::Pinned
+        }
+        _ => Residence::Device,
+    })
+}
+
+/// Equally spaced rows of host memory.
+#[derive(Clone, Copy)]
+struct Rows {
+    address: usize,
+    pitch: usize,
+    row_bytes: usize,
+    count: usize,
+}
+
+impl Rows {
+    fn one(address: usize, bytes: usize) -> Self {
+        Self {
+            address,
+            pitch: bytes,
+            row_bytes: bytes,
+            count: 1,
+        }
+    }
+
+    /// # Safety
+    /// The rows are valid, and so is `packed` for all of them, end to end.
+    unsafe fn exchange(self, packed: usize, direction: Direction) {
+        for row in 0..self.count {
+            let spaced = (self.address + row * self.pitch) as *mut u8;
+            let packed = (packed + row * self.row_bytes) as *mut u8;
+            let (from, to) = match direction {
+                Direction::ToDevice => (spaced, packed),
+                Direction::ToHost => (packed, spaced),
+            };
+            // SAFETY: the caller vouches for both.
+            unsafe { ptr::copy_nonoverlapping(from, to, self.row_bytes) };
+        }
+    }
+}
+
+/// The copies and fills of one queue. Its GPU has been entered, and every address stays valid
+/// until the command is done.
+#[derive(Default)]
+pub(crate) struct Transfers {
+    staging: Mutex<Option<usize>>,
+}
+
+impl Transfers {
+    /// # Safety
+    /// Both ranges stay valid until the copy is done.
+    pub(crate) unsafe fn copy(
+        &self,
+        stream: &Stream,
+        to: usize,
+        from: usize,
+        size: usize,
+    ) -> Result<()> {
+        let mut done = 0;
+        while done < size {
+            let (to, from, left) = (to + done, from + done, size - done);
+            let (target, source) = (residence(to)?, residence(from)?);
+            if target != Residence::Device && source != Residence::Device {
+                // SAFETY: the caller vouches for both ranges, and they are host memory.
+                let copy = move || unsafe { ptr::copy(from as *const u8, to as *mut u8, left) };
+                return stream.run_on_host(copy);
+            }
+            let (direction, on_host, on_device, kind) = match source {
+                Residence::Device => (Direction::ToHost, to, from, target),
+                _ => (Direction::ToDevice, from, to, source),
+            };
+            // SAFETY: the caller vouches for both ranges, and `stage` for its buffer.
+            let copy = |on_host: usize, size: usize| unsafe {
+                match direction {
+                    Direction::ToDevice => enqueue_copy(stream, on_device, on_host, size),
+                    Direction::ToHost => enqueue_copy(stream, on_host, on_device, size),
+                }
+            };
+            let staged = kind == Residence::Pageable && !stream.is_idle()?;
+            let part = match kind {
+                // The driver refuses a copy that runs past the end of a registered range.
+                Residence::Pinned => host::registered_from(on_host).map_or(left, |n| n.min(left)),
+                _ if staged => left.min(STAGING_BYTES),
+                _ => left,
+            };
+            if staged {
+                let rows = Rows::one(on_host, part);
+                // SAFETY: the caller vouches for the range.
+                unsafe { self.stage(stream, direction, rows, |staging| copy(staging, part)) }?;
+            } else {
+                copy(on_host, part)?;
+            }
+            done += part;
+        }
+        Ok(())
+    }
+
+    /// Copies between `rect` of an image and host rows that are `pitch` bytes apart.
+    ///
+    /// # Safety
+    /// The rows stay valid until the copy is done.
+    pub(crate) unsafe fn copy_image(
+        &self,
+        stream: &Stream,
+        direction: Direction,
+        (image, rect): (&Image, Rect),
+        address: usize,
+        pitch: usize,
+    ) -> Result<()> {
+        let row_bytes = rect.width * PIXEL_BYTES;
+        let span = (rect.height - 1) * pitch + row_bytes;
+        let direct = match residence(address)? {
+            Residence::Pinned => host::registered_from(address).is_none_or(|left| left >= span),
+            Residence::Pageable => stream.is_idle()?,
+            Residence::Device => false,
+        };
+        if direct {
+            // SAFETY: the caller vouches for the rows.
+            return unsafe { image.copy_rows(stream, direction, rect, address, pitch) };
+        }
+        let rows_at_once = STAGING_BYTES / row_bytes;
+        for first in (0..rect.height).step_by(rows_at_once) {
+            let rows = Rows {
+                address: address + first * pitch,
+                pitch,
+                row_bytes,
+                count: rows_at_once.min(rect.height - first),
+            };
+            let part = Rect {
+                y: rect.y + first,
+                height: rows.count,
+                ..rect
+            };
+            // SAFETY: the caller vouches for the rows, and `stage` for its buffer.
+            unsafe {
+                let copy = |staging| image.copy_rows(stream, direction, part, staging, row_bytes);
+                self.stage(stream, direction, rows, copy)
+            }?;
+        }
+        Ok(())
+    }
+
+    /// Moves `rows` through the staging buffer. `device_copy` is given the buffer's address, and
+    /// enqueues the device's half.
+    ///
+    /// # Safety
+    /// The rows fit the buffer, and stay valid until the copy is done.
+    unsafe fn stage(
+        &self,
+        stream: &Stream,
+        direction: Direction,
+        rows: Rows,
+        device_copy: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<()> {
+        // The lock keeps another thread's two halves from coming between ours.
+        let mut staging = self.staging.lock();
+        let buffer = match staging.or_else(|| SPARE_STAGING.lock().pop()) {
+            Some(buffer) => buffer,
+            None => usm::allocate_pinned(STAGING_BYTES)?,
+        };
+        *staging = Some(buffer);
+        // SAFETY: the caller vouches for the rows, and stream order gives us the buffer.
+        let host_copy = || stream.run_on_host(move || unsafe { rows.exchange(buffer, direction) });
+        match direction {
+            Direction::ToDevice => host_copy().and_then(|()| device_copy(buffer)),
+            Direction::ToHost => device_copy(buffer).and_then(|()| host_copy()),
+        }
+    }
+}
+
+impl Drop for Transfers {
+    /// The queue has been finished, so its buffer is free.
+    fn drop(&mut self) {
+        SPARE_STAGING.lock().extend(self.staging.get_mut().take());
+    }
+}
+
+/// # Safety
+/// Both ranges stay valid until the copy is done.
+unsafe fn enqueue_copy(stream: &Stream, to: usize, from: usize, size: usize) -> Result<()> {
+    // SAFETY: the caller vouches for both ranges.
+    unsafe { cu!(cuMemcpyAsync(to as u64, from as u64, size, stream.raw())) }
+}
+
+/// Repeats `pattern` over `size` bytes, a multiple of its length.
+///
+/// # Safety
+/// The range stays valid until the fill is done.
+pub(crate) unsafe fn fill(stream: &Stream, to: usize, pattern: &[u8], size: usize) -> Result<()> {
+    if residence(to)? != Residence::Device {
+        let pattern = pattern.to_vec();
+        return stream.run_on_host(move || {
+            // SAFETY: the caller vouches for the range, and it is host memory.
+            let bytes = unsafe { slice::from_raw_parts_mut(to as *mut u8, size) };
+            bytes[..pattern.len()].copy_from_slice(&pattern);
+            doublings(pattern.len(), size).for_each(|(at, len)| bytes.copy_within(..len, at));
+        });
+    }
+    // SAFETY: every call stays inside the range, for which the caller vouches.
+    unsafe {
+        let (at, raw) = (to as u64, stream.raw());
+        let (words, rest) = pattern.as_chunks::<4>();
+        let in_words = rest.is_empty() && to.is_multiple_of(4);
+        match (pattern, words) {
+            (&[byte], _) => return cu!(cuMemsetD8Async(at, byte, size, raw)),
+            (_, &[word]) if in_words => {
+                return cu!(cuMemsetD32Async(
+                    at,
+                    u32::from_ne_bytes(word),
+                    size / 4,
+                    raw
+                ));
+            }
+            // The driver has no wider fill: write the pattern once, and copy it.
+            _ if in_words => ((at..).step_by(4).zip(words)).try_for_each(|(at, &word)| {
+                cu!(cuMemsetD32Async(at, u32::from_ne_bytes(word), 1, raw))
+            }),
+            _ => ((at..).zip(pattern))
+                .try_for_each(|(at, &byte)| cu!(cuMemsetD8Async(at, byte, 1, raw))),
+        }?;
+        doublings(pattern.len(), size)
+            .try_for_each(|(at, len)| enqueue_copy(stream, to + at, to, len))
+    }
+}
+
+/// The copies (offset, length) from the start of a range that spread its first `seed` bytes over it.
+fn doublings(seed: usize, size: usize) -> impl Iterator<Item = (usize, usize)> {
+    std::iter::successors(Some(seed), |at| at.checked_mul(2))
+        .take_while(move |&at| at < size)
+        .map(move |at| (at, at.min(size - at)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn doublings_cover_the_range_exactly() {
+        let copies: Vec<_> = doublings(3, 21).collect();
+        assert_eq!(copies, [(3, 3), (6, 6), (12, 9)]);
+        assert_eq!(doublings(8, 8).count(), 0);
+    }
+}
