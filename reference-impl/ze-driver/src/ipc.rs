@@ -1,9 +1,12 @@
 //! The bytes of IPC handles, and the descriptors that they name.
 
 use std::ffi::c_char;
-use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{BorrowedFd, IntoRawFd, OwnedFd, RawFd};
 
 use level_zero_sys::*;
+use memcts_soft_device::Memory;
+use memcts_ze_options::Options;
+use parking_lot::Mutex;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 use crate::boundary::c_field;
@@ -68,6 +71,21 @@ impl IpcHandle {
                     format_args!("pidfd_getfd: {errno}"),
                 )
             })
+    }
+}
+
+/// The descriptor that `ze_external_memory_export_fd_t` hands out. Like Intel's driver, this one
+/// remembers the number, and neither closes it nor notices when the application does.
+#[derive(Default)]
+pub struct ExternalDescriptor(Mutex<Option<RawFd>>);
+
+impl ExternalDescriptor {
+    pub fn get(&self, memory: &Memory, options: Options) -> Outcome<RawFd> {
+        let mut remembered = self.0.lock();
+        Ok(match *remembered {
+            Some(number) if !options.fresh_descriptors => number,
+            _ => *remembered.insert(memory.export()?.try_clone_to_owned()?.into_raw_fd()),
+        })
     }
 }
 

@@ -11,7 +11,7 @@ pub const VARIABLE: &str = "MEMCTS_ZE_OPTIONS";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
-    /// Each export of physical memory opens a new descriptor, instead of repeating the first number.
+    /// Each export of memory opens a new descriptor, instead of repeating the first number.
     pub fresh_descriptors: bool,
     /// An event's IPC handle names the signal that was latest when it was taken, and nothing more.
     pub one_way_events: bool,
