@@ -56,7 +56,12 @@ impl Queue for CudaQueue {
 
     unsafe fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {
         // SAFETY: the caller vouches for the range.
-        unsafe { transfer::fill(self.enter()?, to.address(), pattern, size) }
+        unsafe {
+            if !transfer::fill(self.enter()?, to.address(), pattern, size)? {
+                self.fill_by_copies(to, pattern, size)?;
+            }
+        }
+        Ok(())
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {

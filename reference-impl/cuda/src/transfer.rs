@@ -5,7 +5,7 @@
 //! data goes through a pinned buffer, with the host's half of the copy as a step of the stream.
 
 use std::ffi::c_void;
-use std::{ptr, slice};
+use std::ptr;
 
 use cudarc::driver::sys::{CUmemorytype, CUpointer_attribute};
 use memcts_backend::{PIXEL_BYTES, Rect, Result};
@@ -90,8 +90,7 @@ impl Rows {
     }
 }
 
-/// The copies and fills of one queue. Its GPU has been entered, and every address stays valid
-/// until the command is done.
+/// The copies of one queue. Each is called with the queue's GPU entered.
 #[derive(Default)]
 pub(crate) struct Transfers {
     staging: Mutex<Option<usize>>,
@@ -233,62 +232,25 @@ unsafe fn enqueue_copy(stream: &Stream, to: usize, from: usize, size: usize) -> 
     unsafe { cu!(cuMemcpyAsync(to as u64, from as u64, size, stream.raw())) }
 }
 
-/// Repeats `pattern` over `size` bytes, a multiple of its length.
+/// Repeats `pattern` over `size` bytes in one step, or returns false if the driver has none for it.
 ///
 /// # Safety
 /// The range stays valid until the fill is done.
-pub(crate) unsafe fn fill(stream: &Stream, to: usize, pattern: &[u8], size: usize) -> Result<()> {
-    if residence(to)? != Residence::Device {
-        let pattern = pattern.to_vec();
-        return stream.run_on_host(move || {
-            // SAFETY: the caller vouches for the range, and it is host memory.
-            let bytes = unsafe { slice::from_raw_parts_mut(to as *mut u8, size) };
-            bytes[..pattern.len()].copy_from_slice(&pattern);
-            doublings(pattern.len(), size).for_each(|(at, len)| bytes.copy_within(..len, at));
-        });
-    }
-    // SAFETY: every call stays inside the range, for which the caller vouches.
+pub(crate) unsafe fn fill(stream: &Stream, to: usize, pattern: &[u8], size: usize) -> Result<bool> {
+    let (on_host, raw) = (residence(to)? != Residence::Device, stream.raw());
+    // SAFETY: the caller vouches for the range, and the host writes only host memory.
     unsafe {
-        let (at, raw) = (to as u64, stream.raw());
-        let (words, rest) = pattern.as_chunks::<4>();
-        let in_words = rest.is_empty() && to.is_multiple_of(4);
-        match (pattern, words) {
-            (&[byte], _) => return cu!(cuMemsetD8Async(at, byte, size, raw)),
-            (_, &[word]) if in_words => {
-                return cu!(cuMemsetD32Async(
-                    at,
-                    u32::from_ne_bytes(word),
-                    size / 4,
-                    raw
-                ));
+        match *pattern {
+            [byte] if on_host => {
+                stream.run_on_host(move || ptr::write_bytes(to as *mut u8, byte, size))?;
             }
-            // The driver has no wider fill: write the pattern once, and copy it.
-            _ if in_words => ((at..).step_by(4).zip(words)).try_for_each(|(at, &word)| {
-                cu!(cuMemsetD32Async(at, u32::from_ne_bytes(word), 1, raw))
-            }),
-            _ => ((at..).zip(pattern))
-                .try_for_each(|(at, &byte)| cu!(cuMemsetD8Async(at, byte, 1, raw))),
-        }?;
-        doublings(pattern.len(), size)
-            .try_for_each(|(at, len)| enqueue_copy(stream, to + at, to, len))
+            [byte] => cu!(cuMemsetD8Async(to as u64, byte, size, raw))?,
+            [a, b, c, d] if !on_host && to.is_multiple_of(4) => {
+                let word = u32::from_ne_bytes([a, b, c, d]);
+                cu!(cuMemsetD32Async(to as u64, word, size / 4, raw))?;
+            }
+            _ => return Ok(false),
+        }
     }
-}
-
-/// The copies (offset, length) from the start of a range that spread its first `seed` bytes over it.
-fn doublings(seed: usize, size: usize) -> impl Iterator<Item = (usize, usize)> {
-    std::iter::successors(Some(seed), |at| at.checked_mul(2))
-        .take_while(move |&at| at < size)
-        .map(move |at| (at, at.min(size - at)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn doublings_cover_the_range_exactly() {
-        let copies: Vec<_> = doublings(3, 21).collect();
-        assert_eq!(copies, [(3, 3), (6, 6), (12, 9)]);
-        assert_eq!(doublings(8, 8).count(), 0);
-    }
+    Ok(true)
 }

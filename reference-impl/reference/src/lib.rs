@@ -9,6 +9,7 @@ use ur_sys::Api;
 #[rustfmt::skip]
 const BACKENDS: &[Backend] = &[
     memcts_soft::BACKEND,
+    memcts_cuda::BACKEND,
 ];
 
 /// The variable that limits the backends to a comma-separated list, such as `soft,cuda`.
