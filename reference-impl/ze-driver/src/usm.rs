@@ -6,12 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use level_zero_sys::*;
-use memcts_soft_device::{Address, Allocation, Fence, HostRange, Reservation, Status};
+use memcts_soft_device::{Address, Allocation, Fence, HostRange, Memory, Reservation, Status};
 use parking_lot::{Mutex, RwLock};
 
 use crate::api::PhysicalMemory;
 use crate::driver::Device;
 use crate::handle::Handle;
+use crate::ipc::ExternalDescriptor;
+use crate::refusal::Outcome;
 
 /// What makes a block reachable for devices.
 pub enum Backing {
@@ -32,10 +34,21 @@ pub struct Block {
     pub backing: Backing,
     /// The descriptor in its IPC handles, and how many of those have not been put.
     pub exported: Mutex<Option<(OwnedFd, usize)>>,
+    pub external: ExternalDescriptor,
     users: Mutex<Vec<Fence>>,
 }
 
 impl Block {
+    /// What an export shares. Only the driver's own allocations have it.
+    pub fn memory(&self) -> Outcome<&Memory> {
+        match &self.backing {
+            Backing::Allocated(allocation) => Ok(allocation.memory()),
+            Backing::Adopted(_) | Backing::Mapped(_) => {
+                Err(ZE_RESULT_ERROR_INVALID_ARGUMENT.into())
+            }
+        }
+    }
+
     pub fn used_by(&self, fence: &Fence) {
         let mut users = self.users.lock();
         users.retain(|user| user.status() == Status::Pending);
@@ -94,6 +107,7 @@ impl Usm {
             device,
             backing,
             exported: Mutex::default(),
+            external: ExternalDescriptor::default(),
             users: Mutex::default(),
         };
         self.blocks.write().insert(start, Arc::new(block));

@@ -201,7 +201,7 @@ pub fn zeMemGetAllocProperties(
         return properties.set(Default::default());
     };
     if let Some(export) = properties.extension_mut::<ze_external_memory_export_fd_t>() {
-        export.fd = export_block(&block)?;
+        export.fd = block.external.get(block.memory()?, context.options)?;
     }
     let page_size = if block.kind == ZE_MEMORY_TYPE_DEVICE {
         soft::granularity(block.size)
@@ -234,13 +234,10 @@ pub fn zeMemGetAddressRange(
 
 /// All live handles of an allocation share one descriptor, which closes with the last.
 fn export_block(block: &Block) -> Outcome<i32> {
-    let Backing::Allocated(allocation) = &block.backing else {
-        return Err(ZE_RESULT_ERROR_INVALID_ARGUMENT.into());
-    };
     let mut exported = block.exported.lock();
     let (descriptor, handles) = match &mut *exported {
         Some(exported) => exported,
-        none => none.insert((allocation.memory().export()?.try_clone_to_owned()?, 0)),
+        none => none.insert((block.memory()?.export()?.try_clone_to_owned()?, 0)),
     };
     *handles += 1;
     Ok(descriptor.as_raw_fd())

@@ -1,12 +1,9 @@
 //! Physical memory, its descriptors, and the reservations into which it is mapped.
 
-use std::os::fd::{IntoRawFd, RawFd};
-
-use parking_lot::Mutex;
 use soft::{Access, DeviceId, Memory, Reservation, granularity};
 
 use super::prelude::*;
-use crate::ipc;
+use crate::ipc::{self, ExternalDescriptor};
 use crate::usm::{self, Backing, holding};
 
 pub const DESCRIPTOR_TYPES: ze_external_memory_type_flags_t =
@@ -16,9 +13,7 @@ pub struct PhysicalMemory {
     memory: Memory,
     id: u64,
     device: Handle<Device>,
-    /// The number that the first export gave. Like Intel's driver, this one neither closes it nor
-    /// notices when the application does.
-    exported: Mutex<Option<RawFd>>,
+    external: ExternalDescriptor,
 }
 object!(PhysicalMemory, ze_physical_mem_handle_t);
 
@@ -78,7 +73,7 @@ pub fn zePhysicalMemCreate(
             memory,
             id: usm::new_id(),
             device,
-            exported: Mutex::default(),
+            external: ExternalDescriptor::default(),
         },
         physical,
     )
@@ -94,17 +89,7 @@ pub fn zePhysicalMemGetProperties(
     mut properties: Chained<ze_physical_mem_properties_t>,
 ) -> Outcome {
     if let Some(export) = properties.extension_mut::<ze_external_memory_export_fd_t>() {
-        let mut exported = physical.exported.lock();
-        export.fd = match *exported {
-            Some(number) if !context.options.fresh_descriptors => number,
-            _ => *exported.insert(
-                physical
-                    .memory
-                    .export()?
-                    .try_clone_to_owned()?
-                    .into_raw_fd(),
-            ),
-        };
+        export.fd = physical.external.get(&physical.memory, context.options)?;
     }
     (properties.id, properties.size) = (physical.id, physical.memory.size() as u64);
     Ok(())
