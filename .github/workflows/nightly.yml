@@ -1,0 +1,133 @@
+# Runs the suites on the machines of ci/machines.json, and merges their results into one page that
+# is compared with the night before. docs/ci.md explains the set-up.
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 1 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency:
+  # A run that still waits for a dead runner gives way to the next night's.
+  group: nightly-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  package:
+    # The oldest hosted image, because the binary needs at least the glibc that it was built with.
+    runs-on: ubuntu-22.04
+    timeout-minutes: 45
+    outputs:
+      machines: ${{ steps.machines.outputs.list }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/set-up
+      - id: machines
+        run: echo "list=$(jq --compact-output . ci/machines.json)" >>"$GITHUB_OUTPUT"
+      - run: ci/package.sh dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: tarball
+          path: dist/*.tar.gz
+
+  test:
+    name: test (${{ matrix.machine.name }})
+    needs: package
+    strategy:
+      fail-fast: false
+      matrix:
+        machine: ${{ fromJSON(needs.package.outputs.machines) }}
+    runs-on: ${{ matrix.machine.labels }}
+    timeout-minutes: 120
+    env:
+      MEMCTS_MACHINE: ${{ matrix.machine.name }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: tarball
+          path: dist
+      - name: Run
+        shell: bash
+        env:
+          # One argument on each line, so that none needs quoting.
+          RUN: ${{ join(matrix.machine.run, fromJSON('"\n"')) }}
+          BENCH: ${{ join(matrix.machine.bench, fromJSON('"\n"')) }}
+        run: |
+          tar -xzf dist/*.tar.gz -C dist --strip-components=1
+          mapfile -t run < <(printf %s "$RUN")
+          mapfile -t bench < <(printf %s "$BENCH")
+          status=0
+          dist/bin/memcts run --quiet --out results/run "${run[@]}" || status=$?
+          if ((${#bench[@]})); then
+            dist/bin/memcts bench --out results/bench "${bench[@]}" || status=$?
+          fi
+          exit "$status"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: results-${{ matrix.machine.name }}
+          path: results
+
+  report:
+    needs: [package, test]
+    if: always() && needs.package.result == 'success'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      actions: read
+      contents: read
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: tarball
+          path: dist
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: results-*
+          path: results
+      - name: Fetch the last report of this branch
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          runs=$(gh run list --workflow nightly.yml --branch "$GITHUB_REF_NAME" --status completed \
+            --limit 10 --json databaseId --jq '.[].databaseId')
+          for run in $runs; do
+            if gh run download "$run" --name nightly-report --dir previous; then break; fi
+          done
+      - name: Merge
+        run: |
+          tar -xzf dist/*.tar.gz -C dist --strip-components=1
+          MEMCTS_BIN=dist/bin/memcts ci/merge-nightly.sh ci/machines.json results previous report
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: nightly-report
+          path: report
+
+  # The checks of memcts itself that are too slow for a pull request.
+  slow:
+    name: ${{ matrix.name }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 300
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { name: soak, command: ci/soak.sh }
+          - { name: mutants, command: ci/mutants.sh }
+          - { name: benchmarks, command: cargo bench --workspace }
+          - { name: large, command: target/release/memcts run --quiet --large --jobs 1 }
+          - { name: slurm, command: sudo --preserve-env=MEMCTS_BIN ci/slurm/check.sh }
+          - { name: install, command: ci/check-install.sh }
+    env:
+      MEMCTS_BIN: ${{ github.workspace }}/target/release/memcts
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/set-up
+      - run: cargo build --release --locked
+      - run: ${{ matrix.command }}
