@@ -24,25 +24,44 @@ fn main() {
 }
 
 fn compare_sizes(machines: [usize; 2]) {
-    println!("{:>10} {:>9} {:>12} {:>9}", "results", "seconds", "peak memory", "page");
+    println!(
+        "{:>10} {:>9} {:>12} {:>9}",
+        "results", "seconds", "peak memory", "page"
+    );
     let [small, large] = machines.map(|machines| {
         let folder = tempfile::tempdir().unwrap();
         write_nights(folder.path(), machines);
-        let mut rounds: Vec<_> = (0..ROUNDS).map(|_| measure_in_child(folder.path())).collect();
+        let mut rounds: Vec<_> = (0..ROUNDS)
+            .map(|_| measure_in_child(folder.path()))
+            .collect();
         rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (seconds, megabytes) = rounds[ROUNDS / 2];
-        let page = fs::metadata(folder.path().join("out/report.html")).unwrap().len() as f64 / 1e6;
+        let page = fs::metadata(folder.path().join("out/report.html"))
+            .unwrap()
+            .len() as f64
+            / 1e6;
         let results = machines * TARGETS_PER_MACHINE * CASES;
         println!("{results:>10} {seconds:>9.2} {megabytes:>9.0} MB {page:>6.1} MB");
         (seconds, megabytes)
     });
-    println!("{:>10} {:>9.1} {:>9.1}", "ratio", large.0 / small.0, large.1 / small.1);
+    println!(
+        "{:>10} {:>9.1} {:>9.1}",
+        "ratio",
+        large.0 / small.0,
+        large.1 / small.1
+    );
 }
 
 fn measure_in_child(folder: &Path) -> (f64, f64) {
-    let child = Command::new(env::current_exe().unwrap()).arg("--measure").arg(folder).output();
+    let child = Command::new(env::current_exe().unwrap())
+        .arg("--measure")
+        .arg(folder)
+        .output();
     let printed = String::from_utf8(child.unwrap().stdout).unwrap();
-    let (seconds, megabytes) = printed.trim().split_once(' ').expect("the child prints two figures");
+    let (seconds, megabytes) = printed
+        .trim()
+        .split_once(' ')
+        .expect("the child prints two figures");
     (seconds.parse().unwrap(), megabytes.parse().unwrap())
 }
 
@@ -54,13 +73,19 @@ fn measure(folder: &Path) {
     report.save(&folder.join("out")).unwrap();
     let seconds = started.elapsed().as_secs_f64();
     let status = fs::read_to_string("/proc/self/status").unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .unwrap();
     let kibibytes: f64 = peak.trim_end_matches("kB").trim().parse().unwrap();
     println!("{seconds} {}", kibibytes * 1024.0 / 1e6);
 }
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+    fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 /// A report for each machine of tonight, and the merged report of the night before.
@@ -85,15 +110,32 @@ fn one_machine(machine: usize, night: usize) -> Report {
         target.machine.clone_from(&report.runs[0].machine);
         for case in 0..CASES {
             let id = format!("usm_import::register::kernel_reads_what_the_host_wrote::{case}");
-            let rerun = format!("memcts run --ur /opt/oneapi --target {} --seed 1 --exact {id}", target.id);
-            let mut result = CaseResult::new(id, &target.id, format!("import.rule-{}", case % 80), Status::Pass);
+            let rerun = format!(
+                "memcts run --ur /opt/oneapi --target {} --seed 1 --exact {id}",
+                target.id
+            );
+            let mut result = CaseResult::new(
+                id,
+                &target.id,
+                format!("import.rule-{}", case % 80),
+                Status::Pass,
+            );
             result.seconds = case as f64 / 7919.0;
             if (case + machine * 7 + night) % 100 == 0 {
-                result = result.because(format!("{case} of 524288 words differ; the kernel read only zeros"));
+                result = result.because(format!(
+                    "{case} of 524288 words differ; the kernel read only zeros"
+                ));
                 result.status = Status::Fail;
                 let diagnosis = result.diagnosis_mut();
-                diagnosis.strip = Some(Strip { bytes: 2 << 20, wrong_percent: vec![100; 64] });
-                diagnosis.calls = vec!["urUSMHostAllocRegisterExp(ctx, 0x7f3a2c000000, 2097152) -> SUCCESS".into(); 12];
+                diagnosis.strip = Some(Strip {
+                    bytes: 2 << 20,
+                    wrong_percent: vec![100; 64],
+                });
+                diagnosis.calls =
+                    vec![
+                        "urUSMHostAllocRegisterExp(ctx, 0x7f3a2c000000, 2097152) -> SUCCESS".into();
+                        12
+                    ];
             } else if case % 5 == index {
                 result = result.because("this device does not support IPC of physical memory");
                 result.status = Status::Skip;

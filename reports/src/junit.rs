@@ -67,15 +67,12 @@ fn test_case(result: &CaseResult, rule: Option<&Rule>) -> TestCase {
             let mut status = TestCaseStatus::non_success(kind);
             status.set_type(result.status.name());
             status.set_description(terminal::failure(result, rule, Style::Plain));
-            let is_plain = verdict == Verdict::UnexpectedFailure;
-            (
-                status,
-                if is_plain {
-                    found
-                } else {
-                    format!("{verdict} {found}").trim_end().to_owned()
-                },
-            )
+            let message = match verdict {
+                Verdict::UnexpectedFailure => found,
+                _ if found.is_empty() => verdict.to_string(),
+                _ => format!("{verdict}: {found}"),
+            };
+            (status, message)
         }
     };
     status.set_message(one_line(&message).as_ref());

@@ -24,10 +24,17 @@ fn saved(report: &Report, name: &str) -> String {
 }
 
 fn all_text(report: &Report) -> String {
-    let failures = report.results.iter().filter(|result| result.is_unexpected());
-    let failures = failures.map(|result| terminal::failure(result, report.rule(&result.rule), Style::Plain));
+    let failures = report
+        .results
+        .iter()
+        .filter(|result| result.is_unexpected());
+    let failures =
+        failures.map(|result| terminal::failure(result, report.rule(&result.rule), Style::Plain));
     let benchmarks = report.benchmarks.iter().map(terminal::benchmark);
-    let parts: Vec<_> = failures.chain(benchmarks).chain([terminal::summary(report, Style::Plain)]).collect();
+    let parts: Vec<_> = failures
+        .chain(benchmarks)
+        .chain([terminal::summary(report, Style::Plain)])
+        .collect();
     parts.join("\n")
 }
 
@@ -42,14 +49,23 @@ fn schema_1_is_read_and_written_without_loss() {
 fn only_the_promised_fields_are_required_and_unknown_ones_are_ignored() {
     let least = r#"{"schema": 1, "later": {}, "targets": [{"id": "a:b:0", "simulated": true}],
         "results": [{"case": "c", "target": "a:b:0", "status": "pass", "rule": "r", "seconds": 1, "later": 2}]}"#;
-    assert_eq!(read(format!("\u{feff}{least}")).unwrap().tally().of(Status::Pass), 1);
+    assert_eq!(
+        read(format!("\u{feff}{least}"))
+            .unwrap()
+            .tally()
+            .of(Status::Pass),
+        1
+    );
 }
 
 #[test]
 fn the_published_schema_is_current() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/report.schema.json");
     let cure = "run `cargo run -- report --schema > docs/report.schema.json`";
-    assert!(fs::read_to_string(path).unwrap() == Report::json_schema(), "{cure}");
+    assert!(
+        fs::read_to_string(path).unwrap() == Report::json_schema(),
+        "{cure}"
+    );
 }
 
 #[test]
@@ -57,15 +73,30 @@ fn what_is_no_usable_report_is_named_and_refused() {
     for (content, message) in [
         ("", "is cut short"),
         (&SAMPLE[..SAMPLE.len() / 2], "is cut short"),
-        ("<testsuites/>", "not a memcts report (it is not a JSON object)"),
-        (r#"{"faults": []}"#, "not a memcts report (missing field `schema`"),
+        (
+            "<testsuites/>",
+            "not a memcts report (it is not a JSON object)",
+        ),
+        (
+            r#"{"faults": []}"#,
+            "not a memcts report (missing field `schema`",
+        ),
         (r#"{"schema": 2, "results": "elsewhere"}"#, "has schema 2"),
         (&SAMPLE.replacen(":1,", ":2,", 1), "has schema 2"),
-        (&SAMPLE.replace("\"id\":\"reference", "\"id\":\"other"), "which it does not list"),
-        (&SAMPLE.replace("\"count\":2", "\"count\":4000000000"), "at most 100000"),
+        (
+            &SAMPLE.replace("\"id\":\"reference", "\"id\":\"other"),
+            "which it does not list",
+        ),
+        (
+            &SAMPLE.replace("\"count\":2", "\"count\":4000000000"),
+            "at most 100000",
+        ),
     ] {
         let error = read(content).unwrap_err();
-        assert!(error.contains("report.json: ") && error.contains(message), "{error}");
+        assert!(
+            error.contains("report.json: ") && error.contains(message),
+            "{error}"
+        );
     }
 }
 
@@ -73,7 +104,12 @@ fn what_is_no_usable_report_is_named_and_refused() {
 fn an_oversized_report_is_refused_unread() {
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len(1 << 40).unwrap();
-    assert!(Report::read(file.path()).unwrap_err().to_string().contains("limit of 1024 MiB"));
+    assert!(
+        Report::read(file.path())
+            .unwrap_err()
+            .to_string()
+            .contains("limit of 1024 MiB")
+    );
 }
 
 #[test]
@@ -81,9 +117,19 @@ fn a_failed_save_leaves_the_earlier_report() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("report.json"), "earlier").unwrap();
     fs::create_dir(folder.path().join("summary.md")).unwrap();
-    let error = read(SAMPLE).unwrap().save(folder.path()).unwrap_err().to_string();
-    assert!(error.contains("summary.md: it exists and is not a regular file"), "{error}");
-    assert_eq!(fs::read_to_string(folder.path().join("report.json")).unwrap(), "earlier");
+    let error = read(SAMPLE)
+        .unwrap()
+        .save(folder.path())
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains("summary.md: it exists and is not a regular file"),
+        "{error}"
+    );
+    assert_eq!(
+        fs::read_to_string(folder.path().join("report.json")).unwrap(),
+        "earlier"
+    );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
 }
 
@@ -98,11 +144,14 @@ fn the_sample_in_each_format() {
 #[test]
 fn a_drivers_text_stays_text() {
     let hostile = r"</script><b>&]]>|```[x](y)\u001b[31m\u0000\u202e\uffff INVALID";
-    let sample = SAMPLE.replace("Example GPU", hostile).replace("SIGSEGV", hostile);
+    let sample = SAMPLE
+        .replace("Example GPU", hostile)
+        .replace("SIGSEGV", hostile);
     let pieces: Vec<_> = sample.split("INVALID").map(str::as_bytes).collect();
     let report = read(pieces.join(&0xff)).unwrap();
     let spelt = "\\u{1b}[31m\\u{0}\\u{202e}\\u{ffff} \u{fffd}";
-    let [junit, markdown, page] = ["junit.xml", "summary.md", "report.html"].map(|name| saved(&report, name));
+    let [junit, markdown, page] =
+        ["junit.xml", "summary.md", "report.html"].map(|name| saved(&report, name));
 
     for text in [&all_text(&report), &junit, &markdown] {
         assert!(text.contains(spelt), "{text}");
@@ -118,7 +167,14 @@ fn a_drivers_text_stays_text() {
 fn the_summary_of_a_disaster_fits_in_a_github_job() {
     let mut report = read(SAMPLE).unwrap();
     let reason = "<".repeat(2_000) + &"\nline".repeat(200);
-    let failure = |index| common::result(&format!("case::{index}"), &report.targets[0].id, Status::Fail, &reason);
+    let failure = |index| {
+        common::result(
+            &format!("case::{index}"),
+            &report.targets[0].id,
+            Status::Fail,
+            &reason,
+        )
+    };
     report.results = (0..1_000).map(failure).collect();
     report.compare_with(&read(SAMPLE).unwrap());
     assert!(saved(&report, "summary.md").len() < 1 << 20);

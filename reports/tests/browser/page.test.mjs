@@ -55,7 +55,7 @@ const matrixCases = (page) => page.locator("#matrix tbody th").allTextContents()
 test("a planted fault is at the top of the page as a regression, and its rerun command fails", async (t) => {
   const selection = ["--quiet", "--target", "reference:soft:0", "phys_mem::"];
   memcts(0, "run", ...selection, "--out", "clean");
-  memcts(1, "run", ...selection, "--out", "faulty", "--fault", "phys-mem-close-ignores-retain");
+  memcts(1, "run", ...selection, "--out", "faulty", "--fault", "close-ignores-retain");
   memcts(1, "report", "faulty", "--against", "clean", "--out", "planted");
 
   const page = await open(t, "planted");
