@@ -11,11 +11,12 @@ use crate::{dispatch, refusal};
 const DRIVER_VERSION: u32 = 1 << 24 | 15 << 16 | 39000;
 
 /// Each with the minor part of its version.
-const EXTENSIONS: [(&CStr, u32); 9] = [
+const EXTENSIONS: [(&CStr, u32); 10] = [
     (ZE_DEVICE_IP_VERSION_EXT_NAME, 0),
     (ZE_DRIVER_DDI_HANDLES_EXT_NAME, 1),
     (ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME, 0),
     (ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME, 0),
+    (ZE_GLOBAL_OFFSET_EXP_NAME, 0),
     (ZE_IMAGE_COPY_EXT_NAME, 0),
     (ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME, 0),
     (ZE_MEMORY_FREE_POLICIES_EXT_NAME, 0),

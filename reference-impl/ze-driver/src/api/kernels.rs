@@ -174,6 +174,11 @@ pub fn zeKernelSetGroupSize(_: Handle<Kernel>, x: u32, y: u32, z: u32) -> Outcom
     )
 }
 
+/// Intel's adapters set even an offset of zero, which is the only one that the native kernels have.
+pub fn zeKernelSetGlobalOffsetExp(_: Handle<Kernel>, x: u32, y: u32, z: u32) -> Outcome {
+    require([x, y, z] == [0; 3], ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
+}
+
 pub fn zeKernelSuggestGroupSize(
     _: Handle<Kernel>,
     global_x: u32,
