@@ -1,0 +1,105 @@
+//! `memcts devices`.
+
+use std::process::ExitCode;
+
+use memcts_harness::{Error, Harness, Product, Selection};
+use memcts_reports::terminal::one_line;
+use memcts_reports::{Absence, SCHEMA, Target};
+use serde::Serialize;
+
+use crate::console::{self, field};
+
+/// Show the targets and their capabilities, and why a runtime is absent
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Say why each missing capability is missing
+    #[arg(long, short)]
+    verbose: bool,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Serialize)]
+struct Devices<'a> {
+    schema: u32,
+    targets: Vec<&'a Target>,
+    absences: &'a [Absence],
+}
+
+impl Args {
+    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
+        let harness = Harness::start(product, &self.selection)?;
+        let devices = Devices {
+            schema: SCHEMA,
+            targets: harness
+                .targets()
+                .iter()
+                .map(|target| target.describe())
+                .collect(),
+            absences: harness.absences(),
+        };
+        if self.json {
+            console::print_json(&devices)?;
+        } else {
+            let targets = devices.targets.iter().map(|target| self.show(target));
+            let absences = devices.absences.iter().map(|absence| {
+                format!(
+                    "{}  absent\n{}",
+                    absence.runtime,
+                    field("why", &absence.reason)
+                )
+            });
+            console::print(targets.chain(absences).collect::<Vec<_>>().join("\n"))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn show(&self, target: &Target) -> String {
+        let traits = [
+            (target.simulated, "  (simulated)"),
+            (target.integrated, "  (integrated)"),
+        ];
+        let traits: String = traits
+            .iter()
+            .filter(|(has, _)| *has)
+            .map(|(_, word)| *word)
+            .collect();
+        let mut text = format!("{}  {}{traits}\n", target.id, one_line(&target.device));
+        let library = if target.library.is_empty() {
+            "linked in"
+        } else {
+            &target.library
+        };
+        text += &field("library", &format!("{library}, UR {}", target.ur_release));
+        text += &field("driver", &format!("{}, {}", target.vendor, target.driver));
+        for (label, address) in [("uuid", &target.uuid), ("pci", &target.pci)] {
+            text.extend(address.iter().map(|address| field(label, address)));
+        }
+        text += &field("has", &listed(target.capabilities.iter()));
+        if self.verbose {
+            text.extend(
+                target
+                    .lacks
+                    .iter()
+                    .map(|(name, why)| field("lacks", &format!("{name}: {why}"))),
+            );
+        } else {
+            text += &field("lacks", &listed(target.lacks.keys()));
+        }
+        text
+    }
+}
+
+fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    let names: Vec<_> = names.map(String::as_str).collect();
+    if names.is_empty() {
+        "nothing".to_owned()
+    } else {
+        names.join(" ")
+    }
+}

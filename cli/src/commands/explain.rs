@@ -1,0 +1,154 @@
+//! `memcts explain`.
+
+use std::process::ExitCode;
+
+use memcts_fixtures::Capability;
+use memcts_harness::{Basis, Case, Catalog, Error, Product, Rule, closest};
+
+use crate::console::{self, field};
+
+/// Say what a case or rule checks, and where the rule comes from
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The id of a case (its parameters may be left off) or of a rule
+    #[arg(value_name = "CASE|RULE")]
+    name: String,
+}
+
+impl Args {
+    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
+        let catalog = (product.catalog)();
+        // A trial's name under `cargo test` ends in its target.
+        let name = self.name.split('@').next().unwrap_or_default();
+        let text = match catalog.rules().iter().find(|rule| rule.id() == name) {
+            Some(rule) => explain_rule(rule) + &list("cases", catalog.cases_of(rule).map(Case::id)),
+            None => explain_cases(&find_cases(&catalog, name)?),
+        };
+        console::print(text)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The case called `name`, or the cases of the one function that it points to.
+fn find_cases<'a>(catalog: &'a Catalog, name: &str) -> Result<Vec<&'a Case>, Error> {
+    let matching = |test: &dyn Fn(&Case) -> bool| {
+        let cases: Vec<_> = catalog.cases().iter().filter(|case| test(case)).collect();
+        (!cases.is_empty()).then_some(cases)
+    };
+    let cases = matching(&|case| case.id() == name)
+        .or_else(|| matching(&|case| case.function() == name))
+        .or_else(|| matching(&|case| case.id().contains(name)))
+        .unwrap_or_default();
+    let mut functions: Vec<_> = cases.iter().map(|case| case.function()).collect();
+    functions.dedup();
+    match functions.as_slice() {
+        [_] => Ok(cases),
+        [] => {
+            let functions: Vec<_> = catalog.cases().iter().map(Case::function).collect();
+            let cases = catalog
+                .cases()
+                .iter()
+                .map(Case::id)
+                .chain(functions.iter().map(String::as_str));
+            let rules = catalog.rules().iter().map(|rule| -> &str { rule.id() });
+            let near = closest(name, cases.chain(rules));
+            let guess = near
+                .map(|near| format!("did you mean `{near}`? "))
+                .unwrap_or_default();
+            Err(Error::new(
+                format!("there is no case or rule {name:?}"),
+                guess + "`memcts list` shows both",
+            ))
+        }
+        [first, second, ..] => Err(Error::new(
+            format!(
+                "{name:?} could mean {} things, such as {first} and {second}",
+                functions.len()
+            ),
+            "give more of the id; `memcts list FILTER` shows what matches",
+        )),
+    }
+}
+
+fn explain_cases(cases: &[&Case]) -> String {
+    let first = cases[0];
+    let name = if cases.len() == 1 {
+        first.id().to_owned()
+    } else {
+        first.function()
+    };
+    let mut text = format!("case {name}\n{}", field("does", &first.description()));
+    let shared = |of: fn(&Case) -> &[Capability]| {
+        let by_all = of(first)
+            .iter()
+            .filter(|c| cases.iter().all(|case| of(case).contains(c)));
+        let names: Vec<_> = by_all.map(|capability| capability.name()).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    };
+    text.extend(shared(Case::needs).map(|names| field("needs", &names)));
+    text.extend(
+        shared(Case::lacks).map(|names| field("needs", &format!("a target without {names}"))),
+    );
+    let mut note = |holds: fn(&Case) -> bool, note| {
+        text.extend(
+            cases
+                .iter()
+                .all(|case| holds(case))
+                .then(|| field("runs", note)),
+        );
+    };
+    note(Case::is_large, "only under --large");
+    note(
+        Case::needs_validation,
+        "with UR's parameter validation layer on",
+    );
+    note(
+        Case::is_undefined,
+        "on a real device only under --probe-undefined, unless the library promises the outcome",
+    );
+    text.extend(first.source().map(|source| field("bug", source)));
+    let (file, line) = first.location();
+    text += &field("code", &format!("{file}:{line}"));
+    if cases.len() > 1 {
+        text += &list("cases", cases.iter().map(|case| case.id()));
+    }
+
+    let mut rules: Vec<_> = cases.iter().map(|case| case.rule()).collect();
+    rules.sort_by_key(|rule| rule.id());
+    rules.dedup();
+    rules
+        .into_iter()
+        .fold(text, |text, rule| text + "\n" + &explain_rule(rule))
+}
+
+fn explain_rule(rule: &Rule) -> String {
+    let basis = format!("{}: {}", rule.basis(), meaning(rule.basis()));
+    format!("rule {}\n", rule.id())
+        + &field("says", &rule.statement())
+        + &field("basis", &basis)
+        + &list("source", rule.sources().iter().copied())
+}
+
+/// An item per line, with the label on the first.
+fn list<'a>(mut label: &str, items: impl Iterator<Item = &'a str>) -> String {
+    items
+        .map(|item| field(std::mem::take(&mut label), item))
+        .collect()
+}
+
+/// Who promises a rule of this basis, and what comes of breaking it.
+pub fn meaning(basis: Basis) -> &'static str {
+    match basis {
+        Basis::Spec => "UR's specification says so; breaking it fails",
+        Basis::Design => {
+            "the SYCL extension above UR, or a merged upstream change, says so; breaking it fails"
+        }
+        Basis::Hygiene => "a valid program meets no leak, crash or hang; breaking it fails",
+        Basis::Reference => {
+            "only the reference implementation promises it; it fails there, and is observed elsewhere"
+        }
+        Basis::Unspecified => {
+            "nobody promises it; it is observed and compared between runs, never failed"
+        }
+    }
+}

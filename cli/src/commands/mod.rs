@@ -1,0 +1,35 @@
+//! The subcommands. Each has an `Args` with an `execute`; an `Err` is exit code 2.
+
+mod devices;
+mod explain;
+mod generate;
+mod list;
+mod run;
+
+use std::process::ExitCode;
+
+use memcts_harness::{Error, Product};
+
+/// The exit code after Ctrl-C, as a shell would report it.
+pub const INTERRUPTED: u8 = 130;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    Devices(devices::Args),
+    List(list::Args),
+    Run(run::Args),
+    Explain(explain::Args),
+    Generate(generate::Args),
+}
+
+impl Command {
+    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
+        match self {
+            Self::Devices(args) => args.execute(product),
+            Self::List(args) => args.execute(product),
+            Self::Run(args) => args.execute(product),
+            Self::Explain(args) => args.execute(product),
+            Self::Generate(args) => args.execute(product),
+        }
+    }
+}

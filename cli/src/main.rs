@@ -1,0 +1,5 @@
+//! The `memcts` program.
+
+fn main() -> std::process::ExitCode {
+    memcts::main(&memcts::PRODUCT)
+}

@@ -1,0 +1,40 @@
+//! The cases and libraries of the shipped program.
+
+use std::sync::Arc;
+
+use memcts_harness::{Catalog, Library, Loaded, Product};
+
+/// The suites, the linked-in reference, any `--ur` library, and the faults.
+pub const PRODUCT: Product = Product {
+    catalog: || Catalog::of_crate("memcts_suites"),
+    load,
+    faults: || {
+        memcts_faults::ALL
+            .iter()
+            .map(|fault| fault.name.to_owned())
+            .collect()
+    },
+    soft_level_zero: crate::soft_level_zero::environment,
+};
+
+fn load(library: &Library) -> Result<Loaded, String> {
+    let mut loaded = match &library.path {
+        None => Loaded {
+            api: memcts_reference::api(),
+            file: None,
+        },
+        Some(path) => {
+            let found = ur_sys::load(path, library.profile).map_err(|error| error.to_string())?;
+            let found = Arc::new(found);
+            Loaded {
+                api: found.clone(),
+                file: Some(found),
+            }
+        }
+    };
+    if let Some(name) = &library.fault {
+        let fault = memcts_faults::find(name).map_err(|error| error.to_string())?;
+        loaded.api = fault.over(loaded.api);
+    }
+    Ok(loaded)
+}

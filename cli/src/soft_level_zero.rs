@@ -1,0 +1,56 @@
+//! `--soft-level-zero`: finding our Level Zero driver, and naming it to the loader.
+
+use std::env;
+use std::path::{self, PathBuf};
+
+use memcts_harness::{Environment, Error};
+
+const DRIVER: &str = "libmemcts_ze_driver.so";
+const DRIVER_VARIABLE: &str = "MEMCTS_ZE_DRIVER";
+
+pub fn environment(options: &str) -> Result<Environment, Error> {
+    let driver = find_driver()?;
+    if driver.as_os_str().as_encoded_bytes().contains(&b',') {
+        return Err(Error::new(
+            format!("the Level Zero loader would split the path {driver:?} at its comma"),
+            format!("copy the driver to a path without one, and set {DRIVER_VARIABLE} to it"),
+        ));
+    }
+    Ok(vec![
+        ("ZE_ENABLE_ALT_DRIVERS".into(), driver.into()),
+        ("MEMCTS_ZE_OPTIONS".into(), options.into()),
+    ])
+}
+
+fn find_driver() -> Result<PathBuf, Error> {
+    let places: Vec<PathBuf> = match env::var_os(DRIVER_VARIABLE).filter(|path| !path.is_empty()) {
+        Some(path) => vec![path.into()],
+        None => {
+            let program = env::current_exe().unwrap_or_default();
+            let [beside, above] = [1, 2].map(|up| program.ancestors().nth(up).unwrap_or(&program));
+            // cargo keeps test programs in `deps`, one folder below the libraries.
+            let beside = if beside.ends_with("deps") {
+                above
+            } else {
+                beside
+            };
+            vec![beside.join(DRIVER), above.join("lib").join(DRIVER)]
+        }
+    };
+    let found = places.iter().find(|place| place.is_file());
+    found
+        .and_then(|place| path::absolute(place).ok())
+        .ok_or_else(|| {
+            let places: Vec<_> = places.iter().map(|place| format!("{place:?}")).collect();
+            Error::new(
+                format!(
+                    "the software Level Zero driver is not at {}",
+                    places.join(" or ")
+                ),
+                format!(
+                    "`cargo build --release` builds {DRIVER}, and the tarball has it in lib/ \
+                 (`cargo install` installs no library); {DRIVER_VARIABLE} names it anywhere else"
+                ),
+            )
+        })
+}

@@ -1,0 +1,100 @@
+//! All the cases and rules of one crate.
+
+use crate::case::Definition;
+use crate::rule::Declaration;
+use crate::{Case, Rule};
+
+/// Cases and rules, each sorted by id.
+#[derive(Debug)]
+pub struct Catalog {
+    cases: Vec<Case>,
+    rules: Vec<Rule>,
+}
+
+impl Catalog {
+    /// Collects what the crate `name` declares with `#[case]` and `rule!`. The program must link
+    /// that crate: `use memcts_suites as _;` is enough.
+    pub fn of_crate(name: &str) -> Self {
+        let is_inside = |module: &str| module.split("::").next() == Some(name);
+        let mut cases = Vec::new();
+        for definition in inventory::iter::<Definition> {
+            if is_inside(definition.module) {
+                (definition.expand)(definition, &mut cases);
+            }
+        }
+        cases.sort_by(|a, b| a.id().cmp(b.id()));
+
+        let declared = inventory::iter::<Declaration>
+            .into_iter()
+            .filter(|declaration| is_inside(declaration.module))
+            .map(|declaration| declaration.rule);
+        let mut rules: Vec<_> = declared
+            .chain(cases.iter().map(|case| *case.rule()))
+            .collect();
+        rules.sort_by_key(Rule::id);
+        rules.dedup();
+        Self { cases, rules }
+    }
+
+    /// Every case.
+    pub fn cases(&self) -> &[Case] {
+        &self.cases
+    }
+
+    /// Every rule, with or without a case.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// The case with this id.
+    pub fn case(&self, id: &str) -> Option<&Case> {
+        let index = self.cases.binary_search_by(|case| case.id().cmp(id)).ok()?;
+        Some(&self.cases[index])
+    }
+
+    /// The cases that check `rule`.
+    pub fn cases_of(&self, rule: &Rule) -> impl Iterator<Item = &Case> {
+        self.cases
+            .iter()
+            .filter(|case| case.rule().id() == rule.id())
+    }
+
+    /// Mistakes in the declarations that the compiler cannot see. A test should find none.
+    pub fn problems(&self) -> Vec<String> {
+        let mut problems = Vec::new();
+        for pair in self
+            .cases
+            .windows(2)
+            .filter(|pair| pair[0].id() == pair[1].id())
+        {
+            problems.push(format!("two cases have the id {}", pair[0].id()));
+        }
+        for pair in self
+            .rules
+            .windows(2)
+            .filter(|pair| pair[0].id() == pair[1].id())
+        {
+            problems.push(format!("two rules have the id {}", pair[0].id()));
+        }
+        for case in self.cases.iter().filter(|case| !is_plain(case.id())) {
+            problems.push(format!(
+                "the id {} is not safe to paste: keep each segment to letters, digits and `_-.+`",
+                case.id()
+            ));
+        }
+        for rule in self
+            .rules
+            .iter()
+            .filter(|rule| self.cases_of(rule).next().is_none())
+        {
+            problems.push(format!("the rule {} has no case", rule.id()));
+        }
+        problems
+    }
+}
+
+fn is_plain(id: &str) -> bool {
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-.+".contains(c);
+    id.split("::")
+        .all(|segment| !segment.is_empty() && segment.chars().all(is_safe))
+}

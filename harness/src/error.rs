@@ -1,0 +1,52 @@
+//! Why a command could not do its job.
+
+use std::fmt;
+
+/// A usage or set-up error: what is wrong, and what to do about it. `memcts` exits with code 2.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    cause: String,
+    cure: Option<String>,
+}
+
+impl Error {
+    /// An error with its cure.
+    pub fn new(cause: impl fmt::Display, cure: impl fmt::Display) -> Self {
+        Self {
+            cause: cause.to_string(),
+            cure: Some(cure.to_string()),
+        }
+    }
+
+    /// An error whose message already names the cure.
+    pub fn plain(message: impl fmt::Display) -> Self {
+        Self {
+            cause: message.to_string(),
+            cure: None,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        match &self.cure {
+            Some(cure) => write!(f, "\n  help: {cure}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<memcts_reports::WriteError> for Error {
+    fn from(error: memcts_reports::WriteError) -> Self {
+        Self::plain(error)
+    }
+}
+
+impl From<memcts_reports::ExpectationError> for Error {
+    fn from(error: memcts_reports::ExpectationError) -> Self {
+        Self::plain(error)
+    }
+}

@@ -1,0 +1,83 @@
+//! Choosing cases by id, as `cargo test` does.
+
+use crate::{Case, Catalog, Error};
+
+/// Which cases are wanted. The default wants them all.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Filter {
+    /// Only the cases whose id contains one of these
+    #[arg(value_name = "FILTER")]
+    pub include: Vec<String>,
+
+    /// Match filters against whole ids
+    #[arg(long)]
+    pub exact: bool,
+
+    /// Leave out the cases whose id contains this; repeatable
+    #[arg(long, value_name = "FILTER")]
+    pub skip: Vec<String>,
+}
+
+impl Filter {
+    /// The wanted cases. Every filter must match one, so that a misspelt name cannot quietly
+    /// shrink a run.
+    pub fn select<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Case>, Error> {
+        let cases = catalog.cases();
+        for filter in &self.include {
+            if !cases.iter().any(|case| self.matches(filter, case)) {
+                return Err(self.no_match(filter, catalog));
+            }
+        }
+        let any = |filters: &[String], case| filters.iter().any(|text| self.matches(text, case));
+        let wanted: Vec<_> = cases
+            .iter()
+            .filter(|case| self.include.is_empty() || any(&self.include, case))
+            .filter(|case| !any(&self.skip, case))
+            .collect();
+        if wanted.is_empty() {
+            return Err(Error::new(
+                "--skip leaves no case",
+                "skip less; `memcts list` shows the cases",
+            ));
+        }
+        Ok(wanted)
+    }
+
+    fn matches(&self, filter: &str, case: &Case) -> bool {
+        if self.exact {
+            case.id() == filter
+        } else {
+            case.id().contains(filter)
+        }
+    }
+
+    fn no_match(&self, filter: &str, catalog: &Catalog) -> Error {
+        let ids = || catalog.cases().iter().map(Case::id);
+        let cure = if ids().any(|id| id.contains(filter)) {
+            "it is only part of an id: leave out --exact, or give the whole id".to_owned()
+        } else {
+            let parts = ids().flat_map(|id| id.split("::").chain([id]));
+            match closest(filter, parts) {
+                Some(near) => format!("did you mean `{near}`? `memcts list` shows the cases"),
+                None => "`memcts list` shows the cases".to_owned(),
+            }
+        };
+        Error::new(format!("no case matches {filter:?}"), cure)
+    }
+}
+
+/// The candidate that `misspelt` most likely means, if any is close.
+pub fn closest<'a>(
+    misspelt: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let misspelt: String = misspelt.to_lowercase().chars().take(200).collect();
+    let tolerance = (misspelt.len() / 3).max(1);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(misspelt.len()) <= tolerance)
+        .map(|candidate| (strsim::osa_distance(&misspelt, candidate), candidate))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min()
+        .map(|(_, candidate)| candidate)
+}

@@ -1,0 +1,245 @@
+//! Takes one case to its result: workers, repeats, reruns, and giving up on a device.
+
+use std::collections::HashMap;
+use std::mem::discriminant;
+use std::time::{Duration, Instant};
+
+use memcts_reports::{CaseResult, Status};
+use parking_lot::Mutex;
+
+use super::judge::{is_promised, judge, spoils_worker};
+use super::stable_hash;
+use crate::worker::{Attempt, End, Task, Worker};
+use crate::{Case, Harness, Isolation, Settings, Target, interrupted};
+
+/// How many cases in a row may time out, or fail to get a worker, before a device counts as wedged.
+const STRIKES: u32 = 3;
+
+/// How long to go on narrowing down which predecessors a failure needs.
+const NARROWING_TIME: Duration = Duration::from_secs(30);
+
+/// A case, and which of its repeats.
+type Step<'a> = (&'a Case, u32);
+
+/// A place for one worker, which stays as long as the cases that come suit it.
+#[derive(Default)]
+pub(crate) struct Seat<'a>(Option<Seated<'a>>);
+
+struct Seated<'a> {
+    worker: Worker,
+    target: &'a Target,
+    /// The cases that it has run, each once however often it was repeated.
+    history: Vec<&'a Case>,
+}
+
+impl Seat<'_> {
+    pub fn suits(&self, target: &Target, case: &Case) -> bool {
+        self.0.as_ref().is_some_and(|seated| {
+            seated.target.id() == target.id()
+                && seated.worker.launch().validation == case.needs_validation()
+        })
+    }
+
+    pub fn vacate(&mut self) {
+        if let Some(seated) = self.0.take() {
+            seated.worker.dismiss();
+        }
+    }
+}
+
+impl Drop for Seat<'_> {
+    fn drop(&mut self) {
+        self.vacate();
+    }
+}
+
+pub(crate) struct Executor<'a> {
+    harness: &'a Harness,
+    settings: &'a Settings,
+    /// For each target, how many cases in a row got no answer from it, and the last reason.
+    strikes: Mutex<HashMap<&'a str, (u32, String)>>,
+    /// Held during a large case: two at once could exhaust the host's memory.
+    large: Mutex<()>,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(harness: &'a Harness, settings: &'a Settings) -> Self {
+        Self {
+            harness,
+            settings,
+            strikes: Mutex::default(),
+            large: Mutex::default(),
+        }
+    }
+
+    /// The result, unless the user interrupted.
+    pub fn run(
+        &self,
+        seat: &mut Seat<'a>,
+        target: &'a Target,
+        case: &'a Case,
+    ) -> Option<CaseResult> {
+        if let Some(why) = self.wedged(target) {
+            return Some(judge(target, case, self.settings, End::NotRun(why).into()));
+        }
+        let _alone = case.is_large().then(|| self.large.lock());
+        let rounds = self.settings.repeat.get();
+        let (mut first_good, mut first_bad) = (None, None);
+        let (mut done, mut failures, mut timeouts, mut seconds) = (0, 0, 0, 0.0);
+        while done < rounds && timeouts < STRIKES && !interrupted() {
+            let (attempt, predecessors) = self.attempt(seat, target, (case, done));
+            seconds += attempt.seconds;
+            timeouts += u32::from(matches!(attempt.end, End::TimedOut(_) | End::NotRun(_)));
+            if attempt.end.is_bad() {
+                failures += 1;
+                first_bad.get_or_insert((attempt, done, predecessors));
+            } else {
+                first_good.get_or_insert(attempt);
+            }
+            done += 1;
+        }
+
+        let (mut result, end) = match (first_bad, first_good) {
+            (Some((attempt, round, predecessors)), _) => {
+                let end = attempt.end.clone();
+                let mut result = judge(target, case, self.settings, attempt);
+                if is_promised(target, case) && !matches!(end, End::NotRun(_)) {
+                    if failures < done {
+                        make_flaky(&mut result, &format!("in {failures} of {done} rounds"));
+                    } else if self.settings.rerun_failures {
+                        self.investigate(&mut result, &end, target, (case, round), &predecessors);
+                    }
+                }
+                (result, end)
+            }
+            (None, Some(attempt)) => (judge(target, case, self.settings, attempt), End::Held),
+            (None, None) => return None,
+        };
+        result.seconds = seconds;
+        self.count_strike(target, &result, &end);
+        (!interrupted()).then_some(result)
+    }
+
+    /// Runs one step. If it goes badly, also returns the cases that the worker had run before.
+    fn attempt(
+        &self,
+        seat: &mut Seat<'a>,
+        target: &'a Target,
+        (case, round): Step<'a>,
+    ) -> (Attempt, Vec<&'a Case>) {
+        let timeout = self.settings.timeout_of(case);
+        if !seat.suits(target, case) {
+            seat.vacate();
+        }
+        let mut seated = match seat.0.take() {
+            Some(seated) => seated,
+            None => {
+                let launch = target.launch(self.settings.fault.as_deref(), case.needs_validation());
+                match self.harness.fresh_worker(target, &launch, timeout) {
+                    Ok(worker) => Seated {
+                        worker,
+                        target,
+                        history: Vec::new(),
+                    },
+                    Err(attempt) => return (*attempt, Vec::new()),
+                }
+            }
+        };
+        let run_seed = self.settings.seed.wrapping_add(round.into());
+        let seed = stable_hash(&[&run_seed.to_le_bytes(), case.id().as_bytes()]);
+        let task = Task::Case(case.id().to_owned());
+        let attempt = seated.worker.perform(task, seed, timeout, &mut drop);
+
+        if !seated.worker.is_usable() || spoils_worker(target, case) {
+            return (attempt, seated.history);
+        }
+        if round == 0 {
+            seated.history.push(case);
+        }
+        seat.0 = Some(seated);
+        if self.settings.isolate == Isolation::Case {
+            seat.vacate();
+        }
+        (attempt, Vec::new())
+    }
+
+    /// Finds out whether a failure happens alone, only after other cases, or by chance.
+    fn investigate(
+        &self,
+        result: &mut CaseResult,
+        end: &End,
+        target: &'a Target,
+        step: Step<'a>,
+        predecessors: &[&'a Case],
+    ) {
+        let replay = |before: &[&'a Case]| {
+            let mut seat = Seat::default();
+            for &case in before {
+                for round in 0..self.settings.repeat.get() {
+                    self.attempt(&mut seat, target, (case, round));
+                }
+            }
+            self.attempt(&mut seat, target, step).0.end
+        };
+        match replay(&[]) {
+            // The failure may have taken the device with it, which says nothing about its cause.
+            End::NotRun(_) => return,
+            alone if alone.is_bad() => {
+                result.diagnosis_mut().needs_predecessors = Some(false);
+                return;
+            }
+            _ => {}
+        }
+        let recurs_after = |before: &[&'a Case]| discriminant(&replay(before)) == discriminant(end);
+        if predecessors.is_empty() || !recurs_after(predecessors) {
+            return make_flaky(result, "once, and a rerun in a fresh worker passed");
+        }
+
+        let deadline = Instant::now() + NARROWING_TIME;
+        let mut needed = predecessors;
+        while needed.len() > 1 && Instant::now() < deadline {
+            let (earlier, later) = needed.split_at(needed.len() / 2);
+            match [later, earlier].into_iter().find(|half| recurs_after(half)) {
+                Some(half) => needed = half,
+                None => break,
+            }
+        }
+        result.diagnosis_mut().needs_predecessors = Some(true);
+        result.rerun = Some(
+            self.settings
+                .rerun_command(target, &[needed, &[step.0]].concat()),
+        );
+    }
+
+    fn count_strike(&self, target: &'a Target, result: &CaseResult, end: &End) {
+        let why = match end {
+            End::NotRun(why) => why.clone(),
+            // A probe that hangs a simulated device takes that device with its worker.
+            End::TimedOut(_) if result.status == Status::Observed && target.info().simulated => {
+                return;
+            }
+            End::TimedOut(_) if result.status != Status::Flaky => {
+                format!("not run: the device is wedged; {STRIKES} cases in a row timed out")
+            }
+            _ => {
+                let mut strikes = self.strikes.lock();
+                strikes.retain(|id, (count, _)| *id != target.id() || *count >= STRIKES);
+                return;
+            }
+        };
+        let mut strikes = self.strikes.lock();
+        let entry = strikes.entry(target.id()).or_default();
+        *entry = (entry.0 + 1, why);
+    }
+
+    fn wedged(&self, target: &Target) -> Option<String> {
+        let strikes = self.strikes.lock();
+        let (count, why) = strikes.get(target.id())?;
+        (*count >= STRIKES).then(|| why.clone())
+    }
+}
+
+fn make_flaky(result: &mut CaseResult, when: &str) {
+    result.reason = Some(format!("{} ({} {when})", result.reason(), result.status));
+    result.status = Status::Flaky;
+}

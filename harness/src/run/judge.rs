@@ -1,0 +1,57 @@
+//! From what happened to what it means, given who promised what.
+
+use memcts_reports::{CaseResult, Diagnosis, Status};
+
+use crate::worker::{Attempt, End};
+use crate::{Basis, Case, Settings, Target};
+
+/// Whether the case checks something that this library promises because it is our reference.
+pub(super) fn is_reference_promise(target: &Target, case: &Case) -> bool {
+    case.rule().basis() == Basis::Reference && target.info().reference
+}
+
+/// Whether the case can fail on this target. If not, whatever happens is an observation.
+pub(super) fn is_promised(target: &Target, case: &Case) -> bool {
+    match case.rule().basis() {
+        Basis::Spec | Basis::Design | Basis::Hygiene => true,
+        Basis::Reference => target.info().reference,
+        Basis::Unspecified => false,
+    }
+}
+
+/// Whether the case may leave its worker in a state that no later case should meet.
+pub(super) fn spoils_worker(target: &Target, case: &Case) -> bool {
+    case.is_undefined() && !is_reference_promise(target, case)
+}
+
+pub(super) fn result_of(target: &Target, case: &Case, status: Status) -> CaseResult {
+    CaseResult::new(case.id(), target.id(), case.rule().id(), status)
+}
+
+pub(super) fn judge(
+    target: &Target,
+    case: &Case,
+    settings: &Settings,
+    attempt: Attempt,
+) -> CaseResult {
+    let status = match &attempt.end {
+        End::Skipped(_) => Status::Skip,
+        End::NotRun(_) => Status::Fail,
+        _ if !is_promised(target, case) => Status::Observed,
+        End::Held | End::Observed(_) => Status::Pass,
+        End::Failed(_) => Status::Fail,
+        End::Crashed(_) => Status::Crash,
+        End::TimedOut(_) => Status::Timeout,
+    };
+    let mut result = result_of(target, case, status);
+    result.seconds = attempt.seconds;
+    result.connections = attempt.connections;
+    if status != Status::Pass {
+        result.reason = Some(attempt.end.text().to_owned());
+        result.rerun = Some(settings.rerun_command(target, &[case]));
+    }
+    if attempt.diagnosis != Diagnosis::default() {
+        result.diagnosis = Some(Box::new(attempt.diagnosis));
+    }
+    result
+}

@@ -1,0 +1,140 @@
+//! Which cases run on which targets. No worker takes part, so a skip is known while listing.
+
+use memcts_fixtures::Capability;
+use memcts_reports::{CaseResult, Status};
+
+use super::judge::{is_reference_promise, result_of};
+use super::stable_hash;
+use crate::{Case, Error, Harness, Settings, Target};
+
+/// The rule named by the failure of a `--require` that no selected case stands for.
+const REQUIRE_RULE: &str = "require";
+
+/// The work of one run: a result to come for each case on each target.
+pub struct Plan<'a> {
+    pub(super) harness: &'a Harness,
+    pub(super) settings: &'a Settings,
+    pub(super) targets: Vec<&'a Target>,
+    /// Results that need no worker.
+    pub(super) decided: Vec<CaseResult>,
+    pub(super) to_run: Vec<(&'a Target, &'a Case)>,
+}
+
+impl<'a> Plan<'a> {
+    /// Plans `cases` on `targets`, or this shard of them.
+    pub fn new(
+        harness: &'a Harness,
+        targets: impl IntoIterator<Item = &'a Target>,
+        cases: &[&'a Case],
+        settings: &'a Settings,
+    ) -> Result<Self, Error> {
+        if let Some(fault) = &settings.fault {
+            harness.product().check_fault(fault)?;
+        }
+        let targets: Vec<_> = targets.into_iter().collect();
+        let is_mine = |target: &str, case: &str| {
+            settings.shard.is_none_or(|shard| {
+                let hash = stable_hash(&[target.as_bytes(), case.as_bytes()]);
+                hash % u64::from(shard.count) + 1 == u64::from(shard.index)
+            })
+        };
+        let (mut decided, mut to_run) = (Vec::new(), Vec::new());
+        for &target in &targets {
+            for &case in cases.iter().filter(|case| is_mine(target.id(), case.id())) {
+                match decide(target, case, settings) {
+                    Some(result) => decided.push(result),
+                    None => to_run.push((target, case)),
+                }
+            }
+            let unmet = unmet_requirements(target, cases, settings);
+            decided.extend(unmet.filter(|result| is_mine(&result.target, &result.case)));
+        }
+        Ok(Self {
+            harness,
+            settings,
+            targets,
+            decided,
+            to_run,
+        })
+    }
+
+    /// How many results there will be.
+    pub fn results(&self) -> usize {
+        self.decided.len() + self.to_run.len()
+    }
+}
+
+/// The result of a case that is not to run on this target.
+pub(crate) fn decide(target: &Target, case: &Case, settings: &Settings) -> Option<CaseResult> {
+    let capabilities = &target.info().capabilities;
+    let lacked = |needed: &Capability| Some((*needed, capabilities.check(*needed).err()?));
+    let mut missing = case.needs().iter().filter_map(lacked);
+    let held_back = held_back(target, case, settings);
+
+    let required = missing
+        .clone()
+        .find(|(needed, _)| settings.require.contains(needed));
+    if let (Some((capability, why)), None) = (required, &held_back) {
+        let mut result = result_of(target, case, Status::Fail).because(unmet(capability, why));
+        result.rerun = Some(settings.rerun_command(target, &[case]));
+        return Some(result);
+    }
+    let reason = missing
+        .next()
+        .map(|(_, why)| why.to_owned())
+        .or(held_back)?;
+    Some(result_of(target, case, Status::Skip).because(reason))
+}
+
+/// Why a case does not run although the target may have all that it needs.
+fn held_back(target: &Target, case: &Case, settings: &Settings) -> Option<String> {
+    let info = target.info();
+    let is_harmless = info.simulated || is_reference_promise(target, case);
+    if let Some(present) = case
+        .lacks()
+        .iter()
+        .find(|&&c| info.capabilities.check(c).is_ok())
+    {
+        Some(format!(
+            "applies only to a target without the capability {}",
+            present.name()
+        ))
+    } else if case.is_large() && !settings.large {
+        Some("belongs to the large tier; --large runs it".to_owned())
+    } else if case.is_undefined() && !is_harmless && !settings.probe_undefined {
+        Some("undefined behaviour that may fault the device; --probe-undefined runs it".to_owned())
+    } else {
+        None
+    }
+}
+
+/// A failure for each required capability that the target lacks and no case would fail for.
+fn unmet_requirements<'a>(
+    target: &'a Target,
+    cases: &'a [&Case],
+    settings: &'a Settings,
+) -> impl Iterator<Item = CaseResult> + 'a {
+    let required = Capability::ALL
+        .iter()
+        .filter(|c| settings.require.contains(c));
+    required.filter_map(move |&capability| {
+        let why = target.info().capabilities.check(capability).err()?;
+        let stands_for_it = |case: &&Case| {
+            case.needs().contains(&capability) && held_back(target, case, settings).is_none()
+        };
+        if cases.iter().any(stands_for_it) {
+            return None;
+        }
+        let id = format!("{REQUIRE_RULE}::{}", capability.name());
+        let mut result = CaseResult::new(id, target.id(), REQUIRE_RULE, Status::Fail);
+        result.rerun = Some(settings.rerun_command(target, &[]));
+        Some(result.because(unmet(capability, why)))
+    })
+}
+
+fn unmet(capability: Capability, why: &str) -> String {
+    format!(
+        "the required capability {} is missing: {why}",
+        capability.name()
+    )
+}

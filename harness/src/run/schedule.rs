@@ -1,0 +1,169 @@
+//! Spreading a plan over workers.
+//!
+//! The cases that one kind of worker can run form a queue. Each lane, a thread with one worker,
+//! stays with its queue until that is empty, because changing queues costs a process.
+
+use std::collections::VecDeque;
+use std::thread;
+
+use memcts_reports::CaseResult;
+use parking_lot::Mutex;
+
+use super::judge::spoils_worker;
+use super::{Executor, Journal, Plan, Seat};
+use crate::{Case, Error, Target, interrupted};
+
+/// A second worker on a simulated device pays for its start only if this many cases await it.
+const CASES_WORTH_A_WORKER: usize = 4;
+
+/// What happens during a run.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A case is about to run.
+    Started(&'a Target, &'a Case),
+    /// A result was taken from the journal of an earlier, unfinished run.
+    Resumed(CaseResult),
+    /// A result is in.
+    Finished(CaseResult),
+}
+
+struct Queue<'a> {
+    target: &'a Target,
+    validation: bool,
+    cases: VecDeque<&'a Case>,
+    lanes: usize,
+}
+
+/// What the lanes share, apart from the executor.
+struct Board<'a, F> {
+    queues: Vec<Queue<'a>>,
+    on_event: F,
+    stopped: bool,
+}
+
+impl<'a> Plan<'a> {
+    /// Runs the cases, and reports each event as it happens. Every worker is gone when this
+    /// returns. After an interrupt, some cases have no result.
+    pub fn execute(
+        mut self,
+        mut journal: Option<Journal>,
+        mut on_event: impl FnMut(Event<'a>) + Send,
+    ) -> Result<(), Error> {
+        if let Some(journal) = &mut journal {
+            for result in journal.recover(&mut self)? {
+                on_event(Event::Resumed(result));
+            }
+        }
+        for result in self.decided {
+            on_event(Event::Finished(result));
+        }
+        let lanes = self.settings.job_count().min(self.to_run.len());
+        let executor = Executor::new(self.harness, self.settings);
+        let queues = queues(self.to_run);
+        let board = Mutex::new(Board {
+            queues,
+            on_event,
+            stopped: false,
+        });
+
+        let run_one = |seat: &mut Seat<'a>, target, case| {
+            journal
+                .iter()
+                .try_for_each(|journal| journal.begin(target, case))?;
+            let Some(result) = executor.run(seat, target, case) else {
+                return journal
+                    .iter()
+                    .try_for_each(|journal| journal.withdraw(target, case));
+            };
+            let written = journal
+                .iter()
+                .try_for_each(|journal| journal.finish(&result));
+            (board.lock().on_event)(Event::Finished(result));
+            written
+        };
+        let lane = || {
+            let mut seat = Seat::default();
+            let mut current = None;
+            loop {
+                let Some((target, case)) = board.lock().next(&mut current) else {
+                    return Ok(());
+                };
+                run_one(&mut seat, target, case).inspect_err(|_| board.lock().stopped = true)?;
+            }
+        };
+        thread::scope(|scope| {
+            let lanes: Vec<_> = (0..lanes).map(|_| scope.spawn(lane)).collect();
+            let mut ends = lanes.into_iter().map(|lane| lane.join());
+            ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+}
+
+fn queues<'a>(mut work: Vec<(&'a Target, &'a Case)>) -> Vec<Queue<'a>> {
+    // Probes go last, so that a device that one of them harms has had its say.
+    work.sort_by_key(|(target, case)| spoils_worker(target, case));
+    let mut queues = Vec::<Queue>::new();
+    for (target, case) in work {
+        let validation = case.needs_validation();
+        let is_its =
+            |queue: &&mut Queue| queue.target.id() == target.id() && queue.validation == validation;
+        match queues.iter_mut().rfind(is_its) {
+            Some(queue) => queue.cases.push_back(case),
+            None => queues.push(Queue {
+                target,
+                validation,
+                cases: [case].into(),
+                lanes: 0,
+            }),
+        }
+    }
+    queues
+}
+
+impl<'a, F: FnMut(Event<'a>)> Board<'a, F> {
+    /// The next case for the lane that is on queue `current`. A lane that gets none may end: a
+    /// queue that waits for a busy device is taken up by the lane that has the device.
+    fn next(&mut self, current: &mut Option<usize>) -> Option<(&'a Target, &'a Case)> {
+        if self.stopped || interrupted() {
+            return None;
+        }
+        if let Some(emptied) = current.take_if(|&mut index| self.queues[index].cases.is_empty()) {
+            self.queues[emptied].lanes -= 1;
+        }
+        if current.is_none() {
+            let index = self.best_queue()?;
+            self.queues[index].lanes += 1;
+            *current = Some(index);
+        }
+        let queue = &mut self.queues[(*current)?];
+        let case = queue.cases.pop_front()?;
+        (self.on_event)(Event::Started(queue.target, case));
+        Some((queue.target, case))
+    }
+
+    fn best_queue(&self) -> Option<usize> {
+        let is_open = |queue: &Queue| match queue.target.info().simulated {
+            true => queue.cases.len() > queue.lanes * CASES_WORTH_A_WORKER,
+            false => {
+                let busy = |other: &Queue| {
+                    other.lanes > 0 && other.target.shares_hardware_with(queue.target)
+                };
+                !queue.cases.is_empty() && !self.queues.iter().any(busy)
+            }
+        };
+        // Real devices first: their work cannot be split, so it decides when the run ends.
+        let urgency = |queue: &Queue| {
+            let share = queue.cases.len() / (queue.lanes + 1);
+            (!queue.target.info().simulated, queue.lanes == 0, share)
+        };
+        let open = self
+            .queues
+            .iter()
+            .enumerate()
+            .filter(|(_, queue)| is_open(queue));
+        open.rev()
+            .max_by_key(|(_, queue)| urgency(queue))
+            .map(|(index, _)| index)
+    }
+}

@@ -1,0 +1,155 @@
+//! The options that say how cases run.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::thread;
+use std::time::Duration;
+
+use memcts_fixtures::Capability;
+use memcts_reports::{Shard, shell_command};
+
+use crate::{Case, Target};
+
+const DEFAULT_SEED: u64 = 1;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+const DEFAULT_LARGE_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// Beyond this, workers on the software devices only compete for memory bandwidth.
+const MOST_DEFAULT_JOBS: usize = 8;
+
+/// How to run cases.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Running")]
+#[non_exhaustive]
+pub struct Settings {
+    /// Also run the cases of 2 GiB and more
+    #[arg(long)]
+    pub large: bool,
+
+    /// Also do on real devices what their library leaves undefined; this may fault the device
+    #[arg(long)]
+    pub probe_undefined: bool,
+
+    /// Fail a target that lacks this capability, instead of skipping; repeatable
+    #[arg(long, value_name = "CAP", value_delimiter = ',')]
+    pub require: Vec<Capability>,
+
+    /// The deadline of each case [default: 60, and 600 for a large one]
+    #[arg(long, value_name = "SECS", value_parser = parse_timeout)]
+    pub timeout: Option<Duration>,
+
+    /// Run each case N times, with consecutive seeds; mixed results are flaky
+    #[arg(long, value_name = "N", default_value_t = NonZeroU32::MIN)]
+    pub repeat: NonZeroU32,
+
+    /// The seed of the data patterns
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_SEED)]
+    pub seed: u64,
+
+    /// How many workers run at once; a real device never gets two [default: the cores, up to 8]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// How long a worker lives
+    #[arg(long, value_enum, value_name = "WHAT", default_value_t)]
+    pub isolate: Isolation,
+
+    /// Run only part I of N; the parts of one command cover every case once
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+
+    /// Plant this fault in the library, to see which cases catch it
+    #[arg(long, value_name = "NAME")]
+    pub fault: Option<String>,
+
+    /// Whether a failure is rerun in a fresh worker, to tell if it needs its predecessors or is flaky.
+    #[arg(skip = true)]
+    pub rerun_failures: bool,
+}
+
+/// How long a worker lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Isolation {
+    /// A worker serves one target until something goes wrong
+    #[default]
+    Target,
+    /// A fresh worker for each case
+    Case,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            large: false,
+            probe_undefined: false,
+            require: Vec::new(),
+            timeout: None,
+            repeat: NonZeroU32::MIN,
+            seed: DEFAULT_SEED,
+            jobs: None,
+            isolate: Isolation::default(),
+            shard: None,
+            fault: None,
+            rerun_failures: true,
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn timeout_of(&self, case: &Case) -> Duration {
+        self.timeout.unwrap_or(match case.is_large() {
+            true => DEFAULT_LARGE_TIMEOUT,
+            false => DEFAULT_TIMEOUT,
+        })
+    }
+
+    pub(super) fn job_count(&self) -> usize {
+        let cores = || thread::available_parallelism().map_or(1, usize::from);
+        self.jobs
+            .map_or_else(|| cores().min(MOST_DEFAULT_JOBS), usize::from)
+    }
+
+    /// The options that decide what a result is, not yet quoted.
+    pub(super) fn arguments(&self, large: bool, undefined: bool) -> Vec<String> {
+        let mut words = Vec::new();
+        let mut option = |name: &str, value: Option<String>| {
+            words.extend(value.into_iter().flat_map(|value| [name.to_owned(), value]));
+        };
+        option("--fault", self.fault.clone());
+        for capability in &self.require {
+            option("--require", Some(capability.name().to_owned()));
+        }
+        option(
+            "--repeat",
+            (self.repeat.get() > 1).then(|| self.repeat.to_string()),
+        );
+        option("--seed", Some(self.seed.to_string()));
+        words.extend((self.large && large).then(|| "--large".to_owned()));
+        words.extend((self.probe_undefined && undefined).then(|| "--probe-undefined".to_owned()));
+        words
+    }
+
+    /// The command that runs `cases` again, in one worker.
+    pub(super) fn rerun_command(&self, target: &Target, cases: &[&Case]) -> String {
+        let mut words = vec!["memcts".to_owned(), "run".to_owned()];
+        words.extend_from_slice(target.arguments());
+        if let Some(timeout) = self.timeout {
+            words.extend(["--timeout".to_owned(), timeout.as_secs_f64().to_string()]);
+        }
+        let any = |has: fn(&Case) -> bool| cases.iter().any(|case| has(case));
+        words.extend(self.arguments(any(Case::is_large), any(Case::is_undefined)));
+        if cases.len() > 1 {
+            words.extend(["--jobs", "1"].map(str::to_owned));
+        }
+        words.extend((!cases.is_empty()).then(|| "--exact".to_owned()));
+        words.extend(cases.iter().map(|case| case.id().to_owned()));
+        shell_command(words)
+    }
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, String> {
+    const YEAR: f64 = 365.0 * 24.0 * 3600.0;
+    match text.parse::<f64>() {
+        Ok(seconds) if seconds > 0.0 => Ok(Duration::from_secs_f64(seconds.min(YEAR))),
+        _ => Err("give a number of seconds above zero, such as 60 or 2.5".to_owned()),
+    }
+}

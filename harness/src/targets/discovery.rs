@@ -1,0 +1,371 @@
+//! Asking workers which devices each library has.
+//!
+//! Each backend of a reference library gets a worker of its own, so that they start in parallel
+//! and a broken driver hides only its own devices. A worker that found a wanted target is kept,
+//! and becomes that target's first worker.
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{env, thread};
+
+use memcts_reports::Absence;
+
+use super::pattern::Pattern;
+use crate::worker::{Attempt, Discovered, End, Launch, Worker};
+use crate::{Environment, Error, Library, Product, Selection, Target};
+
+const BACKENDS_VARIABLE: &str = "MEMCTS_REFERENCE_BACKENDS";
+const SOFT: &str = "soft";
+const REFERENCE_BACKENDS: [&str; 4] = [SOFT, "cuda", "opencl", "level-zero"];
+const VENDOR_BACKENDS: [&str; 7] = [
+    "level-zero-v1",
+    "level-zero-v2",
+    "cuda",
+    "hip",
+    "opencl",
+    "native-cpu",
+    "other",
+];
+
+/// Intel's loader gives a process either its first or its second Level Zero adapter.
+const V2_VARIABLES: [&str; 2] = ["UR_LOADER_USE_LEVEL_ZERO_V2", "SYCL_UR_USE_LEVEL_ZERO_V2"];
+
+#[derive(Default)]
+pub(crate) struct Discovery {
+    pub targets: Vec<Target>,
+    pub absences: Vec<Absence>,
+    pub spares: Vec<Worker>,
+}
+
+impl Discovery {
+    fn merge(&mut self, other: Self) {
+        self.targets.extend(other.targets);
+        self.absences.extend(other.absences);
+        self.spares.extend(other.spares);
+    }
+}
+
+pub(crate) fn discover(
+    product: &Product,
+    selection: &Selection,
+    limit: Duration,
+) -> Result<Discovery, Error> {
+    let patterns = selection.targets.iter().map(|text| Pattern::new(text));
+    let patterns = patterns.collect::<Result<Vec<_>, _>>()?;
+    let files = selection
+        .libraries
+        .iter()
+        .map(|path| ur_sys::locate(path).map_err(Error::plain));
+    let files = files.collect::<Result<Vec<_>, _>>()?;
+    let environment = match &selection.soft_level_zero {
+        Some(options) => (product.soft_level_zero)(options)?,
+        None => Environment::new(),
+    };
+    let search = |patterns| {
+        Search {
+            selection,
+            files: &files,
+            patterns,
+            environment: &environment,
+            limit,
+        }
+        .run()
+    };
+
+    let found = search(&patterns)?;
+    let is_unmatched =
+        |pattern: &&Pattern| !found.targets.iter().any(|target| pattern.matches(target));
+    let is_soft_level_zero =
+        |target: &Target| target.info.simulated && target.id().contains(":level-zero");
+    match patterns.iter().find(is_unmatched) {
+        None if selection.soft_level_zero.is_some()
+            && patterns.is_empty()
+            && !found.targets.iter().any(is_soft_level_zero) =>
+        {
+            Err(no_level_zero(&found))
+        }
+        None => Ok(found),
+        Some(pattern) => {
+            drop(found);
+            Err(no_such_target(pattern, &search(&[])?))
+        }
+    }
+}
+
+fn no_level_zero(found: &Discovery) -> Error {
+    let mut cause = "--soft-level-zero brought no Level Zero target".to_owned();
+    for absence in found
+        .absences
+        .iter()
+        .filter(|absence| absence.runtime.contains(":level-zero"))
+    {
+        cause += &format!("\n  {} is absent: {}", absence.runtime, absence.reason);
+    }
+    Error::new(
+        cause,
+        "put libze_loader.so.1, release 1.20 or later, on LD_LIBRARY_PATH; ci/install-runtimes.sh installs one",
+    )
+}
+
+fn no_such_target(pattern: &Pattern, everything: &Discovery) -> Error {
+    let mut cause = format!("no target matches {:?}", pattern.text);
+    for absence in &everything.absences {
+        let (library, backend) = absence.runtime.split_once(':').unwrap_or_default();
+        if pattern.may_match(library, backend) {
+            cause += &format!("\n  {} is absent: {}", absence.runtime, absence.reason);
+        }
+    }
+    let ids: Vec<_> = everything.targets.iter().map(Target::id).collect();
+    let mut cure = match ids.is_empty() {
+        true => "there is no target at all; `memcts devices` says why".to_owned(),
+        false => format!(
+            "the targets are {}; `memcts devices` says more",
+            ids.join(", ")
+        ),
+    };
+    if pattern.text.starts_with("ur") && !ids.iter().any(|id| id.starts_with("ur")) {
+        cure += ", and --ur PATH adds a library's targets";
+    }
+    Error::new(cause, cure)
+}
+
+struct Search<'a> {
+    selection: &'a Selection,
+    files: &'a [PathBuf],
+    patterns: &'a [Pattern],
+    environment: &'a Environment,
+    limit: Duration,
+}
+
+/// The linked-in reference is library 0; the first `--ur` is library 1.
+#[derive(Clone, Copy)]
+struct LibraryNumber(usize);
+
+impl LibraryNumber {
+    fn label(self) -> String {
+        match self.0 {
+            0 => "reference".to_owned(),
+            1 => "ur".to_owned(),
+            number => format!("ur{number}"),
+        }
+    }
+}
+
+impl Search<'_> {
+    fn run(&self) -> Result<Discovery, Error> {
+        let libraries = (0..=self.selection.libraries.len()).map(LibraryNumber);
+        let mut all = Discovery::default();
+        for found in in_parallel(libraries, |library| match library.0 {
+            0 => Ok(self.reference_backends(library, &REFERENCE_BACKENDS)),
+            _ => self.named_library(library),
+        }) {
+            all.merge(found?);
+        }
+        match crate::interrupted() {
+            true => Err(Error::plain("interrupted")),
+            false => Ok(all),
+        }
+    }
+
+    fn wants(&self, library: LibraryNumber, backend: &str) -> bool {
+        let label = library.label();
+        self.patterns.is_empty() || self.patterns.iter().any(|p| p.may_match(&label, backend))
+    }
+
+    /// A library given with `--ur`. Only loading it tells whether it is a vendor's or ours.
+    fn named_library(&self, library: LibraryNumber) -> Result<Discovery, Error> {
+        let mut backends = REFERENCE_BACKENDS.iter().chain(&VENDOR_BACKENDS);
+        if !backends.any(|backend| self.wants(library, backend)) {
+            return Ok(Discovery::default());
+        }
+        let look = |launch: Launch| {
+            self.look(&launch)
+                .map_err(|attempt| unloadable(&launch, &attempt))
+        };
+        let launch = self.launch(library, SOFT);
+        let both_adapters = self.selection.soft_level_zero.is_some();
+        let with_v2 = |on: &str| {
+            let mut launch = launch.clone();
+            launch
+                .environment
+                .extend(V2_VARIABLES.map(|name| (name.into(), on.into())));
+            launch
+        };
+
+        let (worker, found) = look(if both_adapters {
+            with_v2("1")
+        } else {
+            launch.clone()
+        })?;
+        if found.reference {
+            let mut all = self.keep(library, worker, found, |b| b == SOFT && is_allowed(b));
+            all.merge(self.reference_backends(library, &REFERENCE_BACKENDS[1..]));
+            return Ok(all);
+        }
+        let is_v1 = |backend: &str| backend == "level-zero-v1";
+        let mut all = self.keep(library, worker, found, |b| !(both_adapters && is_v1(b)));
+        if both_adapters && self.wants(library, "level-zero-v1") {
+            let (worker, found) = look(with_v2("0"))?;
+            all.merge(self.keep(library, worker, found, is_v1));
+        }
+        if all.targets.is_empty() && all.absences.is_empty() && self.patterns.is_empty() {
+            all.absences.push(Absence {
+                runtime: library.label(),
+                reason: "the library loaded no adapter; check that its adapters and their drivers are installed".to_owned(),
+            });
+        }
+        // The order of a vendor's adapters is not fixed.
+        all.targets
+            .sort_by_key(|t| (t.info.address.backend.name(), t.info.address.index));
+        Ok(all)
+    }
+
+    fn reference_backends(&self, library: LibraryNumber, backends: &[&str]) -> Discovery {
+        let wanted = backends
+            .iter()
+            .filter(|b| self.wants(library, b) && is_allowed(b));
+        let mut all = Discovery::default();
+        for (backend, looked) in in_parallel(wanted, |&b| (b, self.look(&self.launch(library, b))))
+        {
+            match looked {
+                Ok((worker, found)) => {
+                    all.merge(self.keep(library, worker, found, |b| b == backend))
+                }
+                Err(attempt) => all.absences.push(Absence {
+                    runtime: format!("{}:{backend}", library.label()),
+                    reason: format!("listing its devices failed: {}", explain(&attempt)),
+                }),
+            }
+        }
+        all
+    }
+
+    fn launch(&self, library: LibraryNumber, backend: &str) -> Launch {
+        // The software devices cost nothing, and give the cases that span two backends a second.
+        let backends = if backend == SOFT {
+            SOFT.to_owned()
+        } else {
+            format!("{backend},{SOFT}")
+        };
+        let mut environment = self.environment.clone();
+        environment.push((BACKENDS_VARIABLE.into(), backends.into()));
+        let path = library.0.checked_sub(1).map(|index| &self.files[index]);
+        if let Some(file) = path {
+            let folders = ur_sys::library_path(file, env::var_os("LD_LIBRARY_PATH"));
+            environment.push(("LD_LIBRARY_PATH".into(), folders));
+        }
+        Launch {
+            library: Library {
+                path: path.cloned(),
+                profile: path.and(self.selection.abi),
+                fault: None,
+            },
+            validation: false,
+            environment,
+        }
+    }
+
+    fn look(&self, launch: &Launch) -> Result<(Worker, Discovered), Box<Attempt>> {
+        let mut worker = Worker::spawn(launch).map_err(|why| Attempt::from(End::NotRun(why)))?;
+        let found = worker.discover(self.limit)?;
+        Ok((worker, found))
+    }
+
+    /// The wanted targets among what one worker found, of the backends that it was asked about.
+    fn keep(
+        &self,
+        library: LibraryNumber,
+        worker: Worker,
+        found: Discovered,
+        is_asked: impl Fn(&str) -> bool,
+    ) -> Discovery {
+        let label = library.label();
+        let mut kept = Discovery::default();
+        for info in found.devices {
+            let backend = info.address.backend.name();
+            let id = format!("{label}:{backend}:{}", info.address.index);
+            let mut arguments = self.selection.arguments(library.0);
+            arguments.extend(["--target".to_owned(), id.clone()]);
+            let mut description = super::target::describe(id, &info);
+            description.library = found.file.clone().unwrap_or_default();
+            description.ur_release = found.release.clone();
+            let target = Target {
+                description,
+                info,
+                launch: worker.launch().clone(),
+                arguments,
+            };
+            let is_wanted =
+                self.patterns.is_empty() || self.patterns.iter().any(|p| p.matches(&target));
+            if is_asked(backend) && is_wanted {
+                kept.targets.push(target);
+            }
+        }
+        for (backend, reason) in found.absences {
+            if is_asked(&backend) && self.wants(library, &backend) {
+                let runtime = format!("{label}:{backend}");
+                kept.absences.push(Absence { runtime, reason });
+            }
+        }
+        if !kept.targets.is_empty() {
+            kept.spares.push(worker);
+        }
+        kept
+    }
+}
+
+/// The user may limit the reference's backends too.
+fn is_allowed(backend: &str) -> bool {
+    match env::var(BACKENDS_VARIABLE) {
+        Ok(list) if !list.is_empty() => list.split(',').any(|name| name.trim() == backend),
+        _ => true,
+    }
+}
+
+fn unloadable(launch: &Launch, attempt: &Attempt) -> Error {
+    if let End::Failed(refusal) | End::NotRun(refusal) = &attempt.end {
+        return Error::plain(refusal);
+    }
+    let path = launch.library.path.clone().unwrap_or_default();
+    let what = if matches!(attempt.end, End::TimedOut(_)) {
+        "hung"
+    } else {
+        "crashed"
+    };
+    Error::new(
+        format!(
+            "the UR library {path:?} {what} while it was loading: {}",
+            explain(attempt)
+        ),
+        "check that the library, its adapters and the drivers beneath them come from compatible \
+         releases; UR_LOG_LOADER='level:debug;output:stderr' shows how far it gets",
+    )
+}
+
+fn explain(attempt: &Attempt) -> String {
+    let mut text = attempt.end.text().to_owned();
+    if let Some(call) = attempt.diagnosis.calls.last() {
+        text += &format!("\n  last call: {call}");
+    }
+    let lines: Vec<_> = attempt.diagnosis.stderr.lines().collect();
+    for line in &lines[lines.len().saturating_sub(10)..] {
+        text += &format!("\n  it printed: {line}");
+    }
+    text
+}
+
+fn in_parallel<T: Send, R: Send>(
+    inputs: impl Iterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    thread::scope(|scope| {
+        let work = &work;
+        let threads: Vec<_> = inputs
+            .map(|input| scope.spawn(move || work(input)))
+            .collect();
+        let results = threads.into_iter().map(|thread| thread.join());
+        results
+            .map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}

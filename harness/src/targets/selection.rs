@@ -1,0 +1,91 @@
+//! The options that choose libraries and targets.
+
+use std::path::PathBuf;
+use std::{env, path};
+
+use ur_sys::Profile;
+
+/// Which libraries to load, and which of their targets to use. The default is every target of the
+/// linked-in reference.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Libraries and targets")]
+#[non_exhaustive]
+pub struct Selection {
+    /// Also test this UR library, a file or an installation folder; repeatable
+    #[arg(long = "ur", value_name = "PATH")]
+    pub libraries: Vec<PathBuf>,
+
+    /// Only these targets, by id, UUID or PCI address; repeatable, and each must match
+    #[arg(long = "target", value_name = "GLOB")]
+    pub targets: Vec<String>,
+
+    /// Take the --ur libraries to have this release's ABI, such as 2026.2, instead of identifying it
+    #[arg(long, value_name = "RELEASE", requires = "libraries")]
+    pub abi: Option<Profile>,
+
+    /// Put the software Level Zero driver beneath the Level Zero loader; OPTIONS are such as descriptors=fresh,events=one-way
+    #[arg(long, value_name = "OPTIONS", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    pub soft_level_zero: Option<String>,
+}
+
+impl Selection {
+    /// What `MEMCTS_UR` (paths between colons), `MEMCTS_TARGET` (globs between commas or spaces)
+    /// and `MEMCTS_SOFT_LEVEL_ZERO` (`1`, or the driver's options) ask for.
+    pub fn from_environment() -> Self {
+        let targets = env::var_os("MEMCTS_TARGET").unwrap_or_default();
+        Self {
+            libraries: crate::trials::paths_in("MEMCTS_UR"),
+            targets: split_globs(&targets.to_string_lossy()),
+            abi: None,
+            soft_level_zero: match env::var("MEMCTS_SOFT_LEVEL_ZERO").as_deref() {
+                Err(_) | Ok("" | "0") => None,
+                Ok("1") => Some(String::new()),
+                Ok(options) => Some(options.to_owned()),
+            },
+        }
+    }
+
+    /// The options that reach the same libraries from any folder. Only the first `count` are
+    /// named: a library's place in the list is part of its targets' ids.
+    pub(super) fn arguments(&self, count: usize) -> Vec<String> {
+        let mut words = Vec::new();
+        for library in &self.libraries[..count] {
+            let library = path::absolute(library).unwrap_or_else(|_| library.clone());
+            words.extend(["--ur".to_owned(), library.to_string_lossy().into_owned()]);
+        }
+        if let Some(profile) = self.abi.filter(|_| count > 0) {
+            words.extend(["--abi".to_owned(), profile.to_string()]);
+        }
+        words.extend(
+            self.soft_level_zero
+                .as_deref()
+                .map(|options| match options {
+                    "" => "--soft-level-zero".to_owned(),
+                    options => format!("--soft-level-zero={options}"),
+                }),
+        );
+        words
+    }
+}
+
+/// Splits at commas and spaces, except inside a glob's `{a,b}`.
+fn split_globs(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let separates = |c: char| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c.is_whitespace() || (c == ',' && depth == 0)
+    };
+    list.split(separates)
+        .filter(|glob| !glob.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn commas_inside_braces_do_not_split() {
+        let globs = super::split_globs("ur:*, *:{soft,cuda}:0 ur2:*");
+        assert_eq!(globs, ["ur:*", "*:{soft,cuda}:0", "ur2:*"]);
+    }
+}

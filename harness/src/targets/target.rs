@@ -1,0 +1,76 @@
+//! One device, reached through one backend of one library.
+
+use memcts_fixtures::{Capability, DeviceInfo};
+
+use crate::worker::Launch;
+
+/// A device that cases can run on.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub(super) description: memcts_reports::Target,
+    pub(super) info: DeviceInfo,
+    pub(super) launch: Launch,
+    pub(super) arguments: Vec<String>,
+}
+
+impl Target {
+    /// `library:backend:index`.
+    pub fn id(&self) -> &str {
+        &self.description.id
+    }
+
+    /// What the device says of itself.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    /// The options of `memcts` that select this target and no other, not yet quoted.
+    pub fn arguments(&self) -> &[String] {
+        &self.arguments
+    }
+
+    /// The target as reports describe it, with its library and UR release.
+    pub fn describe(&self) -> &memcts_reports::Target {
+        &self.description
+    }
+
+    /// Whether both are one real device, perhaps through different backends or libraries.
+    pub(crate) fn shares_hardware_with(&self, other: &Self) -> bool {
+        let (a, b) = (&self.info, &other.info);
+        if a.simulated || b.simulated {
+            return false;
+        }
+        let same = |a: &Option<String>, b: &Option<String>| {
+            Some(a.as_ref()?.eq_ignore_ascii_case(b.as_ref()?))
+        };
+        match (same(&a.pci, &b.pci), same(&a.uuid, &b.uuid)) {
+            (None, None) => a.name == b.name,
+            (pci, uuid) => pci == Some(true) || uuid == Some(true),
+        }
+    }
+
+    pub(crate) fn launch(&self, fault: Option<&str>, validation: bool) -> Launch {
+        let mut launch = self.launch.clone();
+        launch.library.fault = fault.map(str::to_owned);
+        launch.validation = validation;
+        launch
+    }
+}
+
+pub(super) fn describe(id: String, info: &DeviceInfo) -> memcts_reports::Target {
+    let mut target = memcts_reports::Target::new(id, info.simulated);
+    target.device = info.name.clone();
+    target.vendor = info.vendor.clone();
+    target.driver = info.driver.clone();
+    target.uuid = info.uuid.clone();
+    target.pci = info.pci.clone();
+    target.integrated = info.integrated;
+    for &capability in Capability::ALL.iter() {
+        let name = capability.name().to_owned();
+        match info.capabilities.check(capability) {
+            Ok(()) => drop(target.capabilities.insert(name)),
+            Err(why) => drop(target.lacks.insert(name, why.to_owned())),
+        }
+    }
+    target
+}

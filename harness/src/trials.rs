@@ -1,0 +1,181 @@
+//! The entry for `cargo test` and `cargo nextest run`: one libtest trial per case and target.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use memcts_reports::terminal::{self, Style};
+use memcts_reports::{CaseResult, Expectations, Status};
+use parking_lot::Mutex;
+
+use crate::run::{Executor, Seat, decide};
+use crate::{Case, Catalog, Error, Harness, Product, Selection, Settings, Target};
+
+/// The whole `main` of a test target with `harness = false`. A trial is named `case@target`.
+///
+/// `MEMCTS_UR` and `MEMCTS_TARGET` choose the targets, and `MEMCTS_EXPECT` names expectation files.
+pub fn run_trials(product: &Product) -> ExitCode {
+    crate::serve_if_child(product);
+    run(product, &Arguments::from_args()).unwrap_or_else(|error| {
+        eprintln!("error: {}", terminal::printable(&error.to_string()));
+        ExitCode::from(2)
+    })
+}
+
+fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
+    // libtest-mimic wants trials that borrow nothing, and the process ends right after them.
+    let catalog: &Catalog = Box::leak(Box::new((product.catalog)()));
+    let mut selection = Selection::from_environment();
+    let mut cases = catalog.cases();
+    // nextest starts this program once per trial, so look no further than that trial needs.
+    let named = arguments.filter.as_deref().filter(|_| arguments.exact);
+    if let Some((case, target)) = named.and_then(|name| name.split_once('@'))
+        && let Some(case) = catalog.case(case)
+    {
+        cases = std::slice::from_ref(case);
+        selection.targets = vec![target.to_owned()];
+    }
+    let expectations = match paths_in("MEMCTS_EXPECT").as_slice() {
+        [] => Expectations::default(),
+        files => Expectations::load(files, catalog.cases().iter().map(Case::id))?,
+    };
+    let harness: &Harness = Box::leak(Box::new(Harness::start(product, &selection)?));
+    let settings: &Settings = Box::leak(Box::default());
+    let shared: &Shared = Box::leak(Box::new(Shared {
+        executor: Executor::new(harness, settings),
+        settings,
+        expectations,
+        seats: Mutex::default(),
+        hardware: harness
+            .targets()
+            .iter()
+            .map(|target| (target, Mutex::default()))
+            .collect(),
+        under_nextest: env::var_os("NEXTEST").is_some(),
+    }));
+
+    // In this order a thread seldom has to change its worker.
+    let mut trials = Vec::new();
+    for target in harness.targets() {
+        for validation in [false, true] {
+            let alike = cases
+                .iter()
+                .filter(|case| case.needs_validation() == validation);
+            trials.extend(alike.map(|case| shared.trial(target, case, arguments)));
+        }
+    }
+    let conclusion = libtest_mimic::run(arguments, trials);
+    shared.seats.lock().clear();
+    harness.dismiss_spares();
+    Ok(conclusion.exit_code())
+}
+
+/// The paths between the colons of a variable.
+pub(crate) fn paths_in(variable: &str) -> Vec<PathBuf> {
+    let list = env::var_os(variable).unwrap_or_default();
+    env::split_paths(&list)
+        .filter(|path| !path.as_os_str().is_empty())
+        .collect()
+}
+
+struct Shared {
+    executor: Executor<'static>,
+    settings: &'static Settings,
+    expectations: Expectations,
+    /// The workers that no thread is using.
+    seats: Mutex<Vec<Seat<'static>>>,
+    /// A real device is held through the lock of the first target that reaches it.
+    hardware: Vec<(&'static Target, Mutex<()>)>,
+    under_nextest: bool,
+}
+
+impl Shared {
+    fn trial(
+        &'static self,
+        target: &'static Target,
+        case: &'static Case,
+        arguments: &Arguments,
+    ) -> Trial {
+        let name = format!("{}@{}", case.id(), target.id());
+        let decided = decide(target, case, self.settings);
+        let decided = decided.or_else(|| self.foretold_skip(target, case));
+        // libtest-mimic prints no reason for a flagged trial, so flag only when asked which are.
+        let is_flagged = (arguments.list || arguments.ignored)
+            && decided
+                .as_ref()
+                .is_some_and(|result| !self.judged(result.clone(), target).is_unexpected());
+        let run = move || match decided.or_else(|| self.run(target, case)) {
+            Some(result) => self.conclude(&self.judged(result, target), case),
+            None => Err("interrupted".into()),
+        };
+        Trial::ignorable_test(name, run).with_ignored_flag(is_flagged)
+    }
+
+    /// nextest cannot hear of a skip once a trial has started, so there an expectation stands in.
+    fn foretold_skip(&self, target: &Target, case: &Case) -> Option<CaseResult> {
+        if !self.under_nextest {
+            return None;
+        }
+        let skip = CaseResult::new(case.id(), target.id(), case.rule().id(), Status::Skip);
+        let expected = self.judged(skip.clone(), target).expected?;
+        (expected.status == [Status::Skip])
+            .then(|| skip.because(expected.message.unwrap_or(expected.reason)))
+    }
+
+    fn run(&self, target: &'static Target, case: &'static Case) -> Option<CaseResult> {
+        let device = self
+            .hardware
+            .iter()
+            .find(|(other, _)| other.shares_hardware_with(target));
+        let _held = device.map(|(_, lock)| lock.lock());
+        let mut seat = {
+            let mut seats = self.seats.lock();
+            let index = seats
+                .iter()
+                .position(|seat| seat.suits(target, case))
+                .unwrap_or(0);
+            if seats.is_empty() {
+                Seat::default()
+            } else {
+                seats.remove(index)
+            }
+        };
+        let result = self.executor.run(&mut seat, target, case);
+        self.seats.lock().push(seat);
+        result
+    }
+
+    fn judged(&self, mut result: CaseResult, target: &Target) -> CaseResult {
+        self.expectations.judge(&mut result, target.describe());
+        result
+    }
+
+    fn conclude(&self, result: &CaseResult, case: &Case) -> Result<Completion, Failed> {
+        if result.is_unexpected() {
+            return Err(
+                terminal::failure(result, Some(&case.rule().describe()), Style::Plain).into(),
+            );
+        }
+        let line = || terminal::line(result, Style::Plain);
+        match result.status {
+            Status::Skip if self.under_nextest => Err(format!(
+                "{}\nnextest would count this skip as a pass. To have it listed as ignored, give \
+                 it an entry with status = \"skip\" in the file that MEMCTS_EXPECT names.",
+                line()
+            )
+            .into()),
+            Status::Skip => Ok(Completion::ignored_with(terminal::printable(
+                result.reason(),
+            ))),
+            Status::Pass => Ok(Completion::Completed),
+            _ => {
+                // Only nextest captures a trial's output; elsewhere this would split libtest's line.
+                if self.under_nextest {
+                    println!("{}", line());
+                }
+                Ok(Completion::Completed)
+            }
+        }
+    }
+}

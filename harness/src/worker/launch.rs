@@ -1,0 +1,74 @@
+//! The command line and environment of a worker or peer.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{self, Command};
+
+use crate::{Environment, Library};
+
+/// The first argument of a worker, and of a peer.
+pub(super) const WORKER: &str = "__worker";
+pub(super) const PEER: &str = "__peer";
+
+/// Everything that is fixed when a worker starts. Two workers with equal launches are alike.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Launch {
+    pub library: Library,
+    pub validation: bool,
+    pub environment: Environment,
+}
+
+impl Launch {
+    pub(super) fn worker_command(&self) -> Command {
+        let mut command = Command::new(this_program());
+        command
+            .args(self.arguments(WORKER))
+            .envs(self.environment.iter().cloned())
+            .env("MEMCTS_RUNNER_PID", process::id().to_string());
+        command
+    }
+
+    pub(super) fn arguments(&self, role: &str) -> Vec<OsString> {
+        let mut arguments = vec![role.into()];
+        if let Some(path) = &self.library.path {
+            arguments.extend(["--ur".into(), path.into()]);
+        }
+        if let Some(profile) = self.library.profile {
+            arguments.extend(["--abi".into(), profile.name().into()]);
+        }
+        if let Some(fault) = &self.library.fault {
+            arguments.extend(["--fault".into(), fault.into()]);
+        }
+        if self.validation {
+            arguments.push("--validation".into());
+        }
+        arguments
+    }
+
+    /// The reverse of `arguments`, after the role.
+    pub(super) fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Self, String> {
+        let mut launch = Self::default();
+        while let Some(option) = arguments.next() {
+            let mut value = || arguments.next().ok_or(format!("{option:?} needs a value"));
+            let text = |value: OsString| value.to_string_lossy().into_owned();
+            match option.to_str() {
+                Some("--ur") => launch.library.path = Some(value()?.into()),
+                Some("--abi") => {
+                    let profile = text(value()?).parse::<ur_sys::Profile>();
+                    launch.library.profile = Some(profile.map_err(|error| error.to_string())?);
+                }
+                Some("--fault") => launch.library.fault = Some(text(value()?)),
+                Some("--validation") => launch.validation = true,
+                _ => return Err(format!("unknown option {option:?}")),
+            }
+        }
+        Ok(launch)
+    }
+}
+
+/// This executable, even after a build has replaced the file.
+pub(super) fn this_program() -> PathBuf {
+    let path = env::current_exe().ok().filter(|path| path.exists());
+    path.unwrap_or_else(|| "/proc/self/exe".into())
+}

@@ -1,0 +1,13 @@
+//! Workers: the processes that load a library and run cases, so that the runner never does.
+
+mod handle;
+mod last_words;
+mod launch;
+mod perform;
+mod protocol;
+mod serve;
+
+pub(crate) use handle::{Attempt, Worker};
+pub(crate) use launch::Launch;
+pub(crate) use protocol::{Discovered, End, Task};
+pub use serve::serve_if_child;

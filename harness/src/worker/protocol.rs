@@ -1,0 +1,87 @@
+//! What the runner and a worker say to each other: a line of JSON per message.
+
+use memcts_fixtures::{DeviceAddress, DeviceInfo};
+use memcts_reports::{Connection, Diagnosis};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Request {
+    Discover,
+    Open(DeviceAddress),
+    Perform { task: Task, seed: u64 },
+    Quit,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Task {
+    Case(String),
+    Job { name: String, input: Value },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Reply {
+    /// The library did not load, or the device did not open.
+    Refused(String),
+    Discovered(Discovered),
+    Opened,
+    /// From a job that is still running.
+    Message(Value),
+    Done(Box<Done>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Discovered {
+    pub file: Option<String>,
+    pub release: String,
+    /// Whether the library exports our extension.
+    pub reference: bool,
+    pub devices: Vec<DeviceInfo>,
+    /// Backends without a device, each with the reason.
+    pub absences: Vec<(String, String)>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Done {
+    pub end: End,
+    pub diagnosis: Option<Diagnosis>,
+    pub connections: Vec<Connection>,
+    pub healthy: bool,
+}
+
+/// How one attempt at a task ended, before any rule's basis is considered.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum End {
+    Held,
+    Observed(String),
+    Skipped(String),
+    Failed(String),
+    Crashed(String),
+    TimedOut(String),
+    /// No worker got as far as the task.
+    NotRun(String),
+}
+
+impl End {
+    pub fn is_bad(&self) -> bool {
+        !matches!(self, Self::Held | Self::Observed(_) | Self::Skipped(_))
+    }
+
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Held => "holds",
+            Self::Observed(text)
+            | Self::Skipped(text)
+            | Self::Failed(text)
+            | Self::Crashed(text)
+            | Self::TimedOut(text)
+            | Self::NotRun(text) => text,
+        }
+    }
+}
+
+pub(super) fn encode(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("messages have only strings as keys");
+    line.push(b'\n');
+    line
+}

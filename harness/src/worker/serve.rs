@@ -1,0 +1,167 @@
+//! The inside of a worker.
+
+use std::cell::LazyCell;
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::{BorrowedFd, FromRawFd};
+use std::os::unix::net::UnixStream;
+use std::{env, process};
+
+use memcts_fixtures::{Failure, Outcome, PeerCommand, Runtime, RuntimeOptions, Session};
+use rustix::fs::{FileType, fstat};
+use rustix::io::{FdFlags, fcntl_setfd};
+use ur_sys::{EntryPoint, Profile};
+
+use super::launch::{PEER, WORKER, this_program};
+use super::perform::perform;
+use super::protocol::{Discovered, Reply, Request, Task, encode};
+use super::{Launch, last_words};
+use crate::job::Registration;
+use crate::process::CHANNEL;
+use crate::{Loaded, Product};
+
+/// If this process was started as a worker or a peer, serves as one and never returns. Call it
+/// first in `main`.
+pub fn serve_if_child(product: &Product) {
+    let mut arguments = env::args_os().skip(1);
+    let Some(role) = arguments
+        .next()
+        .filter(|role| role == WORKER || role == PEER)
+    else {
+        return;
+    };
+    let served = Launch::parse(arguments).and_then(|launch| {
+        if role == PEER {
+            let product = *product;
+            memcts_fixtures::peer::serve(move || {
+                start(&product, &launch).map(|(_, runtime)| runtime)
+            });
+        }
+        serve(product, &launch)
+    });
+    if let Err(why) = &served {
+        eprintln!("error: {why}");
+    }
+    process::exit(if served.is_ok() { 0 } else { 2 })
+}
+
+fn start(product: &Product, launch: &Launch) -> Outcome<(Loaded, Runtime)> {
+    let loaded = (product.load)(&launch.library).map_err(Failure::new)?;
+    let options = RuntimeOptions {
+        validation: launch.validation,
+    };
+    let runtime = Runtime::new(loaded.api.clone(), options)?;
+    Ok((loaded, runtime))
+}
+
+/// If the runner is gone, the next read ends the worker.
+fn send(mut channel: &UnixStream, reply: &Reply) {
+    let _ = channel.write_all(&encode(reply));
+}
+
+fn take_channel() -> Result<&'static UnixStream, String> {
+    // SAFETY: nothing closes the descriptor meanwhile, and if it is not open both calls just fail.
+    let fd = unsafe { BorrowedFd::borrow_raw(CHANNEL) };
+    let is_socket =
+        fstat(fd).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Socket);
+    if !is_socket || fcntl_setfd(fd, FdFlags::CLOEXEC).is_err() {
+        return Err("only memcts itself starts workers; try `memcts run`".to_owned());
+    }
+    // SAFETY: the runner passed this socket for us to own. It stays open until the process ends.
+    Ok(Box::leak(Box::new(unsafe {
+        UnixStream::from_raw_fd(CHANNEL)
+    })))
+}
+
+fn serve(product: &Product, launch: &Launch) -> Result<(), String> {
+    let channel = take_channel()?;
+    last_words::install();
+    let (loaded, runtime) = match start(product, launch) {
+        Ok(started) => started,
+        Err(failure) => {
+            send(channel, &Reply::Refused(failure.found));
+            return Ok(());
+        }
+    };
+    let catalog = LazyCell::new(product.catalog);
+    let mut session = None;
+    for line in BufReader::new(channel).lines().map_while(Result::ok) {
+        let request =
+            serde_json::from_str(&line).map_err(|error| format!("bad request: {error}"))?;
+        let reply = match (request, &mut session) {
+            (Request::Quit, _) => break,
+            (Request::Discover, _) => Reply::Discovered(discover(&loaded, &runtime)),
+            (Request::Open(device), session) => {
+                match Session::open(&runtime, device, Some(peer_command(launch))) {
+                    Ok(opened) => {
+                        *session = Some(opened);
+                        Reply::Opened
+                    }
+                    Err(failure) => Reply::Refused(failure.found),
+                }
+            }
+            (Request::Perform { .. }, None) => {
+                return Err("a task came before its device".to_owned());
+            }
+            (Request::Perform { task, seed }, Some(session)) => {
+                Reply::Done(Box::new(perform(session, seed, |device| match task {
+                    Task::Case(id) => match catalog.case(&id) {
+                        Some(case) => {
+                            // They start side by side.
+                            session.warm_peers(case.peers());
+                            case.run(device)
+                        }
+                        None => Err(Failure::new(
+                            "the worker has no such case; was memcts rebuilt during the run?",
+                        )),
+                    },
+                    Task::Job { name, input } => {
+                        let mut forward = |message| send(channel, &Reply::Message(message));
+                        Registration::find(&name)(input, device, &mut forward).map(|()| None)
+                    }
+                })))
+            }
+        };
+        send(channel, &reply);
+    }
+    Ok(())
+}
+
+/// A peer inherits the worker's environment, process group and output.
+fn peer_command(launch: &Launch) -> PeerCommand {
+    PeerCommand {
+        program: this_program(),
+        args: launch.arguments(PEER),
+        env: Vec::new(),
+    }
+}
+
+fn discover(loaded: &Loaded, runtime: &Runtime) -> Discovered {
+    let file = loaded.file.as_deref();
+    let absences = runtime.absences().iter();
+    let absences = absences.map(|absence| (absence.backend.name().to_owned(), absence.why.clone()));
+    let broken = file
+        .map(ur_sys::Library::broken_adapters)
+        .unwrap_or_default();
+    let broken = broken
+        .iter()
+        .map(ToString::to_string)
+        .map(|why| (adapter_name(&why), why));
+    Discovered {
+        file: file.map(|file| file.path().to_string_lossy().into_owned()),
+        release: file
+            .map_or(Profile::V2026_2, ur_sys::Library::profile)
+            .to_string(),
+        reference: loaded.api.provides(EntryPoint::memctsGetConnection),
+        devices: runtime.devices().into_iter().cloned().collect(),
+        absences: absences.chain(broken).collect(),
+    }
+}
+
+/// The backend that a complaint about `libur_adapter_native_cpu.so.0` concerns: `native-cpu`.
+fn adapter_name(complaint: &str) -> String {
+    let (_, rest) = complaint.split_once("libur_adapter_").unwrap_or_default();
+    match rest.split('.').next().unwrap_or_default() {
+        "level_zero" => "level-zero-v1".to_owned(),
+        other => other.replace('_', "-"),
+    }
+}
