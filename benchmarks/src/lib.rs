@@ -1,0 +1,41 @@
+//! How fast memcts is, as ratios to baselines measured in the same run.
+//!
+//! Each comparison is written once, against [`Bench`]. `cargo bench --bench table` judges them all
+//! against their targets, and `cargo bench --bench criterion` gives statistics and history for those
+//! that are short enough to repeat. A driver call that fails ends the run with a panic.
+
+mod direct;
+mod events;
+mod gpu;
+mod host;
+mod reference;
+mod table;
+mod target;
+mod whole_runs;
+
+pub use events::serve_if_peer;
+pub use table::print_table;
+pub use target::Target;
+
+/// One iteration of one side of a comparison.
+pub type Work<'a> = &'a mut dyn FnMut();
+
+/// Something that measures comparisons.
+pub trait Bench {
+    /// Measures `ours` and the baseline, which comes with its name.
+    fn compare(&mut self, name: &str, target: Target, ours: Work<'_>, baseline: (&str, Work<'_>));
+
+    /// Notes that this machine cannot run `name`.
+    fn skip(&mut self, name: &str, why: &str);
+}
+
+/// A group of comparisons, and the name that selects it.
+pub type Group = (&'static str, fn(&mut dyn Bench));
+
+/// The comparisons that are short enough to repeat many times.
+pub const GROUPS: [Group; 4] = [
+    ("kernel", gpu::check_kernel),
+    ("host", host::fill_and_check),
+    ("overhead", gpu::overhead),
+    ("event", events::round_trip),
+];

@@ -1,0 +1,125 @@
+//! Comparisons that time whole runs of the `memcts` binary.
+
+use std::env;
+use std::io;
+use std::mem;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+use crate::table::{Table, median};
+use crate::{Bench, Target};
+
+type Group = (&'static str, fn(&mut Table));
+
+pub(crate) const GROUPS: [Group; 2] = [
+    ("gpu-suites", |table| or_skip(table, GPU_SUITES, gpu_suites)),
+    ("soft-suites", |table| {
+        or_skip(table, SOFT_SUITES, soft_suites)
+    }),
+];
+
+const GPU_SUITES: &str = "Default suites on the GPU";
+const SOFT_SUITES: &str = "Default suites on the software devices, 2 cores";
+
+fn or_skip(table: &mut Table, name: &str, measure: fn(&Table) -> Result<(), String>) {
+    if let Err(why) = measure(table) {
+        table.skip(name, &why);
+    }
+}
+
+fn gpu_suites(table: &Table) -> Result<(), String> {
+    (memcts_cuda::BACKEND.load)().map_err(|absent| absent.to_string())?;
+    let run = |more: &[&str]| run_memcts("reference:cuda:0", more, |_| Ok(()));
+    let ours = median_of(3, || run(&[]))?.time;
+    table.limit(GPU_SUITES, ours.as_secs_f64(), 10.0, "s");
+    let isolated = ("`--isolate case`", run(&["--isolate", "case"])?.time);
+    table.ratio((GPU_SUITES, ours), isolated, Target::Speedup(20.0));
+    Ok(())
+}
+
+fn soft_suites(table: &Table) -> Result<(), String> {
+    let cost = median_of(5, || {
+        run_memcts("reference:soft:*", &[], confine_to_two_cores)
+    })?;
+    table.limit(SOFT_SUITES, cost.time.as_secs_f64(), 3.0, "s");
+    table.limit(
+        "Its largest process",
+        cost.peak_bytes as f64 / 1e6,
+        300.0,
+        "MB",
+    );
+    Ok(())
+}
+
+struct Cost {
+    time: Duration,
+    /// The largest resident set of the process or of any descendant that was waited for.
+    peak_bytes: u64,
+}
+
+/// The median time and the highest peak of several runs.
+fn median_of(runs: usize, run: impl Fn() -> Result<Cost, String>) -> Result<Cost, String> {
+    let costs: Vec<_> = (0..runs).map(|_| run()).collect::<Result<_, _>>()?;
+    Ok(Cost {
+        time: median(costs.iter().map(|cost| cost.time).collect()),
+        peak_bytes: costs.iter().map(|cost| cost.peak_bytes).max().unwrap_or(0),
+    })
+}
+
+fn run_memcts(
+    target: &str,
+    more: &[&str],
+    prepare: fn(&mut Command) -> io::Result<()>,
+) -> Result<Cost, String> {
+    let out = tempfile::tempdir().map_err(|error| format!("a temporary folder: {error}"))?;
+    let mut command = Command::new(memcts()?);
+    command.args(["run", "--target", target]).args(more);
+    command.arg("--out").arg(out.path());
+    prepare(&mut command).map_err(|error| error.to_string())?;
+    measure(&mut command)
+}
+
+/// `$MEMCTS_BIN`, or the binary of the profile that this program was built in.
+fn memcts() -> Result<PathBuf, String> {
+    let built = || Some(env::current_exe().ok()?.parent()?.with_file_name("memcts"));
+    let path = env::var_os("MEMCTS_BIN").map(PathBuf::from).or_else(built);
+    path.filter(|path| path.is_file()).ok_or_else(|| {
+        "no memcts binary: run `cargo build --release`, or set MEMCTS_BIN".to_owned()
+    })
+}
+
+fn confine_to_two_cores(command: &mut Command) -> io::Result<()> {
+    let (allowed, mut two) = (sched_getaffinity(None)?, CpuSet::new());
+    let cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
+    cores.take(2).for_each(|core| two.set(core));
+    // SAFETY: the closure makes one system call, which is safe after a fork.
+    unsafe { command.pre_exec(move || Ok(sched_setaffinity(None, &two)?)) };
+    Ok(())
+}
+
+/// Runs `command`. The time of a run that failed means nothing, so that is an error.
+fn measure(command: &mut Command) -> Result<Cost, String> {
+    let start = Instant::now();
+    let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let child = child.map_err(|error| format!("{command:?}: {error}"))?.id() as i32;
+    // SAFETY: zero is valid for `rusage`, the call writes both values, and the child is ours.
+    let (reaped, status, usage) = unsafe {
+        let (mut status, mut usage) = (0, mem::zeroed::<libc::rusage>());
+        (
+            libc::wait4(child, &mut status, 0, &mut usage),
+            status,
+            usage,
+        )
+    };
+    if (reaped, status) != (child, 0) {
+        return Err(format!("this failed: {command:?}"));
+    }
+    Ok(Cost {
+        time: start.elapsed(),
+        peak_bytes: usage.ru_maxrss as u64 * 1024,
+    })
+}
