@@ -16,4 +16,6 @@ mod event;
 mod handle;
 mod ipc;
 mod refusal;
+#[cfg(test)]
+mod tests;
 mod usm;

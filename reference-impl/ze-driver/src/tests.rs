@@ -1,0 +1,159 @@
+//! What Intel's adapters do not show of the driver. The suites on those adapters test the rest.
+
+use std::ffi::c_void;
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::ptr::{null, null_mut};
+
+use level_zero_sys::*;
+
+use crate::dispatch::{self, *};
+use crate::driver::{Context, Driver};
+use crate::handle::Handle;
+
+const GRANULE: usize = 64 << 10;
+
+/// A context of a driver of its own, and that driver's first device.
+fn open(options: &str) -> (ze_context_handle_t, ze_device_handle_t) {
+    let driver = Handle::new(Driver::new(options.parse().unwrap()));
+    let device = driver.devices[0].raw();
+    (Handle::new(Context(driver)).raw(), device)
+}
+
+/// What a call leaves in its last parameter.
+fn made<T: Default>(call: impl FnOnce(*mut T) -> ze_result_t) -> T {
+    let mut value = T::default();
+    assert_eq!(call(&raw mut value), ZE_RESULT_SUCCESS);
+    value
+}
+
+fn physical(context: ze_context_handle_t, device: ze_device_handle_t) -> ze_physical_mem_handle_t {
+    let mut desc = ze_physical_mem_desc_t {
+        size: GRANULE,
+        ..Default::default()
+    };
+    // SAFETY: the arguments are valid.
+    made(|out| unsafe { zePhysicalMemCreate(context, device, &raw mut desc, out) })
+}
+
+#[test]
+fn an_older_loader_gets_no_slot_that_its_table_lacks() {
+    let filled = |version| {
+        let mut table = [null::<c_void>(); 32];
+        // SAFETY: the table is longer than any version's.
+        assert_eq!(
+            unsafe { dispatch::Event(version, table.as_mut_ptr()) },
+            ZE_RESULT_SUCCESS
+        );
+        table.iter().rposition(|slot| !slot.is_null())
+    };
+    assert_eq!(filled(ZE_API_VERSION_1_0), Some(6));
+    assert_eq!(filled(ZE_API_VERSION_1_15), Some(14));
+}
+
+#[test]
+fn a_null_handle_and_one_of_another_type_are_refused() {
+    let (context, device) = open("");
+    // SAFETY: the driver looks handles up before it uses them.
+    let status = |address| unsafe { zeContextGetStatus(ze_context_handle_t(address)) };
+    assert_eq!(status(context.0), ZE_RESULT_SUCCESS);
+    assert_eq!(status(device.0), ZE_RESULT_ERROR_INVALID_NULL_HANDLE);
+    assert_eq!(status(null_mut()), ZE_RESULT_ERROR_INVALID_NULL_HANDLE);
+}
+
+#[test]
+fn a_second_export_repeats_the_number_unless_descriptors_are_fresh() {
+    for (options, distinct) in [("descriptors=cached", 1), ("descriptors=fresh", 2)] {
+        let (context, device) = open(options);
+        let memory = physical(context, device);
+        let export = || {
+            let mut export = ze_external_memory_export_fd_t::default();
+            let mut properties = ze_physical_mem_properties_t {
+                pNext: (&raw mut export).cast(),
+                ..Default::default()
+            };
+            // SAFETY: the arguments are valid.
+            unsafe { zePhysicalMemGetProperties(context, memory, &raw mut properties) }
+                .ok()
+                .unwrap();
+            export.fd
+        };
+        let mut numbers = vec![export(), export()];
+        numbers.dedup();
+        assert_eq!(numbers.len(), distinct, "{options}");
+        // SAFETY: the driver leaves these descriptors to the caller.
+        numbers
+            .into_iter()
+            .for_each(|number| drop(unsafe { OwnedFd::from_raw_fd(number) }));
+    }
+}
+
+#[test]
+fn a_refused_alias_maps_once_the_first_mapping_is_gone() {
+    let (context, device) = open("aliases=refused");
+    let memory = physical(context, device);
+    // SAFETY: the arguments are valid.
+    unsafe {
+        let [first, second] =
+            [(); 2].map(|()| made(|out| zeVirtualMemReserve(context, null(), GRANULE, out)));
+        let map = |start| {
+            zeVirtualMemMap(
+                context,
+                start,
+                GRANULE,
+                memory,
+                0,
+                ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE,
+            )
+        };
+        assert_eq!(map(first), ZE_RESULT_SUCCESS);
+        assert_eq!(map(second), ZE_RESULT_ERROR_INVALID_ARGUMENT);
+        assert_eq!(
+            zeVirtualMemUnmap(context, first, GRANULE),
+            ZE_RESULT_SUCCESS
+        );
+        assert_eq!(map(second), ZE_RESULT_SUCCESS);
+    }
+}
+
+#[test]
+fn freed_memory_lasts_for_a_command_that_a_flag_still_holds() {
+    let (context, device) = open("");
+    let mut copied = [0_u8; 4];
+    // SAFETY: the arguments are valid, and `copied` outlives the copy.
+    unsafe {
+        let list =
+            made(|out| zeCommandListCreateImmediate(context, device, &Default::default(), out));
+        let pool_desc = ze_event_pool_desc_t {
+            count: 1,
+            ..Default::default()
+        };
+        let pool = made(|out| zeEventPoolCreate(context, &pool_desc, 0, null_mut(), out));
+        let mut flag = made(|out| zeEventCreate(pool, &Default::default(), out));
+        let source = made(|out| zeMemAllocHost(context, &Default::default(), 4, 0, out));
+        source.cast::<[u8; 4]>().write([1, 2, 3, 4]);
+
+        let to = copied.as_mut_ptr().cast();
+        zeCommandListAppendMemoryCopy(
+            list,
+            to,
+            source,
+            4,
+            ze_event_handle_t::NULL,
+            1,
+            &raw mut flag,
+        )
+        .ok()
+        .unwrap();
+        assert_eq!(zeMemFree(context, source), ZE_RESULT_SUCCESS);
+        let successor = made(|out| zeMemAllocHost(context, &Default::default(), 4, 0, out));
+        successor.cast::<[u8; 4]>().write([9; 4]);
+        assert_eq!(zeCommandListHostSynchronize(list, 0), ZE_RESULT_NOT_READY);
+
+        assert_eq!(zeEventHostSignal(flag), ZE_RESULT_SUCCESS);
+        assert_eq!(
+            zeCommandListHostSynchronize(list, u64::MAX),
+            ZE_RESULT_SUCCESS
+        );
+    }
+    assert_eq!(copied, [1, 2, 3, 4]);
+}
