@@ -128,6 +128,10 @@ pub fn urDeviceGetInfo(
             .as_ref()
             .map_or_else(absent, |pci| reply.text(pci)),
         UR_DEVICE_INFO_IS_INTEGRATED_GPU => reply.flag(info.integrated),
+        UR_DEVICE_INFO_HOST_UNIFIED_MEMORY => reply.flag(matches!(
+            (info.integrated, info.device_type),
+            (true, _) | (_, DeviceType::Cpu)
+        )),
         UR_DEVICE_INFO_GLOBAL_MEM_SIZE => reply.value(info.memory_bytes),
         UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE => reply.value(info.max_allocation_bytes),
         UR_DEVICE_INFO_MAX_COMPUTE_UNITS => reply.value(info.compute_units),
