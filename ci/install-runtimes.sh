@@ -123,6 +123,9 @@ install_everything() {
     local release
     install_system_packages
     component level-zero "$LEVEL_ZERO_LOADER" install_level_zero_loader
+    # The memory pools of 2025.2 open the loader by this name.
+    local unversioned=$runtimes/level-zero/lib/libze_loader.so
+    [[ -e $unversioned ]] || ln -s libze_loader.so.1 "$unversioned"
     component level-zero-headers "$LEVEL_ZERO_HEADERS" install_level_zero_headers
     for release in "${UR_RELEASES[@]}"; do
         component "ur-$release" "$(wheel_pins "ur-$release")" unpack_wheels
