@@ -10,6 +10,7 @@ use ur_sys::Api;
 const BACKENDS: &[Backend] = &[
     memcts_soft::BACKEND,
     memcts_cuda::BACKEND,
+    memcts_opencl::BACKEND,
 ];
 
 /// The variable that limits the backends to a comma-separated list, such as `soft,cuda`.

@@ -1,0 +1,121 @@
+//! Contexts.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use cl3::types::cl_device_id;
+use memcts_backend::{
+    self as backend, Access, Code, Connection, DeviceId, Error, ErrorKind, ImageShape, Memory,
+    MemoryKind, Result, UsmKind,
+};
+
+use crate::device::Device;
+use crate::error::During;
+use crate::memory::{Allocation, Object, SystemRange};
+use crate::program::Program;
+use crate::queue::Queue;
+use crate::usm::{IntelUsm, Owner, Usm};
+
+/// What a context's objects need of it.
+pub(crate) struct Shared {
+    pub(crate) handle: opencl3::context::Context,
+    pub(crate) usm: Usm,
+}
+
+pub(crate) struct Context {
+    shared: Arc<Shared>,
+    devices: Vec<(DeviceId, Device)>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        devices: Vec<(DeviceId, Device)>,
+        intel_usm: Option<IntelUsm>,
+    ) -> Result<Self> {
+        let handles: Vec<_> = devices
+            .iter()
+            .map(|(_, device)| device.handle.id())
+            .collect();
+        let handle = opencl3::context::Context::from_devices(&handles, &[], None, null_mut())
+            .during("clCreateContext")?;
+        let svm = || Usm::Svm {
+            atomics: devices
+                .iter()
+                .all(|(_, device)| device.info.features.concurrent_host_usm),
+            live: Default::default(),
+        };
+        let usm = intel_usm.map_or_else(svm, Usm::Intel);
+        Ok(Self {
+            shared: Arc::new(Shared { handle, usm }),
+            devices,
+        })
+    }
+
+    fn device(&self, wanted: DeviceId) -> Result<cl_device_id> {
+        let member = self.devices.iter().find(|(id, _)| *id == wanted);
+        let outside = || Error::new(ErrorKind::InvalidValue, "the device is not in the context");
+        member
+            .map(|(_, device)| device.handle.id())
+            .ok_or_else(outside)
+    }
+}
+
+impl backend::Context for Context {
+    fn create_queue(&self, device: DeviceId) -> Result<Box<dyn backend::Queue>> {
+        Ok(Box::new(Queue::new(&self.shared, self.device(device)?)?))
+    }
+
+    fn build_program(&self, code: Code<'_>) -> Result<Box<dyn backend::Program>> {
+        Ok(Box::new(Program::build(&self.shared.handle, code)?))
+    }
+
+    fn allocate(&self, kind: UsmKind, size: usize, align: usize) -> Result<Box<dyn Memory>> {
+        let owner = match kind {
+            UsmKind::Host => Owner::Host,
+            UsmKind::Device(device) => Owner::Device(self.device(device)?),
+            UsmKind::Shared(device) => Owner::Shared(self.device(device)?),
+        };
+        Ok(Box::new(Allocation::new(&self.shared, owner, size, align)?))
+    }
+
+    fn connection(
+        &self,
+        _: DeviceId,
+        other: &dyn backend::Context,
+        _: DeviceId,
+        kind: MemoryKind,
+    ) -> Result<Connection> {
+        if !Arc::ptr_eq(&self.shared, &other.downcast::<Self>()?.shared) {
+            return Ok(Connection::None);
+        }
+        // Everything belongs to the whole context, but for the extension's device allocations.
+        Ok(match (kind, &self.shared.usm) {
+            (MemoryKind::DeviceUsm, Usm::Intel(_)) => Connection::Migratable,
+            _ => Connection::Unified,
+        })
+    }
+
+    fn has_context_wide_buffers(&self) -> bool {
+        true
+    }
+
+    fn create_buffer(&self, _: DeviceId, size: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Object::buffer(&self.shared, size)?))
+    }
+
+    fn create_image(&self, _: DeviceId, shape: ImageShape) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Object::image(&self.shared, shape)?))
+    }
+
+    unsafe fn import_host(&self, address: usize, _: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(SystemRange(address)))
+    }
+
+    unsafe fn register_host(&self, address: usize, _: usize, _: Access) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(SystemRange(address)))
+    }
+
+    fn native_handle(&self) -> Result<usize> {
+        Ok(self.shared.handle.get() as usize)
+    }
+}

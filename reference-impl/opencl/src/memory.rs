@@ -1,0 +1,122 @@
+//! The objects that hold memory.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use cl3::ext::*;
+use cl3::memory::{create_buffer, create_image, release_mem_object};
+use memcts_backend::{ImageShape, Memory, Result};
+
+use crate::context::Shared;
+use crate::error::During;
+use crate::usm::Owner;
+
+/// A USM allocation.
+pub(crate) struct Allocation {
+    context: Arc<Shared>,
+    address: usize,
+}
+
+impl Allocation {
+    /// `owner` names a device of the context, if any.
+    pub(crate) fn new(
+        context: &Arc<Shared>,
+        owner: Owner,
+        size: usize,
+        align: usize,
+    ) -> Result<Self> {
+        // SAFETY: the context is live, and devices are never released.
+        let address = unsafe {
+            context
+                .usm
+                .allocate(context.handle.get(), owner, size, align)
+        }?;
+        Ok(Self {
+            context: Arc::clone(context),
+            address,
+        })
+    }
+}
+
+impl Memory for Allocation {
+    fn address(&self) -> usize {
+        self.address
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: this is the one owner, and the application must not free what is in use.
+        unsafe {
+            self.context
+                .usm
+                .free(self.context.handle.get(), self.address)
+        }
+    }
+}
+
+/// Host memory on devices whose kernels reach all of it in place: the driver needs no telling.
+pub(crate) struct SystemRange(pub(crate) usize);
+
+impl Memory for SystemRange {
+    fn address(&self) -> usize {
+        self.0
+    }
+}
+
+/// A buffer or an image. The driver moves it to whichever device of the context uses it.
+pub(crate) struct Object(cl_mem);
+
+// SAFETY: OpenCL's calls on memory objects are thread-safe.
+unsafe impl Send for Object {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Object {}
+
+impl Object {
+    pub(crate) fn buffer(context: &Shared, size: usize) -> Result<Self> {
+        // SAFETY: the context is live, and there is no host pointer.
+        let buffer =
+            unsafe { create_buffer(context.handle.get(), CL_MEM_READ_WRITE, size, null_mut()) };
+        buffer.map(Self).during("clCreateBuffer")
+    }
+
+    pub(crate) fn image(context: &Shared, shape: ImageShape) -> Result<Self> {
+        let format = cl_image_format {
+            image_channel_order: CL_RGBA,
+            image_channel_data_type: CL_UNSIGNED_INT32,
+        };
+        let description = cl_image_desc {
+            image_type: CL_MEM_OBJECT_IMAGE2D,
+            image_width: shape.width,
+            image_height: shape.height,
+            // SAFETY: the rest are numbers and a handle, for which zero means none.
+            ..unsafe { std::mem::zeroed() }
+        };
+        let context = context.handle.get();
+        // SAFETY: the context is live, and there is no host pointer.
+        let image = unsafe {
+            create_image(
+                context,
+                CL_MEM_READ_WRITE,
+                &format,
+                &description,
+                null_mut(),
+            )
+        };
+        image.map(Self).during("clCreateImage")
+    }
+
+    /// The handle of the buffer or image behind `memory`.
+    pub(crate) fn handle(memory: &dyn Memory) -> Result<cl_mem> {
+        Ok(memory.downcast::<Self>()?.0)
+    }
+}
+
+impl Memory for Object {}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        // SAFETY: this is our one reference; the driver keeps its own for pending commands.
+        _ = unsafe { release_mem_object(self.0) };
+    }
+}
