@@ -9,7 +9,7 @@ type Ask = memctsGetConnection;
 
 faults!(
     /// The peer access query has its two devices swapped.
-    #[needs("one-way-peer")]
+    #[needs("one-way-peer-link")]
     #[breaks()]
     #[source(source::SWAPPED_PEERS)]
     fn peer_query_swaps_devices(layer: &mut Layer) {
@@ -141,7 +141,7 @@ faults!(
     }
 
     /// The connection query has its two endpoints swapped.
-    #[needs("connection", "one-way-peer")]
+    #[needs("connection", "one-way-peer-link")]
     #[breaks()]
     fn connection_swaps_endpoints(layer: &mut Layer) {
         layer.before(|_, call: &mut Ask| {
