@@ -5,6 +5,7 @@ mod explain;
 mod generate;
 mod list;
 mod run;
+mod selftest;
 
 use std::process::ExitCode;
 
@@ -19,6 +20,7 @@ pub enum Command {
     List(list::Args),
     Run(run::Args),
     Explain(explain::Args),
+    Selftest(selftest::Args),
     Generate(generate::Args),
 }
 
@@ -29,6 +31,7 @@ impl Command {
             Self::List(args) => args.execute(product),
             Self::Run(args) => args.execute(product),
             Self::Explain(args) => args.execute(product),
+            Self::Selftest(args) => args.execute(product),
             Self::Generate(args) => args.execute(product),
         }
     }

@@ -1,0 +1,105 @@
+//! A selftest, as people read it.
+
+use memcts_faults::Fault;
+use memcts_reports::terminal::printable;
+
+use super::findings::{Exercise, Findings};
+use super::hunt::Hunted;
+use crate::console::count;
+
+/// How many of a fault's catches are named, unless all are asked for.
+const NAMED: usize = 3;
+
+pub fn listing(faults: &[&Fault]) -> String {
+    let width = faults
+        .iter()
+        .map(|fault| fault.name.len())
+        .max()
+        .unwrap_or(0);
+    let line = |fault: &&Fault| format!("{:<width$}  {}\n", fault.name, fault.description);
+    faults.iter().map(line).collect()
+}
+
+pub fn fault(Hunted { fault, catches }: &Hunted, verbose: bool) -> String {
+    let name = fault.name;
+    let catches = match catches {
+        Err(why) => return format!("n/a      {name}: {why}\n"),
+        Ok(none) if none.is_empty() => return format!("SURVIVED {name}: {}\n", fault.description),
+        Ok(catches) => catches,
+    };
+    let mut text = format!("caught   {name}\n");
+    let named = if verbose { catches.len() } else { NAMED };
+    for catch in catches.iter().take(named) {
+        text += &format!("           {:<7} {}\n", catch.status, catch.case);
+        if verbose {
+            text += &format!(
+                "                   on {}: {}\n",
+                catch.target,
+                printable(catch.reason())
+            );
+        }
+    }
+    if catches.len() > named {
+        text += &format!("           and {} more\n", catches.len() - named);
+    }
+    text
+}
+
+pub fn summary(findings: &Findings, verbose: bool) -> String {
+    let survivors = findings.survivors();
+    let [exercised, unexercised, inapplicable] = [
+        Exercise::Exercised,
+        Exercise::Unexercised,
+        Exercise::NotApplicable,
+    ]
+    .map(|status| findings.rules_that_are(status));
+    let failed = findings.failed_without_fault.iter();
+    let mut text = section(
+        "These fail with no fault, so they catch nothing",
+        failed.map(|failed| format!("{} on {}", failed.case, failed.target)),
+    );
+    if verbose {
+        text += &section("No fault made these cases fail", &findings.never_failed);
+    }
+    text += &section(
+        "These rules cannot be exercised on these targets",
+        &inapplicable,
+    );
+    text += &section(
+        "No fault exercises these rules; plant one for each",
+        &unexercised,
+    );
+    text += &section(
+        "These faults survived; add a case that covers the whole kind",
+        &survivors,
+    );
+
+    let applied = findings.faults.len();
+    text += &format!(
+        "\n{} of {} caught, {} not applicable",
+        applied - survivors.len(),
+        count(applied, "fault"),
+        findings.not_applicable.len(),
+    );
+    if !findings.rules.is_empty() {
+        let rules = count(exercised.len() + unexercised.len(), "rule");
+        text += &format!(
+            "; {} of {rules} exercised, {} not applicable",
+            exercised.len(),
+            inapplicable.len()
+        );
+    }
+    text + "\n"
+}
+
+fn section(heading: &str, items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let lines: String = items
+        .into_iter()
+        .map(|item| format!("  {item}\n"))
+        .collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("\n{heading}:\n{lines}")
+    }
+}
