@@ -40,10 +40,8 @@ fn an_older_loader_gets_no_slot_that_its_table_lacks() {
     let filled = |version| {
         let mut table = [null::<c_void>(); 32];
         // SAFETY: the table is longer than any version's.
-        assert_eq!(
-            unsafe { dispatch::Event(version, table.as_mut_ptr()) },
-            ZE_RESULT_SUCCESS
-        );
+        let result = unsafe { dispatch::Event(version, table.as_mut_ptr()) };
+        assert_eq!(result, ZE_RESULT_SUCCESS);
         table.iter().rposition(|slot| !slot.is_null())
     };
     assert_eq!(filled(ZE_API_VERSION_1_0), Some(6));
