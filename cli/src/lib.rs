@@ -22,6 +22,7 @@ pub use product::PRODUCT;
 #[derive(Debug, Parser)]
 #[command(
     name = "memcts",
+    bin_name = "memcts",
     version,
     after_help = "Exit code: 0 when every result is as expected, 1 on any unexpected result, \
                   2 on a usage or set-up error or when no case ran."

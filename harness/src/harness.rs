@@ -53,15 +53,21 @@ impl Harness {
         &self.product
     }
 
+    /// Has a worker load its library now, for later. If it cannot start, that shows then.
+    pub(crate) fn prestart(&self, launch: &Launch) {
+        self.spares.lock().extend(Worker::spawn(launch));
+    }
+
     pub(crate) fn dismiss_spares(&self) {
         self.spares.lock().clear();
     }
 
-    /// A worker that has opened `target` and done nothing else.
+    /// A worker that has opened `target` and done nothing else, but to start `peers` peers.
     pub(crate) fn fresh_worker(
         &self,
         target: &Target,
         launch: &Launch,
+        peers: usize,
         timeout: Duration,
     ) -> Result<Worker, Box<Attempt>> {
         let spare = self
@@ -71,7 +77,7 @@ impl Harness {
             .next();
         let worker = spare.map_or_else(|| Worker::spawn(launch), Ok);
         let mut worker = worker.map_err(|why| Attempt::from(End::NotRun(why)))?;
-        match worker.open(target.info().address, timeout.max(START_LIMIT)) {
+        match worker.open(target.info().address, peers, timeout.max(START_LIMIT)) {
             Ok(()) => Ok(worker),
             Err(mut attempt) => {
                 let why = attempt.end.text();

@@ -137,7 +137,7 @@ impl Harness {
             name: std::any::type_name::<J>().to_owned(),
             input: to_value(job),
         };
-        let attempt = match self.fresh_worker(target, &launch, Duration::ZERO) {
+        let attempt = match self.fresh_worker(target, &launch, 0, Duration::ZERO) {
             Err(attempt) => *attempt,
             Ok(mut worker) => {
                 let mut receive = |message| on_message(from_value(message));

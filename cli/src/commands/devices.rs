@@ -82,12 +82,7 @@ impl Args {
         }
         text += &field("has", &listed(target.capabilities.iter()));
         if self.verbose {
-            text.extend(
-                target
-                    .lacks
-                    .iter()
-                    .map(|(name, why)| field("lacks", &format!("{name}: {why}"))),
-            );
+            text.extend(target.lacks.values().map(|why| field("lacks", why)));
         } else {
             text += &field("lacks", &listed(target.lacks.keys()));
         }

@@ -18,7 +18,7 @@ pub const INTERRUPTED: u8 = 130;
 pub enum Command {
     Devices(devices::Args),
     List(list::Args),
-    Run(run::Args),
+    Run(Box<run::Args>),
     Explain(explain::Args),
     Selftest(selftest::Args),
     Generate(generate::Args),

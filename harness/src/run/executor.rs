@@ -23,7 +23,11 @@ type Step<'a> = (&'a Case, u32);
 
 /// A place for one worker, which stays as long as the cases that come suit it.
 #[derive(Default)]
-pub(crate) struct Seat<'a>(Option<Seated<'a>>);
+pub(crate) struct Seat<'a> {
+    seated: Option<Seated<'a>>,
+    /// How many peers the next worker should start at once, before a case asks for them.
+    pub warm_peers: usize,
+}
 
 struct Seated<'a> {
     worker: Worker,
@@ -34,14 +38,14 @@ struct Seated<'a> {
 
 impl Seat<'_> {
     pub fn suits(&self, target: &Target, case: &Case) -> bool {
-        self.0.as_ref().is_some_and(|seated| {
+        self.seated.as_ref().is_some_and(|seated| {
             seated.target.id() == target.id()
                 && seated.worker.launch().validation == case.needs_validation()
         })
     }
 
     pub fn vacate(&mut self) {
-        if let Some(seated) = self.0.take() {
+        if let Some(seated) = self.seated.take() {
             seated.worker.dismiss();
         }
     }
@@ -105,7 +109,10 @@ impl<'a> Executor<'a> {
                 let mut result = judge(target, case, self.settings, attempt);
                 if is_promised(target, case) && !matches!(end, End::NotRun(_)) {
                     if failures < done {
-                        make_flaky(&mut result, &format!("in {failures} of {done} rounds"));
+                        make_flaky(
+                            &mut result,
+                            &format!("it failed in {failures} of {done} rounds"),
+                        );
                     } else if self.settings.rerun_failures {
                         self.investigate(&mut result, &end, target, (case, round), &predecessors);
                     }
@@ -131,11 +138,14 @@ impl<'a> Executor<'a> {
         if !seat.suits(target, case) {
             seat.vacate();
         }
-        let mut seated = match seat.0.take() {
+        let mut seated = match seat.seated.take() {
             Some(seated) => seated,
             None => {
                 let launch = target.launch(self.settings.fault.as_deref(), case.needs_validation());
-                match self.harness.fresh_worker(target, &launch, timeout) {
+                match self
+                    .harness
+                    .fresh_worker(target, &launch, seat.warm_peers, timeout)
+                {
                     Ok(worker) => Seated {
                         worker,
                         target,
@@ -156,7 +166,7 @@ impl<'a> Executor<'a> {
         if round == 0 {
             seated.history.push(case);
         }
-        seat.0 = Some(seated);
+        seat.seated = Some(seated);
         if self.settings.isolate == Isolation::Case {
             seat.vacate();
         }
@@ -192,7 +202,7 @@ impl<'a> Executor<'a> {
         }
         let recurs_after = |before: &[&'a Case]| discriminant(&replay(before)) == discriminant(end);
         if predecessors.is_empty() || !recurs_after(predecessors) {
-            return make_flaky(result, "once, and a rerun in a fresh worker passed");
+            return make_flaky(result, "a rerun in a fresh worker passed");
         }
 
         let deadline = Instant::now() + NARROWING_TIME;
@@ -239,7 +249,7 @@ impl<'a> Executor<'a> {
     }
 }
 
-fn make_flaky(result: &mut CaseResult, when: &str) {
-    result.reason = Some(format!("{} ({} {when})", result.reason(), result.status));
+fn make_flaky(result: &mut CaseResult, how: &str) {
+    result.reason = Some(format!("{} ({how})", result.reason()));
     result.status = Status::Flaky;
 }

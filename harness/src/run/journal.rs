@@ -52,7 +52,7 @@ struct Identity {
 
 impl Identity {
     fn of(plan: &Plan) -> Self {
-        let mut options = plan.settings.arguments(true, true);
+        let mut options = plan.settings.arguments(&[]);
         options.extend(plan.settings.shard.map(|shard| format!("--shard={shard}")));
         let describe = |target: &&Target| {
             let target = target.describe();

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::judge::spoils_worker;
 use super::{Executor, Journal, Plan, Seat};
-use crate::{Case, Error, Target, interrupted};
+use crate::{Case, Error, Harness, Isolation, Settings, Target, interrupted};
 
 /// A second worker on a simulated device pays for its start only if this many cases await it.
 const CASES_WORTH_A_WORKER: usize = 4;
@@ -33,6 +33,7 @@ struct Queue<'a> {
     validation: bool,
     cases: VecDeque<&'a Case>,
     lanes: usize,
+    warm_peers: usize,
 }
 
 /// What the lanes share, apart from the executor.
@@ -43,8 +44,7 @@ struct Board<'a, F> {
 }
 
 impl<'a> Plan<'a> {
-    /// Runs the cases, and reports each event as it happens. Every worker is gone when this
-    /// returns. After an interrupt, some cases have no result.
+    /// Runs the cases, and reports each event as it happens. After an interrupt, some cases have no result.
     pub fn execute(
         mut self,
         mut journal: Option<Journal>,
@@ -60,7 +60,10 @@ impl<'a> Plan<'a> {
         }
         let lanes = self.settings.job_count().min(self.to_run.len());
         let executor = Executor::new(self.harness, self.settings);
-        let queues = queues(self.to_run);
+        let mut queues = queues(self.to_run);
+        if self.settings.isolate != Isolation::Case {
+            start_early(&mut queues, self.harness, self.settings);
+        }
         let board = Mutex::new(Board {
             queues,
             on_event,
@@ -86,7 +89,7 @@ impl<'a> Plan<'a> {
             let mut seat = Seat::default();
             let mut current = None;
             loop {
-                let Some((target, case)) = board.lock().next(&mut current) else {
+                let Some((target, case)) = board.lock().next(&mut current, &mut seat) else {
                     return Ok(());
                 };
                 run_one(&mut seat, target, case).inspect_err(|_| board.lock().stopped = true)?;
@@ -115,16 +118,40 @@ fn queues<'a>(mut work: Vec<(&'a Target, &'a Case)>) -> Vec<Queue<'a>> {
                 validation,
                 cases: [case].into(),
                 lanes: 0,
+                warm_peers: 0,
             }),
         }
     }
     queues
 }
 
+/// A process on a real GPU takes longer to start than most cases take to run, so those that are
+/// sure to be needed start while other cases run.
+fn start_early(queues: &mut [Queue], harness: &Harness, settings: &Settings) {
+    for queue in queues
+        .iter_mut()
+        .filter(|queue| !queue.target.info().simulated)
+    {
+        queue.warm_peers = queue
+            .cases
+            .iter()
+            .map(|case| case.peers())
+            .max()
+            .unwrap_or(0);
+        if queue.validation {
+            harness.prestart(&queue.target.launch(settings.fault.as_deref(), true));
+        }
+    }
+}
+
 impl<'a, F: FnMut(Event<'a>)> Board<'a, F> {
     /// The next case for the lane that is on queue `current`. A lane that gets none may end: a
     /// queue that waits for a busy device is taken up by the lane that has the device.
-    fn next(&mut self, current: &mut Option<usize>) -> Option<(&'a Target, &'a Case)> {
+    fn next(
+        &mut self,
+        current: &mut Option<usize>,
+        seat: &mut Seat,
+    ) -> Option<(&'a Target, &'a Case)> {
         if self.stopped || interrupted() {
             return None;
         }
@@ -138,6 +165,8 @@ impl<'a, F: FnMut(Event<'a>)> Board<'a, F> {
         }
         let queue = &mut self.queues[(*current)?];
         let case = queue.cases.pop_front()?;
+        // Only for the queue's first worker: a later one may be there for a single case.
+        seat.warm_peers = std::mem::take(&mut queue.warm_peers);
         (self.on_event)(Event::Started(queue.target, case));
         Some((queue.target, case))
     }

@@ -1,6 +1,7 @@
 //! The options that say how cases run.
 
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::str::FromStr;
 use std::thread;
 use std::time::Duration;
 
@@ -38,7 +39,7 @@ pub struct Settings {
     pub timeout: Option<Duration>,
 
     /// Run each case N times, with consecutive seeds; mixed results are flaky
-    #[arg(long, value_name = "N", default_value_t = NonZeroU32::MIN)]
+    #[arg(long, value_name = "N", default_value_t = NonZeroU32::MIN, value_parser = parse_count::<NonZeroU32>)]
     pub repeat: NonZeroU32,
 
     /// The seed of the data patterns
@@ -46,7 +47,7 @@ pub struct Settings {
     pub seed: u64,
 
     /// How many workers run at once; a real device never gets two [default: the cores, up to 8]
-    #[arg(long, short, value_name = "N")]
+    #[arg(long, short, value_name = "N", value_parser = parse_count::<NonZeroUsize>)]
     pub jobs: Option<NonZeroUsize>,
 
     /// How long a worker lives
@@ -108,23 +109,30 @@ impl Settings {
             .map_or_else(|| cores().min(MOST_DEFAULT_JOBS), usize::from)
     }
 
-    /// The options that decide what a result is, not yet quoted.
-    pub(super) fn arguments(&self, large: bool, undefined: bool) -> Vec<String> {
+    /// The options that decide the results of `cases`, or of any case if there is none; not yet quoted.
+    pub(super) fn arguments(&self, cases: &[&Case]) -> Vec<String> {
+        let matters =
+            |to: &dyn Fn(&Case) -> bool| cases.is_empty() || cases.iter().any(|case| to(case));
         let mut words = Vec::new();
-        let mut option = |name: &str, value: Option<String>| {
-            words.extend(value.into_iter().flat_map(|value| [name.to_owned(), value]));
-        };
-        option("--fault", self.fault.clone());
-        for capability in &self.require {
-            option("--require", Some(capability.name().to_owned()));
+        let mut option = |name: &str, value: String| words.extend([name.to_owned(), value]);
+        if let Some(fault) = &self.fault {
+            option("--fault", fault.clone());
         }
-        option(
-            "--repeat",
-            (self.repeat.get() > 1).then(|| self.repeat.to_string()),
-        );
-        option("--seed", Some(self.seed.to_string()));
-        words.extend((self.large && large).then(|| "--large".to_owned()));
-        words.extend((self.probe_undefined && undefined).then(|| "--probe-undefined".to_owned()));
+        for capability in &self.require {
+            if matters(&|case| case.needs().contains(capability)) {
+                option("--require", capability.to_string());
+            }
+        }
+        if self.repeat.get() > 1 {
+            option("--repeat", self.repeat.to_string());
+        }
+        option("--seed", self.seed.to_string());
+        if self.large && matters(&Case::is_large) {
+            words.push("--large".to_owned());
+        }
+        if self.probe_undefined && matters(&Case::is_undefined) {
+            words.push("--probe-undefined".to_owned());
+        }
         words
     }
 
@@ -135,8 +143,7 @@ impl Settings {
         if let Some(timeout) = self.timeout {
             words.extend(["--timeout".to_owned(), timeout.as_secs_f64().to_string()]);
         }
-        let any = |has: fn(&Case) -> bool| cases.iter().any(|case| has(case));
-        words.extend(self.arguments(any(Case::is_large), any(Case::is_undefined)));
+        words.extend(self.arguments(cases));
         if cases.len() > 1 {
             words.extend(["--jobs", "1"].map(str::to_owned));
         }
@@ -144,6 +151,10 @@ impl Settings {
         words.extend(cases.iter().map(|case| case.id().to_owned()));
         shell_command(words)
     }
+}
+
+fn parse_count<T: FromStr>(text: &str) -> Result<T, &'static str> {
+    text.parse().map_err(|_| "give a whole number, at least 1")
 }
 
 fn parse_timeout(text: &str) -> Result<Duration, String> {

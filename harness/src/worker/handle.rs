@@ -74,8 +74,13 @@ impl Worker {
         }
     }
 
-    pub fn open(&mut self, device: DeviceAddress, limit: Duration) -> Result<(), Box<Attempt>> {
-        match self.ask(&Request::Open(device), limit, &mut drop)? {
+    pub fn open(
+        &mut self,
+        device: DeviceAddress,
+        peers: usize,
+        limit: Duration,
+    ) -> Result<(), Box<Attempt>> {
+        match self.ask(&Request::Open { device, peers }, limit, &mut drop)? {
             Reply::Opened => {
                 // What a library prints while it starts belongs to no case.
                 self.process.take_output();

@@ -8,7 +8,7 @@ use serde_json::Value;
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     Discover,
-    Open(DeviceAddress),
+    Open { device: DeviceAddress, peers: usize },
     Perform { task: Task, seed: u64 },
     Quit,
 }

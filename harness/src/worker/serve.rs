@@ -90,9 +90,10 @@ fn serve(product: &Product, launch: &Launch) -> Result<(), String> {
         let reply = match (request, &mut session) {
             (Request::Quit, _) => break,
             (Request::Discover, _) => Reply::Discovered(discover(&loaded, &runtime)),
-            (Request::Open(device), session) => {
+            (Request::Open { device, peers }, session) => {
                 match Session::open(&runtime, device, Some(peer_command(launch))) {
                     Ok(opened) => {
+                        opened.warm_peers(peers);
                         *session = Some(opened);
                         Reply::Opened
                     }

@@ -3,7 +3,7 @@
 mod progress;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -109,6 +109,9 @@ impl Args {
 
     fn expectations(&self, catalog: &Catalog) -> Result<Expectations, Error> {
         let ids = catalog.cases().iter().map(Case::id);
+        if let Some(file) = self.expect.last().filter(|_| self.update_expect) {
+            check_can_be_replaced(file)?;
+        }
         Ok(match self.update_expect {
             true => Expectations::load_or_new(&self.expect, ids)?,
             false => Expectations::load(&self.expect, ids)?,
@@ -226,4 +229,19 @@ fn check_targets(harness: &Harness, selection: &Selection) -> Result<(), Error> 
         ));
     }
     Ok(())
+}
+
+/// Finds out before the run, not after it, that `file` cannot be written.
+fn check_can_be_replaced(file: &Path) -> Result<(), Error> {
+    let folder = file
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    let folder = folder.unwrap_or(Path::new("."));
+    if !folder.is_dir() {
+        return Err(Error::new(
+            format!("cannot write {file:?}: there is no folder {folder:?}"),
+            "check the path, or create the folder",
+        ));
+    }
+    Ok(prepare_folder(folder)?)
 }
