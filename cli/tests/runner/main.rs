@@ -1,0 +1,50 @@
+//! Tests of the harness and the command line.
+//!
+//! This program is both the tests and what they test: started with `MOCK_ROLE` set, it is memcts
+//! with the cases of `mock`, which crash, hang and misbehave on request.
+
+mod bad_input;
+mod jobs;
+mod mock;
+mod output;
+mod planning;
+mod processes;
+mod reruns;
+mod resume;
+mod sandbox;
+mod trials;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+/// Lists a module's tests.
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        pub const TESTS: &[(&str, fn())] = &[$((concat!(module_path!(), "::", stringify!($test)), $test)),*];
+    };
+}
+use tests;
+
+fn main() -> ExitCode {
+    if let Some(exit_code) = mock::play_role() {
+        return exit_code;
+    }
+    let modules = [
+        bad_input::TESTS,
+        jobs::TESTS,
+        output::TESTS,
+        planning::TESTS,
+        processes::TESTS,
+        reruns::TESTS,
+        resume::TESTS,
+        trials::TESTS,
+    ];
+    let trials = modules.concat().into_iter().map(|(name, test)| {
+        Trial::test(name.trim_start_matches("runner::"), move || {
+            test();
+            Ok(())
+        })
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
