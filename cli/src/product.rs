@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use memcts_harness::{Catalog, Library, Loaded, Product};
+use memcts_suites as _;
 
 /// The suites, the linked-in reference, any `--ur` library, and the faults.
 pub const PRODUCT: Product = Product {

@@ -1,0 +1,54 @@
+//! Events shared between processes, and the reusable events that they are made of.
+
+mod errors;
+mod handle;
+mod leaks;
+mod lifetime;
+mod opened;
+mod order;
+mod reusable;
+mod rules;
+
+use crate::prelude::*;
+
+/// An event and the same event opened somewhere else. The fields are in the order to drop them.
+struct Shared {
+    opened: Event,
+    export: Export<Event>,
+    source: Event,
+}
+
+impl Shared {
+    /// Exports an event that was never signalled.
+    fn new(exporter: &Device, importer: &Device) -> Outcome<Self> {
+        let source = exporter.ipc_event()?;
+        let export = source.export()?;
+        Ok(Self {
+            opened: importer.open_event(&export)?,
+            export,
+            source,
+        })
+    }
+}
+
+/// Signals `signalled` from behind a gate, and expects each of `watching` to be pending until the
+/// gate opens and complete afterwards. Only events that share their state can pass this.
+#[track_caller]
+fn expect_linked(signalled: &Event, watching: &[&Event]) -> Outcome {
+    let queue = signalled.device().queue();
+    let gate = queue.gate()?;
+    queue.signal(signalled)?;
+    for event in watching {
+        event.expect_pending()?;
+    }
+    gate.open()?;
+    for event in watching {
+        event.wait()?;
+        expect_eq!(
+            event.status()?,
+            UR_EVENT_STATUS_COMPLETE,
+            "after a wait, the status"
+        );
+    }
+    queue.finish()
+}

@@ -1,0 +1,74 @@
+//! Many cycles, and many threads.
+
+use super::rules::*;
+use crate::prelude::*;
+
+/// Put gives back all that Get took.
+#[case(rule = NO_LEAK, needs = [IpcMem])]
+fn get_and_put(gpu: &Device) -> Outcome {
+    let memory = gpu.device_usm(Size::SMALL)?;
+    expect_no_leak(&[gpu], CYCLES, || memory.export()?.put().map(drop))
+}
+
+/// Close gives back all that Open took.
+#[case(rule = NO_LEAK, needs = [IpcMem])]
+fn open_and_close(
+    gpu: &Device,
+    #[each([Place::SameContext, Place::Peer])] place: Place,
+) -> Outcome {
+    let importer = gpu.at(place)?;
+    let shared = gpu.share_usm(Size::SMALL, gpu.pattern())?;
+
+    expect_no_leak(&[gpu, &importer], CYCLES, || {
+        importer.open_usm(&shared.export, Size::SMALL)?.release()
+    })
+}
+
+/// A new allocation each time, through its whole life on both sides.
+#[case(rule = NO_LEAK, needs = [IpcMem])]
+fn whole_life(gpu: &Device, importer: &Peer) -> Outcome {
+    expect_no_leak(&[gpu, importer], CYCLES, || {
+        let pattern = gpu.pattern();
+        let shared = gpu.share_usm(Size::PAGE, pattern)?;
+        importer.kernel_sees(&importer.open_usm(&shared.export, Size::PAGE)?, pattern)
+    })
+}
+
+/// An Open that is refused keeps nothing.
+#[case(rule = NO_LEAK, needs = [IpcMem])]
+fn failed_opens(gpu: &Device, importer: &Peer) -> Outcome {
+    let shared = gpu.share_usm(Size::SMALL, gpu.pattern())?;
+    let too_long = WrongSize::Longer.of(&shared.export);
+
+    expect_no_leak(&[gpu, importer], CYCLES, || {
+        expect_any_error(importer.open_usm(&too_long, Size::SMALL))
+    })
+}
+
+/// Threads each export memory of their own, and open memory of a peer, at once.
+#[case(
+    rule = if contexts == Contexts::Shared { THREADS_SHARE_CONTEXT } else { THREADS },
+    needs = [IpcMem],
+    undefined = contexts == Contexts::Shared,
+)]
+fn threads(gpu: &Device, exporter: &Peer, #[each(Contexts::ALL)] contexts: Contexts) -> Outcome {
+    // One each, and too large to share a pool: CUDA opens an allocation in one context at a time.
+    let share = |pattern| Ok((exporter.share_usm(Size::HUGE_PAGE, pattern)?, pattern));
+    let theirs = [
+        share(gpu.pattern())?,
+        share(gpu.pattern())?,
+        share(gpu.pattern())?,
+    ];
+    let next = std::sync::atomic::AtomicUsize::new(0);
+
+    contexts.on_threads(gpu, |gpu| {
+        let (shared, pattern) = &theirs[next.fetch_add(1, std::sync::atomic::Ordering::Relaxed)];
+        let own = gpu.device_usm(Size::PAGE)?;
+        rounds(24, || {
+            let export = own.export()?;
+            let view = gpu.open_usm(&shared.export, Size::HUGE_PAGE)?;
+            gpu.kernel_sees(&view.span().slice(0, Size::PAGE.0), *pattern)?;
+            export.put().map(drop)
+        })
+    })
+}

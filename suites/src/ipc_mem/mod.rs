@@ -1,0 +1,7 @@
+//! Device USM shared between processes.
+
+mod errors;
+mod leaks;
+mod lifetime;
+mod rules;
+mod share;

@@ -1,0 +1,172 @@
+//! How long an object and its memory live.
+
+use super::rules::*;
+use crate::prelude::*;
+
+/// A created object's count follows Retain and Release, and it works until the count is zero.
+#[case(rule = RELEASE_RESPECTS_RETAIN, needs = [VirtualMemory])]
+fn release_respects_retain(gpu: &Device) -> Outcome {
+    let (memory, pattern) = (gpu.phys_mem(Size::SMALL)?, gpu.pattern());
+    gpu.kernel_writes(&memory.map()?, pattern)?;
+    let kept = memory.retain()?;
+    expect_eq!(kept.ref_count()?, 2);
+
+    memory.release()?;
+
+    expect_eq!(kept.ref_count()?, 1);
+    gpu.kernel_sees(&kept.map()?, pattern)
+}
+
+/// Close gives up one reference; it does not destroy a retained object.
+#[case(rule = CLOSE_IS_RELEASE, needs = [IpcPhysMem])]
+fn close_respects_retain(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
+    let (exporter, pattern) = (gpu.at(place)?, gpu.pattern());
+    let shared = exporter.share_phys_mem(Size::SMALL, pattern)?;
+    let opened = gpu.open_phys_mem(&shared.export)?;
+    let kept = opened.retain()?;
+
+    opened.close()?;
+
+    expect_eq!(kept.ref_count()?, 1);
+    gpu.kernel_sees(&kept.map()?, pattern)
+}
+
+/// With several references, Close and Release each take away exactly one, in any mix, and a
+/// mapping made at the start works to the end.
+#[case(rule = CLOSE_IS_RELEASE, needs = [IpcPhysMem])]
+fn close_and_release_mix(gpu: &Device, exporter: &Peer) -> Outcome {
+    let pattern = gpu.pattern();
+    let shared = exporter.share_phys_mem(Size::SMALL, pattern)?;
+    let opened = gpu.open_phys_mem(&shared.export)?;
+    let others = [opened.retain()?, opened.retain()?, opened.retain()?];
+    let view = opened.map()?;
+
+    let ends = [PhysMem::release, PhysMem::close, PhysMem::release];
+    for ((reference, end), left) in others.into_iter().zip(ends).zip([3, 2, 1]) {
+        end(reference)?;
+        expect_eq!(opened.ref_count()?, left);
+        gpu.kernel_sees(&view, pattern)?;
+    }
+    Ok(())
+}
+
+/// Memory that was opened before Put can still be mapped after it, and is still shared.
+#[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcPhysMem])]
+fn opened_survives_put(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
+    let importer = gpu.at(place)?;
+    let (before, after) = (gpu.pattern(), gpu.pattern());
+    let shared = gpu.share_phys_mem(Size::SMALL, before)?;
+    let opened = importer.open_phys_mem(&shared.export)?;
+
+    shared.export.put()?;
+
+    let view = opened.map()?;
+    importer.kernel_sees(&view, before)?;
+    gpu.kernel_writes(&shared.mapping, after)?;
+    importer.kernel_sees(&view, after)
+}
+
+/// Close leaves the exporter's object, its data and its handle as they were.
+#[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcPhysMem])]
+fn exporter_survives_close(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
+    let (importer, pattern) = (gpu.at(place)?, gpu.pattern());
+    let shared = gpu.share_phys_mem(Size::SMALL, pattern)?;
+
+    importer.open_phys_mem(&shared.export)?.close()?;
+
+    gpu.kernel_sees(&shared.mapping, pattern)?;
+    importer.kernel_sees(&importer.open_phys_mem(&shared.export)?.map()?, pattern)
+}
+
+/// An importer that is killed with the memory mapped takes nothing from the exporter.
+#[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcPhysMem])]
+fn exporter_survives_the_importer(gpu: &Device, importer: &Peer) -> Outcome {
+    let (shared, pattern) = (
+        gpu.share_phys_mem(Size::SMALL, gpu.pattern())?,
+        gpu.pattern(),
+    );
+    let opened = importer.open_phys_mem(&shared.export)?;
+    let view = opened.map()?;
+    importer.kernel_writes(&view, pattern)?;
+
+    importer.kill()?;
+
+    gpu.kernel_sees(&shared.mapping, pattern)
+}
+
+param! {
+    /// How the exporter lets go.
+    enum Farewell { Releases, Exits, IsKilled }
+}
+
+/// The importer keeps the data, and can still map and write, when the exporter has gone.
+#[case(rule = OUTLIVES_EXPORTER, needs = [IpcPhysMem], undefined)]
+fn outlives_an_exporter_that(
+    gpu: &Device,
+    exporter: &Peer,
+    #[each(Farewell::ALL)] farewell: Farewell,
+) -> Outcome {
+    let (before, after) = (gpu.pattern(), gpu.pattern());
+    let shared = exporter.share_phys_mem(Size::SMALL, before)?;
+    let opened = gpu.open_phys_mem(&shared.export)?;
+    let view = opened.map()?;
+
+    // After a release, a new object would be given the same memory if that were free.
+    let _successor = match farewell {
+        Farewell::Exits => exporter.exit().map(|()| None),
+        Farewell::IsKilled => exporter.kill().map(|()| None),
+        Farewell::Releases => {
+            drop(shared);
+            exporter
+                .share_phys_mem(Size::SMALL, gpu.pattern())
+                .map(Some)
+        }
+    }?;
+
+    gpu.kernel_sees(&view, before)?;
+    gpu.kernel_writes(&view, after)?;
+    view.unmap()?;
+    gpu.kernel_sees(&opened.map()?, after)
+}
+
+/// A handle that was put opens no more, although its object lives.
+#[case(rule = STALE_REFUSED, needs = [IpcPhysMem], undefined)]
+fn open_after_put(
+    gpu: &Device,
+    #[each([Place::SameContext, Place::Peer])] place: Place,
+) -> Outcome {
+    let importer = gpu.at(place)?;
+    let memory = gpu.ipc_phys_mem(Size::SMALL)?;
+    let export = memory.export()?;
+    importer.open_phys_mem(&export)?.close()?;
+
+    let stale = export.put()?;
+
+    expect_any_error(importer.open_phys_mem(&stale))
+}
+
+/// A stale handle does not open the object that has since taken over its descriptor, and the
+/// refusal keeps nothing.
+#[case(rule = STALE_REFUSED, needs = [IpcPhysMem], undefined)]
+fn stale_handle_after_reuse(gpu: &Device, importer: &Peer) -> Outcome {
+    let old = gpu.ipc_phys_mem(Size::SMALL)?;
+    let stale = old.export()?.put()?;
+    old.release()?;
+    let successor = gpu.share_phys_mem(Size::SMALL, gpu.pattern())?;
+    importer.open_phys_mem(&successor.export)?.close()?;
+
+    expect_no_leak(&[gpu, importer], CYCLES, || {
+        expect_any_error(importer.open_phys_mem(&stale))
+    })
+}
+
+/// Bytes that never were a handle are refused.
+#[case(rule = STALE_REFUSED, needs = [IpcPhysMem], undefined)]
+fn garbage(gpu: &Device) -> Outcome {
+    let control = gpu.share_phys_mem(Size::SMALL, gpu.pattern())?;
+    gpu.open_phys_mem(&control.export)?.close()?;
+
+    Garbage::ALL.into_iter().try_for_each(|garbage| {
+        expect_any_error(gpu.open_phys_mem(&garbage.like(&control.export))).during(garbage.id())
+    })
+}

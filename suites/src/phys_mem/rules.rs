@@ -1,0 +1,90 @@
+use crate::prelude::rule;
+
+const VIRTUAL_MEMORY: &str =
+    "https://github.com/oneapi-src/unified-runtime/blob/main/scripts/core/virtual_memory.yml";
+const IPC_CALLS: &str = "https://github.com/oneapi-src/unified-runtime/blob/main/scripts/core/exp-inter-process-communication.yml";
+/// The review that found Close, the info queries and the descriptors wrong.
+const REVIEW: &str = "https://github.com/intel/llvm/pull/22092";
+const IMPLEMENTATION: &str = "https://github.com/intel/llvm/pull/22115";
+const OTHER_DEVICE: &str = "https://github.com/intel/llvm/pull/22150";
+
+rule! {
+    /// A mapped range is the physical memory at the given offset, for kernels, copies and fills.
+    pub MAP_SHOWS_MEMORY = "phys-mem.map-shows-memory", Spec, VIRTUAL_MEMORY;
+
+    /// Two mappings of the same physical memory show the same data.
+    pub ALIASES = "phys-mem.aliases", Spec, VIRTUAL_MEMORY;
+
+    /// The data belongs to the object, not to the address: it survives Unmap, and a range that is
+    /// mapped again shows the new object.
+    pub REMAP = "phys-mem.remap", Spec, VIRTUAL_MEMORY;
+
+    /// A range has the access mode that Map or SetAccess last gave it, reports that mode, and keeps
+    /// its data when the mode changes.
+    pub ACCESS = "phys-mem.access", Spec, VIRTUAL_MEMORY;
+
+    /// Any size that is a multiple of the granularity reported for that size can be created,
+    /// reserved and mapped.
+    pub GRANULARITY = "phys-mem.granularity", Spec, VIRTUAL_MEMORY;
+
+    /// A created object reports its context, device, size, properties and reference count.
+    pub INFO = "phys-mem.info", Spec, VIRTUAL_MEMORY;
+
+    /// An opened object answers all five info queries, and has the exporter's size.
+    pub OPENED_INFO = "phys-mem.opened-info", Design, REVIEW, VIRTUAL_MEMORY;
+
+    /// An object lives until its last reference is released.
+    pub RELEASE_RESPECTS_RETAIN = "phys-mem.release-respects-retain", Spec, VIRTUAL_MEMORY;
+
+    /// An opened object is the exporter's memory, in any process: writes travel both ways.
+    pub SHARED_BOTH_WAYS = "phys-mem.shared-both-ways", Spec, IPC_CALLS, IMPLEMENTATION;
+
+    /// A live handle opens its own object's memory, whatever was exported or put before or since.
+    pub HANDLE_NAMES_ITS_OBJECT = "phys-mem.handle-names-its-object", Spec, IPC_CALLS;
+
+    /// A handle opens on another device when the two have peer access to each other.
+    pub OPENS_ON_PEER_DEVICE = "phys-mem.opens-on-peer-device", Design, OTHER_DEVICE;
+
+    /// Close gives up one reference; it does not destroy a retained object.
+    pub CLOSE_IS_RELEASE = "phys-mem.close-is-release", Design, REVIEW;
+
+    /// Put, Unmap and Close on one side leave the memory valid on the other.
+    pub SIDES_ARE_INDEPENDENT = "phys-mem.sides-are-independent", Design, IMPLEMENTATION, REVIEW;
+
+    /// A null handle gives INVALID_NULL_HANDLE and a null pointer INVALID_NULL_POINTER.
+    pub NULL_ARGUMENT = "phys-mem.null-argument", Spec, IPC_CALLS, VIRTUAL_MEMORY;
+
+    /// Get on an object that was created without ENABLE_IPC gives INVALID_ARGUMENT.
+    pub NEEDS_IPC_FLAG = "phys-mem.needs-ipc-flag", Spec, IPC_CALLS;
+
+    /// Open with a size that is not the handle's gives INVALID_VALUE.
+    pub WRONG_SIZE = "phys-mem.wrong-size", Spec, IPC_CALLS;
+
+    /// Creating an object whose size is off the granularity gives INVALID_SIZE.
+    pub OFF_GRANULARITY = "phys-mem.off-granularity", Spec, VIRTUAL_MEMORY;
+
+    /// An unknown creation or access flag gives INVALID_ENUMERATION.
+    pub UNKNOWN_FLAG = "phys-mem.unknown-flag", Spec, VIRTUAL_MEMORY;
+
+    /// Creating, mapping, exporting and opening leak nothing, on either side, and neither does an
+    /// Open that fails.
+    pub NO_LEAK = "phys-mem.no-leak", Hygiene;
+
+    /// Threads, each in its own context, may create, export, open and close at once.
+    pub THREADS = "phys-mem.threads", Hygiene;
+
+    /// Threads may do so in one shared context too.
+    pub THREADS_SHARE_CONTEXT = "phys-mem.threads-share-context", Reference;
+
+    /// Opened memory stays valid after the exporter releases its object, exits or is killed.
+    pub OUTLIVES_EXPORTER = "phys-mem.outlives-exporter", Reference;
+
+    /// A mapping and a handle each keep working after the last reference to their object is gone.
+    pub ANY_ORDER = "phys-mem.any-order", Reference;
+
+    /// Open refuses a handle that was put, and bytes that never were one, and keeps nothing.
+    pub STALE_REFUSED = "phys-mem.stale-refused", Reference;
+
+    /// Nobody says what happens to a kernel that breaks the access mode of a range.
+    pub FORBIDDEN_ACCESS = "phys-mem.forbidden-access", Unspecified;
+}
