@@ -9,6 +9,9 @@ const DRIVER: &str = "libmemcts_ze_driver.so";
 const DRIVER_VARIABLE: &str = "MEMCTS_ZE_DRIVER";
 
 pub fn environment(options: &str) -> Result<Environment, Error> {
+    options
+        .parse::<memcts_ze_options::Options>()
+        .map_err(Error::plain)?;
     let driver = find_driver()?;
     if driver.as_os_str().as_encoded_bytes().contains(&b',') {
         return Err(Error::new(
@@ -18,7 +21,7 @@ pub fn environment(options: &str) -> Result<Environment, Error> {
     }
     Ok(vec![
         ("ZE_ENABLE_ALT_DRIVERS".into(), driver.into()),
-        ("MEMCTS_ZE_OPTIONS".into(), options.into()),
+        (memcts_ze_options::VARIABLE.into(), options.into()),
     ])
 }
 

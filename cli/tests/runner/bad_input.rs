@@ -91,6 +91,7 @@ fn bad_selections_are_refused() {
             ),
             ("--target ur:*", "no target matches", "--ur PATH"),
             ("--target [", "not a valid glob", "such as"),
+            ("--soft-level-zero=events=none", "events=none", "one-way"),
             ("--soft-level-zero", "nowhere.so", "cargo build --release"),
         ],
     );

@@ -23,7 +23,7 @@ pub struct Selection {
     #[arg(long, value_name = "RELEASE", requires = "libraries")]
     pub abi: Option<Profile>,
 
-    /// Put the software Level Zero driver beneath the Level Zero loader; OPTIONS are such as descriptors=fresh,events=one-way
+    /// Put the software Level Zero driver beneath the Level Zero loader; for example with descriptors=fresh,events=one-way
     #[arg(long, value_name = "OPTIONS", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     pub soft_level_zero: Option<String>,
 }

@@ -44,7 +44,8 @@ impl Target {
             Some(a.as_ref()?.eq_ignore_ascii_case(b.as_ref()?))
         };
         match (same(&a.pci, &b.pci), same(&a.uuid, &b.uuid)) {
-            (None, None) => a.name == b.name,
+            // A sub-device has no address, and its name extends its parent's.
+            (None, None) => a.name.starts_with(&b.name) || b.name.starts_with(&a.name),
             (pci, uuid) => pci == Some(true) || uuid == Some(true),
         }
     }

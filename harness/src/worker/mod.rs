@@ -6,6 +6,7 @@ mod launch;
 mod perform;
 mod protocol;
 mod serve;
+mod survey;
 
 pub(crate) use handle::{Attempt, Worker};
 pub(crate) use launch::Launch;

@@ -9,11 +9,11 @@ use std::{env, process};
 use memcts_fixtures::{Failure, Outcome, PeerCommand, Runtime, RuntimeOptions, Session};
 use rustix::fs::{FileType, fstat};
 use rustix::io::{FdFlags, fcntl_setfd};
-use ur_sys::{EntryPoint, Profile};
 
 use super::launch::{PEER, WORKER, this_program};
 use super::perform::perform;
-use super::protocol::{Discovered, Reply, Request, Task, encode};
+use super::protocol::{Reply, Request, Task, encode};
+use super::survey::survey;
 use super::{Launch, last_words};
 use crate::job::Registration;
 use crate::process::CHANNEL;
@@ -89,7 +89,7 @@ fn serve(product: &Product, launch: &Launch) -> Result<(), String> {
             serde_json::from_str(&line).map_err(|error| format!("bad request: {error}"))?;
         let reply = match (request, &mut session) {
             (Request::Quit, _) => break,
-            (Request::Discover, _) => Reply::Discovered(discover(&loaded, &runtime)),
+            (Request::Discover, _) => Reply::Discovered(survey(&loaded, &runtime)),
             (Request::Open { device, peers }, session) => {
                 match Session::open(&runtime, device, Some(peer_command(launch))) {
                     Ok(opened) => {
@@ -133,36 +133,5 @@ fn peer_command(launch: &Launch) -> PeerCommand {
         program: this_program(),
         args: launch.arguments(PEER),
         env: Vec::new(),
-    }
-}
-
-fn discover(loaded: &Loaded, runtime: &Runtime) -> Discovered {
-    let file = loaded.file.as_deref();
-    let absences = runtime.absences().iter();
-    let absences = absences.map(|absence| (absence.backend.name().to_owned(), absence.why.clone()));
-    let broken = file
-        .map(ur_sys::Library::broken_adapters)
-        .unwrap_or_default();
-    let broken = broken
-        .iter()
-        .map(ToString::to_string)
-        .map(|why| (adapter_name(&why), why));
-    Discovered {
-        file: file.map(|file| file.path().to_string_lossy().into_owned()),
-        release: file
-            .map_or(Profile::V2026_2, ur_sys::Library::profile)
-            .to_string(),
-        reference: loaded.api.provides(EntryPoint::memctsGetConnection),
-        devices: runtime.devices().into_iter().cloned().collect(),
-        absences: absences.chain(broken).collect(),
-    }
-}
-
-/// The backend that a complaint about `libur_adapter_native_cpu.so.0` concerns: `native-cpu`.
-fn adapter_name(complaint: &str) -> String {
-    let (_, rest) = complaint.split_once("libur_adapter_").unwrap_or_default();
-    match rest.split('.').next().unwrap_or_default() {
-        "level_zero" => "level-zero-v1".to_owned(),
-        other => other.replace('_', "-"),
     }
 }
