@@ -65,12 +65,12 @@ pub fn exports_only<S: Shared>(layer: &mut Layer, times: usize) {
     });
 }
 
-/// Get and Put share unlocked state, and so do Open and Open. `harm` is what a collision does.
-pub fn races<S: Shared>(layer: &mut Layer, harm: fn()) {
+/// Get, Put and Open share state with no lock, and crash when two threads meet in it.
+pub fn races<S: Shared>(layer: &mut Layer) {
     let state = Unlocked::new();
     let touch = move || {
         if state.collides() {
-            harm();
+            segfault();
         }
     };
     layer.before(move |_, _: &mut S::Get| touch());
@@ -106,25 +106,80 @@ pub fn put_does_nothing<S: Shared>(layer: &mut Layer) {
     layer.answer(SUCCESS, |_, call: S::Put| !S::put_data(call).is_null());
 }
 
-/// Every Open of one kind gives the object of the oldest handle that this process still has out.
-pub fn get_returns_cached_handle<S: Shared>(layer: &mut Layer) {
-    let live = Ledger::<usize, Vec<u8>>::new();
-    layer.after(move |_, call: S::Get| {
+/// Get gives out the bytes of another live handle. The two objects have the same `size`, so that
+/// no kernel runs off the end.
+pub fn get_returns_cached_handle<S: Shared>(
+    layer: &mut Layer,
+    size: fn(&dyn Api, S::Get) -> usize,
+) {
+    let live = Ledger::<usize, (usize, Vec<u8>)>::new();
+    layer.after(move |ur, call: S::Get| {
+        let size = size(ur, call);
         // SAFETY: Get has just given out these bytes, and only bytes of the same size replace them.
         unsafe {
             let bytes = handle_bytes::<S>(call);
-            let other = live.find(|_, other| other.len() == bytes.len());
-            live.set(bytes.as_ptr() as usize, bytes.to_vec());
-            if let Some((_, other)) = other {
+            let other = live.find(|_, (its, other)| *its == size && other.len() == bytes.len());
+            live.set(bytes.as_ptr() as usize, (size, bytes.to_vec()));
+            if let Some((_, (_, other))) = other {
                 (*S::outputs(call).0).copy_from(other.as_ptr().cast(), other.len());
             }
         }
     });
     layer.before(move |_, call: &mut S::Put| {
         let data = S::put_data(*call);
-        if let Some(own) = live.take(data as usize) {
+        if let Some((_, own)) = live.take(data as usize) {
             // SAFETY: these are the bytes that Get gave out, and they have this size.
             unsafe { data.cast_mut().copy_from(own.as_ptr().cast(), own.len()) };
         }
+    });
+}
+
+/// An Open that fails leaks the descriptor that it had duplicated.
+pub fn failure_leaks<S: Shared>(layer: &mut Layer) {
+    layer.amend(|_, _: S::Open, result| {
+        if result != SUCCESS {
+            leak_descriptor();
+        }
+        result
+    });
+}
+
+/// Bytes that name nothing open whatever was opened last, as a reused descriptor number would.
+pub fn stale_opens_successor<S: Shared>(layer: &mut Layer) {
+    let latest = Ledger::<(), Vec<u8>>::new();
+    // SAFETY: Open has just read the caller's bytes, and the others outlive the call.
+    layer.amend(move |ur, call: S::Open, result| unsafe {
+        let (data, size) = S::bytes(call);
+        if result == SUCCESS {
+            latest.set((), list(data.cast(), size as u32).to_vec());
+        }
+        match latest.get(()).filter(|bytes| bytes.len() == size) {
+            Some(bytes) if result == UR_RESULT_ERROR_INVALID_VALUE => {
+                S::open_instead(call, bytes.as_ptr().cast(), size).send(ur)
+            }
+            _ => result,
+        }
+    });
+}
+
+/// All the handles of an object share one descriptor, which the first Put closes.
+pub fn put_ends_every_handle<S: Shared>(layer: &mut Layer) {
+    let (objects, ended) = (Ledger::new(), Ledger::new());
+    layer.after(move |_, call: S::Get| {
+        // SAFETY: Get has just succeeded.
+        let data = unsafe { handle_bytes::<S>(call) }.as_ptr();
+        objects.set(data as usize, S::exported(call));
+    });
+    layer.after(move |ur, call: S::Put| {
+        let object = objects.take(S::put_data(call) as usize);
+        while let Some((other, _)) = objects.find(|_, its| Some(*its) == object) {
+            objects.take(other);
+            ended.add(other);
+            // SAFETY: that handle is live.
+            unsafe { S::put_instead(call, other as _).send(ur) };
+        }
+    });
+    layer.answer(SUCCESS, move |_, call: S::Put| {
+        ended.take(S::put_data(call) as usize).is_some()
     });
 }

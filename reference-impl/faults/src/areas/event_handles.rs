@@ -11,7 +11,7 @@ type Open = urIPCOpenEventHandleExp;
 faults!(
     /// An event cannot be exported before its first signal.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.handle-opens")]
     #[source(source::UNSIGNALLED_EXPORT)]
     fn unsignalled_export_fails(layer: &mut Layer) {
         let unsignalled = layer.ledger::<Handle, ()>();
@@ -26,7 +26,7 @@ faults!(
 
     /// An event that is opened in its own process is freed twice, once through each object.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.opened-is-ordinary")]
     #[source(source::DOUBLE_FREE)]
     fn event_at_home_frees_twice(layer: &mut Layer) {
         let (origins, shared) = (layer.origins::<Event>(), Ledger::new());
@@ -45,7 +45,7 @@ faults!(
 
     /// A released event that was opened is not reclaimed, and the 100th Open finds no slot.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.no-leak")]
     #[source(source::EVENT_REVIEW)]
     fn opened_events_run_out(layer: &mut Layer) {
         let opens = Ledger::new();
@@ -56,7 +56,7 @@ faults!(
 
     /// Releasing an opened event does not free it.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.no-leak")]
     #[source(source::EVENT_REVIEW)]
     fn opened_event_not_reclaimed(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
@@ -67,21 +67,21 @@ faults!(
 
     /// Putting an event handle leaks its buffer.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.no-leak")]
     fn event_put_leaks_heap(layer: &mut Layer) {
         layer.after(|_, _: urIPCPutEventHandleExp| leak_heap(RECORD));
     }
 
     /// An opened event starts with two references.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.opened-is-ordinary")]
     fn opened_event_has_two_references(layer: &mut Layer) {
         layer.after(|ur, call: Open| _ = ur.urEventRetain(*call.phEvent));
     }
 
     /// An opened event names no context.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.opened-is-ordinary")]
     fn opened_event_has_no_context(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
         layer.falsify(
@@ -96,49 +96,49 @@ faults!(
 
     /// Get gives the size of an event handle as 0.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.handle-opens")]
     fn event_handle_has_no_size(layer: &mut Layer) {
         layer.after(|_, call: Get| *call.pIPCEventHandleDataSizeRet = 0);
     }
 
     /// An event handle opens only in the exporting process.
     #[needs("ipc-event", "peer-process")]
-    #[breaks()]
+    #[breaks("ipc-event.handle-opens")]
     fn event_opens_only_at_home(layer: &mut Layer) {
         refuses_origin::<Event>(layer, |origin| !origin.is_here());
     }
 
     /// An event handle does not open in the exporting process, as with CUDA's own IPC.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.handle-opens")]
     fn event_never_opens_at_home(layer: &mut Layer) {
         refuses_origin::<Event>(layer, Origin::is_here);
     }
 
     /// An event handle opens only once.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.handle-opens")]
     fn event_handle_opens_once(layer: &mut Layer) {
         wears_out::<Event>(layer, 1);
     }
 
     /// An event can be exported only once.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.handle-opens")]
     fn event_exports_once(layer: &mut Layer) {
         exports_only::<Event>(layer, 1);
     }
 
     /// A second live event handle opens the first event.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.handle-opens")]
     fn handle_opens_other_event(layer: &mut Layer) {
-        get_returns_cached_handle::<Event>(layer);
+        get_returns_cached_handle::<Event>(layer, |_, _| 0);
     }
 
     /// Put cuts an event off, so that no later signal reaches those who opened it.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.put-is-harmless")]
     fn put_disconnects_event(layer: &mut Layer) {
         let cut = layer.ledger::<Handle, ()>();
         layer.after_put::<Event>(move |_, _, event| cut.add(event));
@@ -151,8 +151,8 @@ faults!(
     }
 
     /// An opened event stops working when its source is released or its process ends.
-    #[needs("ipc-event", "connection")]
-    #[breaks()]
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.outlives-source")]
     fn opened_event_dies_with_source(layer: &mut Layer) {
         let (exported, origins) = (layer.exported::<Event>(), layer.origins::<Event>());
         always_complete(layer, move |event| {
@@ -167,41 +167,21 @@ faults!(
 
     /// Put does nothing, so a stale event handle still opens.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.stale-refused")]
     fn event_put_does_nothing(layer: &mut Layer) {
         put_does_nothing::<Event>(layer);
     }
 
     /// Opening an event accepts a handle that is too long.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.wrong-size")]
     fn event_accepts_longer_handle(layer: &mut Layer) {
         accepts_longer_handle::<Event>(layer);
     }
 
-    /// An event can be created with both IPC and profiling.
-    #[needs("ipc-event")]
-    #[breaks()]
-    fn ipc_with_profiling_accepted(layer: &mut Layer) {
-        layer.amend(|ur, call: urEventCreateExp, result| {
-            let ipc = ur_exp_event_desc_t {
-                flags: UR_EXP_EVENT_FLAG_IPC_EXP,
-                ..Default::default()
-            };
-            match result {
-                UR_RESULT_ERROR_INVALID_VALUE => urEventCreateExp {
-                    pEventDesc: &ipc,
-                    ..call
-                }
-                .send(ur),
-                _ => result,
-            }
-        });
-    }
-
     /// Exporting a plain or an opened event gives the wrong error.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.not-exportable")]
     fn unexportable_event_misreported(layer: &mut Layer) {
         layer.misreport::<Get>(
             UR_RESULT_ERROR_INVALID_EVENT,
@@ -209,51 +189,64 @@ faults!(
         );
     }
 
-    /// A device says that it has no event IPC, and then does it.
-    #[needs("ipc-event", "second-device")]
-    #[breaks()]
+    /// A device with no event IPC answers UNKNOWN, not UNSUPPORTED_FEATURE.
+    #[needs("ipc-event-calls")]
+    #[breaks("ipc-event.unsupported")]
     fn unsupported_event_ipc_misreported(layer: &mut Layer) {
+        layer.misreport::<urEventCreateExp>(
+            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            UR_RESULT_ERROR_UNKNOWN,
+        );
         layer.misreport::<Get>(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, UR_RESULT_ERROR_UNKNOWN);
         layer.misreport::<Open>(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, UR_RESULT_ERROR_UNKNOWN);
     }
 
-    /// An event can be created for a device outside its context.
-    #[needs("ipc-event", "second-device", "connection")]
-    #[breaks()]
-    fn event_accepts_foreign_device(layer: &mut Layer) {
-        let first = Ledger::new();
-        layer
-            .after(move |_, call: urContextCreate| _ = first.set(*call.phContext, *call.phDevices));
-        layer.amend(
-            move |ur, call: urEventCreateExp, result| match first.get(call.hContext) {
-                Some(device) if result == UR_RESULT_ERROR_INVALID_DEVICE => urEventCreateExp {
-                    hDevice: device,
-                    ..call
-                }
-                .send(ur),
-                _ => result,
-            },
-        );
-    }
-
     /// Exporting an event crashes on a null output pointer.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.null-argument")]
     fn event_get_trusts_outputs(layer: &mut Layer) {
         get_trusts_outputs::<Event>(layer);
     }
 
     /// Putting a null event handle succeeds.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.null-argument")]
     fn event_put_accepts_null(layer: &mut Layer) {
         put_accepts_null::<Event>(layer);
     }
 
     /// Opening an event calls a null context a null pointer.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.null-argument")]
     fn event_open_confuses_nulls(layer: &mut Layer) {
         open_confuses_nulls::<Event>(layer);
+    }
+
+    /// Putting one handle of an event ends its other handles too.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.handle-opens")]
+    fn event_put_ends_every_handle(layer: &mut Layer) {
+        put_ends_every_handle::<Event>(layer);
+    }
+
+    /// A stale event handle opens the event that was opened last.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.stale-refused")]
+    fn stale_handle_opens_other_event(layer: &mut Layer) {
+        stale_opens_successor::<Event>(layer);
+    }
+
+    /// An Open of an event that fails leaks a descriptor.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.no-leak")]
+    fn failed_event_open_leaks(layer: &mut Layer) {
+        failure_leaks::<Event>(layer);
+    }
+
+    /// Threads that get, put and open event handles at once crash.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.threads")]
+    fn event_handles_race(layer: &mut Layer) {
+        races::<Event>(layer);
     }
 );

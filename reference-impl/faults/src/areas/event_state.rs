@@ -8,21 +8,15 @@ type Signal = urEnqueueEventsWaitWithBarrierExt;
 faults!(
     /// Once an opened event has been seen complete, it stays so whatever is signalled later.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.follows-every-signal")]
     fn stale_event(layer: &mut Layer) {
-        goes_stale(layer, 1);
-    }
-
-    /// An opened event stops following its source after 16 completions, as a 4-bit counter would.
-    #[needs("ipc-event")]
-    #[breaks()]
-    fn event_counter_wraps(layer: &mut Layer) {
-        goes_stale(layer, 16);
+        let opened = layer.opened::<Event>();
+        goes_stale(layer, opened, 1);
     }
 
     /// A host wait on an opened event returns at once.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.wait-blocks")]
     fn host_wait_returns_early(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
         layer.ignore_in_host_waits(move |event| opened.has(event));
@@ -30,7 +24,7 @@ faults!(
 
     /// A queue does not wait for an opened event.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.orders-work")]
     fn queue_ignores_opened_event(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
         layer.ignore_in_wait_lists(move |_, _, event| opened.has(event));
@@ -38,7 +32,7 @@ faults!(
 
     /// A queue waits for an opened event only if it is first in the wait list.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.orders-work")]
     fn wait_list_keeps_only_first(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
         layer.ignore_in_wait_lists(move |_, order, event| {
@@ -48,7 +42,7 @@ faults!(
 
     /// An opened event always reports that it is complete.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.status-is-shared")]
     fn status_always_complete(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
         report_status(layer, UR_EVENT_STATUS_COMPLETE, move |event| {
@@ -58,7 +52,7 @@ faults!(
 
     /// An opened event never reports that it is complete.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.status-is-shared")]
     fn status_never_complete(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
         report_status(layer, UR_EVENT_STATUS_SUBMITTED, move |event| {
@@ -68,7 +62,7 @@ faults!(
 
     /// A signal through an opened event is lost, so events are shared one way only.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.two-way")]
     fn events_share_one_way(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
         layer.before(move |_, call: &mut Signal| {
@@ -84,7 +78,7 @@ faults!(
 
     /// An exported event is signalled at once, ahead of the work in its queue.
     #[needs("ipc-event")]
-    #[breaks()]
+    #[breaks("ipc-event.wait-blocks", "ipc-event.orders-work")]
     fn signal_overtakes_work(layer: &mut Layer) {
         let exported = layer.exported::<Event>();
         layer.on(move |ur, call: Signal| {
@@ -107,26 +101,9 @@ faults!(
         });
     }
 
-    /// Of several objects opened from one event in a process, only the first follows it.
-    #[needs("ipc-event")]
-    #[breaks()]
-    fn second_consumer_is_deaf(layer: &mut Layer) {
-        let (origins, deaf) = (layer.origins::<Event>(), layer.ledger::<Handle, ()>());
-        layer.after(move |_, call: urIPCOpenEventHandleExp| {
-            let (event, origin) = (*call.phEvent, origins.get(*call.phEvent));
-            if origins
-                .find(|other, its| other != event && Some(*its) == origin)
-                .is_some()
-            {
-                deaf.add(event);
-            }
-        });
-        always_complete(layer, move |event| deaf.has(event));
-    }
-
     /// A host wait never ends once the event's producer has died.
-    #[needs("ipc-event", "peer-process", "connection")]
-    #[breaks()]
+    #[needs("ipc-event", "peer-process")]
+    #[breaks("ipc-event.death-ends-waits")]
     fn wait_outlives_producer(layer: &mut Layer) {
         let origins = layer.origins::<Event>();
         layer.amend(move |_, call: urEventWait, result| {
@@ -139,21 +116,93 @@ faults!(
     }
 
     /// The death of a producer counts as its signal.
-    #[needs("ipc-event", "peer-process", "connection")]
-    #[breaks()]
+    #[needs("ipc-event", "peer-process")]
+    #[breaks("ipc-event.death-ends-waits")]
     fn producer_death_is_success(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
         let forgive = move |result| if opened.len() > 0 { SUCCESS } else { result };
         layer.amend(move |_, _: urEventWait, result| forgive(result));
         layer.amend(move |_, _: urQueueFinish, result| forgive(result));
     }
+
+    /// An opened event stops following its source after 256 completions, as a byte counter would.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.follows-every-signal")]
+    fn event_counter_wraps(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        goes_stale(layer, opened, 256);
+    }
+
+    /// An opened event is a snapshot: it is complete for ever if it was so when it was opened.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.follows-every-signal", "ipc-event.handle-opens")]
+    fn opened_event_is_a_snapshot(layer: &mut Layer) {
+        let frozen = layer.ledger::<Handle, ()>();
+        layer.after(move |ur, call: urIPCOpenEventHandleExp| {
+            if ask!(ur.urEventGetInfo(*call.phEvent, STATUS) as ur_event_status_t)
+                == UR_EVENT_STATUS_COMPLETE
+            {
+                frozen.add(*call.phEvent);
+            }
+        });
+        always_complete(layer, move |event| frozen.has(event));
+    }
+
+    /// Any Release of an opened event closes it, although it was retained.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.opened-is-ordinary")]
+    fn event_release_ignores_retain(layer: &mut Layer) {
+        let (opened, closed) = (layer.opened::<Event>(), layer.ledger::<Handle, ()>());
+        layer.before(move |_, call: &mut urEventRelease| {
+            if opened.has(call.hEvent) {
+                closed.add(call.hEvent);
+            }
+        });
+        always_complete(layer, move |event| closed.has(event));
+    }
+
+    /// Releasing an opened event unmaps the counter that the others from the same source use.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.opened-is-ordinary")]
+    fn event_release_closes_siblings(layer: &mut Layer) {
+        let (origins, closed) = (layer.origins::<Event>(), layer.ledger::<Handle, ()>());
+        Handle::on_last_release(layer, move |_, event| {
+            if let Some(sibling) = sibling(origins, event) {
+                closed.add(sibling);
+            }
+        });
+        always_complete(layer, move |event| closed.has(event));
+    }
+
+    /// Of several objects opened from one event in a process, only the first follows it.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.handle-opens")]
+    fn second_consumer_is_deaf(layer: &mut Layer) {
+        let (origins, deaf) = (layer.origins::<Event>(), layer.ledger::<Handle, ()>());
+        layer.after(move |_, call: urIPCOpenEventHandleExp| {
+            if sibling(origins, *call.phEvent).is_some() {
+                deaf.add(*call.phEvent);
+            }
+        });
+        always_complete(layer, move |event| deaf.has(event));
+    }
 );
 
-/// Each opened event is complete for ever once it has been seen so `limit` times.
-fn goes_stale(layer: &mut Layer, limit: usize) {
-    let (opened, seen) = (layer.opened::<Event>(), layer.ledger());
+/// Another event that was opened from the same source.
+fn sibling(origins: Ledger<Handle, Origin>, event: Handle) -> Option<Handle> {
+    let origin = origins.get(event)?;
+    Some(
+        origins
+            .find(|other, its| other != event && *its == origin)?
+            .0,
+    )
+}
+
+/// Each of `events` is complete for ever once it has been seen so `limit` times.
+pub(super) fn goes_stale(layer: &mut Layer, events: Ledger<Handle>, limit: usize) {
+    let seen = layer.ledger();
     let see = move |event| {
-        if opened.has(event) {
+        if events.has(event) {
             seen.count(event);
         }
     };

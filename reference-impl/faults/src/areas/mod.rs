@@ -9,6 +9,8 @@ mod event_state;
 mod host_calls;
 mod host_data;
 mod phys_mem_ipc;
+mod phys_mem_lifetime;
+mod reusable_events;
 mod usm_ipc;
 mod virtual_mem;
 
@@ -18,9 +20,11 @@ pub(crate) const ALL: &[&[crate::Fault]] = &[
     copies::FAULTS,
     buffers::FAULTS,
     connection::FAULTS,
+    reusable_events::FAULTS,
     event_state::FAULTS,
     event_handles::FAULTS,
     virtual_mem::FAULTS,
     phys_mem_ipc::FAULTS,
+    phys_mem_lifetime::FAULTS,
     usm_ipc::FAULTS,
 ];

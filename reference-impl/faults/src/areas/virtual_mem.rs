@@ -1,6 +1,5 @@
 //! Physical memory and its mappings, inside one process.
 
-use super::phys_mem_ipc::scrub_object;
 use crate::kit::*;
 
 type Object = ur_physical_mem_handle_t;
@@ -9,22 +8,22 @@ type Map = urVirtualMemMap;
 
 faults!(
     /// A mapping ignores its offset into the object.
-    #[needs("virtual-memory", "map-offset")]
-    #[breaks()]
+    #[needs("virtual-memory", "partial-map")]
+    #[breaks("phys-mem.map-shows-memory")]
     fn mapping_ignores_offset(layer: &mut Layer) {
         layer.before(|_, call: &mut Map| call.offset = 0);
     }
 
     /// Mapping an object wipes it, so aliases and later mappings lose the data.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.aliases", "phys-mem.remap")]
     fn mapping_wipes_object(layer: &mut Layer) {
         layer.after(|ur, call: Map| scrub_object(ur, call.hPhysicalMem));
     }
 
     /// A kernel reads zeros from mapped physical memory.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.map-shows-memory")]
     fn mapping_reads_zeros(layer: &mut Layer) {
         let reserved = reservations(layer);
         layer.show_kernels(reserved, zeros);
@@ -32,7 +31,7 @@ faults!(
 
     /// Unmapping leaves the old object in the device's TLB, so the next mapping there is ignored.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.remap")]
     fn remap_keeps_old_object(layer: &mut Layer) {
         let (alive, mapped) = (layer.ledger::<Object, ()>(), Ledger::new());
         layer.after(move |_, call: urVirtualMemFree| _ = mapped.take(call.pStart as usize));
@@ -47,7 +46,7 @@ faults!(
 
     /// Every mapping in a reserved range gets the object that was mapped there first.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.map-shows-memory")]
     fn range_holds_one_object(layer: &mut Layer) {
         let (reserved, first) = (reservations(layer), Ledger::new());
         layer.after(move |_, call: urVirtualMemUnmap| {
@@ -62,18 +61,9 @@ faults!(
         });
     }
 
-    /// Setting a range's access does nothing.
-    #[needs("virtual-memory")]
-    #[breaks()]
-    fn set_access_does_nothing(layer: &mut Layer) {
-        layer.answer(SUCCESS, |_, call: urVirtualMemSetAccess| {
-            call.flags & UR_VIRTUAL_MEM_ACCESS_FLAGS_MASK == 0
-        });
-    }
-
     /// The access query always answers read-write.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.access")]
     fn access_always_read_write(layer: &mut Layer) {
         layer.falsify(
             UR_VIRTUAL_MEM_INFO_ACCESS_MODE,
@@ -85,7 +75,7 @@ faults!(
 
     /// The recommended granularity is not a multiple of the minimum.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.granularity")]
     fn recommended_granularity_is_odd(layer: &mut Layer) {
         let query = UR_VIRTUAL_MEM_GRANULARITY_INFO_RECOMMENDED;
         layer.falsify(
@@ -96,7 +86,7 @@ faults!(
 
     /// The minimum granularity is given as half of what it is.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.granularity")]
     fn minimum_granularity_too_small(layer: &mut Layer) {
         let query = UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM;
         layer.falsify(
@@ -107,7 +97,7 @@ faults!(
 
     /// An object's properties lose the IPC flag.
     #[needs("ipc-phys-mem")]
-    #[breaks()]
+    #[breaks("phys-mem.info")]
     fn properties_lose_ipc_flag(layer: &mut Layer) {
         let query = UR_PHYSICAL_MEM_INFO_PROPERTIES;
         layer.falsify(
@@ -120,7 +110,7 @@ faults!(
 
     /// An object's reference count is always given as 1.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.release-respects-retain")]
     fn reference_count_is_always_one(layer: &mut Layer) {
         let query = UR_PHYSICAL_MEM_INFO_REFERENCE_COUNT;
         layer.falsify(query, |_, _: urPhysicalMemGetInfo, count| *count = 1_u32);
@@ -128,7 +118,7 @@ faults!(
 
     /// An object names no context.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.info")]
     fn object_has_no_context(layer: &mut Layer) {
         layer.falsify(
             UR_PHYSICAL_MEM_INFO_CONTEXT,
@@ -140,14 +130,14 @@ faults!(
 
     /// A size off the granularity is called an invalid value, not an invalid size.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.off-granularity")]
     fn odd_size_misreported(layer: &mut Layer) {
         layer.misreport::<Create>(UR_RESULT_ERROR_INVALID_SIZE, UR_RESULT_ERROR_INVALID_VALUE);
     }
 
     /// Creating an object ignores flags that it does not know.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.unknown-flag")]
     fn create_ignores_unknown_flags(layer: &mut Layer) {
         layer.amend(|ur, call: Create, result| match result {
             UR_RESULT_ERROR_INVALID_ENUMERATION => Create {
@@ -161,9 +151,91 @@ faults!(
 
     /// Freeing a reserved range leaks a mapping.
     #[needs("virtual-memory")]
-    #[breaks()]
+    #[breaks("phys-mem.no-leak")]
     fn reservation_leaks_mapping(layer: &mut Layer) {
         layer.after(|_, _: urVirtualMemFree| leak_mapping());
+    }
+
+    /// Every mapping is readable and writable, whatever mode it is given.
+    #[needs("virtual-memory")]
+    #[breaks("phys-mem.access", "phys-mem.unknown-flag")]
+    fn access_modes_ignored(layer: &mut Layer) {
+        layer.before(|_, call: &mut Map| call.flags = UR_VIRTUAL_MEM_ACCESS_FLAG_READ_WRITE);
+        layer.answer(SUCCESS, |_, _: urVirtualMemSetAccess| true);
+    }
+
+    /// Unmapping an object gives its pages back.
+    #[needs("virtual-memory")]
+    #[breaks("phys-mem.aliases", "phys-mem.remap")]
+    fn unmap_frees_pages(layer: &mut Layer) {
+        let (alive, mapped) = (layer.ledger::<Object, ()>(), Ledger::new());
+        layer.after(move |_, call: Map| {
+            alive.add(call.hPhysicalMem);
+            mapped.set(call.pStart as usize, call.hPhysicalMem);
+        });
+        layer.after(move |ur, call: urVirtualMemUnmap| {
+            if let Some(object) = mapped
+                .take(call.pStart as usize)
+                .filter(|object| alive.has(*object))
+            {
+                scrub_object(ur, object);
+            }
+        });
+    }
+
+    /// A copy or a fill into a mapping is lost.
+    #[needs("virtual-memory")]
+    #[breaks("phys-mem.map-shows-memory")]
+    fn mapping_drops_copies(layer: &mut Layer) {
+        let reserved = reservations(layer);
+        layer.drop_commands(move |_, call: urEnqueueUSMMemcpy| reserved.hold(call.pDst));
+        layer.drop_commands(move |_, call: urEnqueueUSMFill| reserved.hold(call.pMem));
+    }
+
+    /// A mapping is not resident for a kernel that reaches it through a stored pointer.
+    #[needs("virtual-memory")]
+    #[breaks("phys-mem.map-shows-memory")]
+    fn mapping_not_resident(layer: &mut Layer) {
+        let reserved = reservations(layer);
+        layer.drop_indirect_launches(move || reserved.len() > 0);
+    }
+
+    /// An object that is made without properties gets the IPC flag.
+    #[needs("ipc-phys-mem")]
+    #[breaks("phys-mem.info", "phys-mem.needs-ipc-flag")]
+    fn ipc_flag_by_default(layer: &mut Layer) {
+        layer.on(|ur, call: Create| {
+            let ipc = ur_physical_mem_properties_t {
+                flags: UR_PHYSICAL_MEM_FLAG_ENABLE_IPC,
+                ..Default::default()
+            };
+            Create {
+                pProperties: call.pProperties.as_ref().unwrap_or(&ipc),
+                ..call
+            }
+            .send(ur)
+        });
+    }
+
+    /// An info query succeeds although its answer does not fit.
+    #[needs("virtual-memory")]
+    #[breaks("phys-mem.info")]
+    fn info_ignores_room(layer: &mut Layer) {
+        layer.misreport::<urPhysicalMemGetInfo>(UR_RESULT_ERROR_INVALID_SIZE, SUCCESS);
+    }
+
+    /// Create and Map call a null handle an invalid value.
+    #[needs("virtual-memory")]
+    #[breaks("phys-mem.null-argument")]
+    fn create_and_map_misreport_null(layer: &mut Layer) {
+        layer.misreport::<Create>(
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            UR_RESULT_ERROR_INVALID_VALUE,
+        );
+        layer.misreport::<Map>(
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            UR_RESULT_ERROR_INVALID_VALUE,
+        );
     }
 );
 

@@ -111,6 +111,18 @@ impl Layer {
         });
     }
 
+    /// Drops the kernels that have indirect access, while `dropped` says so. A real driver would
+    /// let them run into a page fault, which would lose the device.
+    pub fn drop_indirect_launches(&mut self, dropped: impl Fn() -> bool + Send + Sync + 'static) {
+        let indirect = Ledger::new();
+        self.after(move |_, call: urKernelSetExecInfo| {
+            if call.propName == UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS {
+                indirect.add(call.hKernel);
+            }
+        });
+        self.drop_commands(move |_, launch: Launch| indirect.has(launch.hKernel) && dropped());
+    }
+
     /// Drops the commands that `dropped` picks, and reports success.
     pub fn drop_commands<C: Command>(
         &mut self,
