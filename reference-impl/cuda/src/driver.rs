@@ -1,7 +1,7 @@
 //! Loads the driver, and turns its result codes into errors.
 
 use std::ffi::CStr;
-use std::{fmt, io, mem, ptr};
+use std::{fmt, mem, ptr};
 
 use cudarc::driver::sys::{self, CUresult};
 use memcts_backend::{Error, ErrorKind, Result};
@@ -129,12 +129,6 @@ pub(crate) fn is_ready(function: &str, result: CUresult) -> Result<bool> {
         CUresult::CUDA_ERROR_NOT_READY => Ok(false),
         _ => check(function, result).map(|()| true),
     }
-}
-
-/// A failed system call.
-pub(crate) fn system_error(call: &str, error: impl Into<io::Error>) -> Error {
-    let message = format!("{call}: {}", error.into());
-    Error::new(ErrorKind::OutOfResources, message)
 }
 
 #[cold]

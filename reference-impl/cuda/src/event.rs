@@ -9,13 +9,13 @@ use std::{ptr, thread};
 
 use cudarc::driver::sys::{CUevent_flags, CUevent_st, CUstreamWaitValue_flags};
 use memcts_backend::{Access, Error, ErrorKind, Event, Result};
+use memcts_signals::{PAGE_BYTES, Page, Signal};
 use parking_lot::Mutex;
 
-use crate::driver::{Handle, api, cu, is_ready, system_error};
+use crate::driver::{Handle, api, cu, is_ready};
 use crate::gpu::Gpu;
-use crate::signals::{PAGE_BYTES, Page, Signal};
 use crate::stream::{self, Stream};
-use crate::{host, retire, watchdog};
+use crate::{host, retire};
 
 /// A CUDA event, recorded once.
 pub(crate) struct Marker {
@@ -95,7 +95,7 @@ pub(crate) fn check_none_abandoned(signals: &[Signal]) -> Result<()> {
     signals.try_for_each(|signal| signal.is_complete().map(drop))
 }
 
-/// An event that any process which has opened it can signal and wait for, on the host or in a stream.
+/// An event that each process which has it can signal, and wait for on the host or in a stream.
 pub(crate) struct SharedEvent {
     page: Arc<Page>,
     /// The page's file, if the event was made here.
@@ -129,7 +129,8 @@ impl SharedEvent {
             )
         };
         let file = self.file.as_ref().ok_or_else(opened)?.try_clone();
-        Ok(file.map_err(|error| system_error("dup", error))?.into())
+        let failed = |error| Error::new(ErrorKind::OutOfResources, format!("dup: {error}"));
+        Ok(file.map_err(failed)?.into())
     }
 
     /// Signals after the work so far in `stream`, whose GPU has been entered.
@@ -149,7 +150,7 @@ impl SharedEvent {
             cu!(cuStreamWriteValue32_v2(
                 stream.raw(),
                 counter,
-                signal.ticket,
+                signal.ticket(),
                 0
             ))
         }
@@ -169,10 +170,8 @@ impl SharedEvent {
             Err(_) => return Ok(Some(signal)),
         }
         self.pin(stream.gpu)?;
-        if signal.foreign_owner().is_some() {
-            watchdog::watch(&signal)?;
-        }
-        let (counter, ticket) = (signal.counter_address(), signal.ticket);
+        memcts_signals::watch(&signal)?;
+        let (counter, ticket) = (signal.counter_address(), signal.ticket());
         let at_least = CUstreamWaitValue_flags::CU_STREAM_WAIT_VALUE_GEQ as u32;
         // SAFETY: the page stays pinned while any stream is busy.
         unsafe {

@@ -115,7 +115,7 @@ impl Drop for Registration {
 fn explain(error: Error, address: usize) -> Error {
     let maps = || fs::read_to_string("/proc/self/maps").unwrap_or_default();
     if error.kind == ErrorKind::InvalidValue && is_writable_shared_file(&maps(), address) {
-        let message = "Linux does not let a driver pin a writable shared mapping of a file on disk; \
+        let message = "Linux does not let a driver pin a writable shared mapping of a disk file; \
                        map the file privately or read-only, or keep it on tmpfs";
         return Error::new(ErrorKind::Unsupported, message);
     }

@@ -4,7 +4,7 @@
 //! code is there for three differences between CUDA and UR:
 //!
 //! - CUDA's IPC events cannot be opened at home, and never fail when their producer dies. Shared
-//!   events are counters in a shared page instead (`signals`, `event`, `watchdog`).
+//!   events are counters in a shared page instead (`event`, and the crate `memcts-signals`).
 //! - Freeing anything waits for every stream of the device, so it is put off while one is busy
 //!   (`retire`).
 //! - A copy that involves pageable memory blocks its caller until the stream reaches it, so behind
@@ -20,12 +20,10 @@ mod platform;
 mod program;
 mod queue;
 mod retire;
-mod signals;
 mod stream;
 mod transfer;
 mod usm;
 mod virtual_memory;
-mod watchdog;
 
 use memcts_backend::{Backend, BackendKind};
 

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use memcts_backend::{Event, Launch, Memory, Place, Queue, Rect, Result};
+use memcts_signals::Signal;
 use parking_lot::Mutex;
 
 use crate::driver::cu;
 use crate::event::{Marker, SharedEvent, check_none_abandoned};
 use crate::gpu::Gpu;
 use crate::image::Image;
-use crate::signals::Signal;
 use crate::stream::Stream;
 use crate::transfer::{self, Direction, Transfers};
 use crate::{program, retire};

@@ -44,7 +44,7 @@ fn residence(address: usize) -> Result<Residence> {
     let (mut memory_type, mut managed) = (0_u32, 0_u32);
     let mut values = [&raw mut memory_type, &raw mut managed].map(<*mut u32>::cast::<c_void>);
     let (names, values) = (names.as_mut_ptr(), values.as_mut_ptr());
-    // SAFETY: both attributes fit 32 bits. They are zero for an address that the driver does not know.
+    // SAFETY: both attributes fit 32 bits. They are zero for an address unknown to the driver.
     unsafe { cu!(cuPointerGetAttributes(2, names, values, address as u64)) }?;
     Ok(match memory_type {
         0 => Residence::Pageable,

@@ -4,6 +4,8 @@
 //! counter would not do. Signals from two queues finish in any order, and the earlier, written
 //! last, would make a complete event incomplete for ever.
 
+mod watchdog;
+
 use std::fs::File;
 use std::os::fd::{AsFd, OwnedFd};
 use std::ptr::{self, NonNull};
@@ -20,9 +22,10 @@ use rustix::io::Errno;
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use rustix::process::{Pid, PidfdFlags, pidfd_open, test_kill_process};
 
-use crate::driver::system_error;
+pub use watchdog::watch;
 
-pub(crate) const PAGE_BYTES: usize = 4096;
+/// The size of an event's page.
+pub const PAGE_BYTES: usize = 4096;
 /// How many signals of one event can be pending. A power of two, so that tickets can wrap.
 const SLOTS: usize = 128;
 
@@ -53,7 +56,7 @@ fn reached(counter: u32, ticket: u32) -> bool {
 }
 
 /// This process's mapping of an event's page.
-pub(crate) struct Page(NonNull<Layout>);
+pub struct Page(NonNull<Layout>);
 
 // SAFETY: the page holds only atomics.
 unsafe impl Send for Page {}
@@ -62,15 +65,16 @@ unsafe impl Sync for Page {}
 
 impl Page {
     /// A new page, and the file through which others map it.
-    pub(crate) fn create() -> Result<(Arc<Self>, File)> {
-        let descriptor = memfd_create("memcts-cuda-event", MemfdFlags::CLOEXEC);
+    pub fn create() -> Result<(Arc<Self>, File)> {
+        let descriptor = memfd_create("memcts-event", MemfdFlags::CLOEXEC);
         let file = File::from(descriptor.map_err(|error| system_error("memfd_create", error))?);
         file.set_len(PAGE_BYTES as u64)
             .map_err(|error| system_error("ftruncate", error))?;
         Ok((Self::map(&file)?, file))
     }
 
-    pub(crate) fn open(descriptor: OwnedFd) -> Result<Arc<Self>> {
+    /// Maps the page behind a descriptor that another event gave out.
+    pub fn open(descriptor: OwnedFd) -> Result<Arc<Self>> {
         let file = File::from(descriptor);
         if !file
             .metadata()
@@ -100,7 +104,8 @@ impl Page {
         Ok(Arc::new(Self(page)))
     }
 
-    pub(crate) fn address(&self) -> usize {
+    /// Where the page is mapped, for registering it with a driver.
+    pub fn address(&self) -> usize {
         self.0.as_ptr() as usize
     }
 
@@ -110,11 +115,11 @@ impl Page {
     }
 
     /// The signal for which the event stands now.
-    pub(crate) fn latest(self: &Arc<Self>) -> Signal {
+    pub fn latest(self: &Arc<Self>) -> Signal {
         self.signal(self.layout().latest.load(SeqCst))
     }
 
-    pub(crate) fn signal(self: &Arc<Self>, ticket: u32) -> Signal {
+    fn signal(self: &Arc<Self>, ticket: u32) -> Signal {
         Signal {
             page: self.clone(),
             ticket,
@@ -123,7 +128,7 @@ impl Page {
 
     /// Starts a signal that this process owes. With every slot taken it waits for one, as a driver
     /// does when a stream is full.
-    pub(crate) fn begin(self: &Arc<Self>) -> Signal {
+    pub fn begin(self: &Arc<Self>) -> Signal {
         self.begin_for(process::id())
     }
 
@@ -161,9 +166,9 @@ impl Drop for Page {
 
 /// One signal of an event.
 #[derive(Clone)]
-pub(crate) struct Signal {
-    pub(crate) page: Arc<Page>,
-    pub(crate) ticket: u32,
+pub struct Signal {
+    page: Arc<Page>,
+    ticket: u32,
 }
 
 impl PartialEq for Signal {
@@ -177,18 +182,23 @@ impl Signal {
         &self.page.layout().slots[self.ticket as usize % SLOTS]
     }
 
+    /// What a GPU writes to the counter to complete the signal.
+    pub fn ticket(&self) -> u32 {
+        self.ticket
+    }
+
     /// The word that reaches the ticket when the signal is complete.
-    pub(crate) fn counter_address(&self) -> u64 {
+    pub fn counter_address(&self) -> u64 {
         self.slot().done.as_ptr() as u64
     }
 
     /// Makes the event stand for this signal, unless a later one got there first.
-    pub(crate) fn publish(&self) {
+    pub fn publish(&self) {
         self.advance(&self.page.layout().latest);
     }
 
     /// Completes the signal from the host.
-    pub(crate) fn complete(&self) {
+    pub fn complete(&self) {
         self.advance(&self.slot().done);
     }
 
@@ -198,12 +208,12 @@ impl Signal {
     }
 
     /// Whether the signal has ended, well or badly.
-    pub(crate) fn has_ended(&self) -> bool {
+    pub fn has_ended(&self) -> bool {
         reached(self.slot().done.load(SeqCst), self.ticket)
     }
 
     /// Whether the signal is complete, or an error if it ended because its process died.
-    pub(crate) fn is_complete(&self) -> Result<bool> {
+    pub fn is_complete(&self) -> Result<bool> {
         let ended = self.has_ended();
         if ended && self.ticket != 0 && self.slot().abandoned.load(SeqCst) == self.ticket {
             let message = "the process that was to signal the event died first";
@@ -213,7 +223,7 @@ impl Signal {
     }
 
     /// The process that owes the signal, if it is another and the signal is pending.
-    pub(crate) fn foreign_owner(&self) -> Option<u32> {
+    fn foreign_owner(&self) -> Option<u32> {
         let claim = self.slot().claim.load(SeqCst);
         let owner = (claim >> 32) as u32;
         (claim as u32 == self.ticket && !self.has_ended() && owner != process::id())
@@ -221,13 +231,18 @@ impl Signal {
     }
 
     /// Ends the signal, with an error, if its process has died. That releases waiting GPUs too.
-    pub(crate) fn release_if_abandoned(&self) {
+    pub fn release_if_abandoned(&self) {
         // The process may have completed the signal just before it ended.
         if self.foreign_owner().is_some_and(has_died) && !self.has_ended() {
             self.slot().abandoned.store(self.ticket, SeqCst);
             self.complete();
         }
     }
+}
+
+fn system_error(call: &str, error: impl Into<std::io::Error>) -> Error {
+    let message = format!("{call}: {}", error.into());
+    Error::new(ErrorKind::OutOfResources, message)
 }
 
 fn has_died(process: u32) -> bool {

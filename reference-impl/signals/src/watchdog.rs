@@ -10,8 +10,7 @@ use std::time::Duration;
 use memcts_backend::Result;
 use parking_lot::{Condvar, Mutex};
 
-use crate::driver::system_error;
-use crate::signals::{Page, Signal};
+use crate::{Page, Signal, system_error};
 
 const PERIOD: Duration = Duration::from_millis(10);
 
@@ -28,10 +27,13 @@ static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog {
 static HAS_WORK: Condvar = Condvar::new();
 
 /// Sees to it that `signal` ends, even if the process that owes it dies.
-pub(crate) fn watch(signal: &Signal) -> Result<()> {
+pub fn watch(signal: &Signal) -> Result<()> {
+    if signal.foreign_owner().is_none() {
+        return Ok(());
+    }
     let mut watchdog = WATCHDOG.lock();
     if !watchdog.started {
-        let thread = thread::Builder::new().name("cuda-watchdog".to_owned());
+        let thread = thread::Builder::new().name("event-watchdog".to_owned());
         thread
             .spawn(run)
             .map_err(|error| system_error("starting the watchdog", error))?;
@@ -63,7 +65,7 @@ mod tests {
     use std::time::Instant;
 
     use super::*;
-    use crate::signals::tests::owed_by_a_child;
+    use crate::tests::owed_by_a_child;
 
     #[test]
     fn a_wait_for_a_killed_process_is_released_before_it_is_reaped() {
