@@ -1,8 +1,8 @@
 //! How fast memcts is, as ratios to baselines measured in the same run.
 //!
 //! Each comparison is written once, against [`Bench`]. `cargo bench --bench table` judges them all
-//! against their targets, and `cargo bench --bench criterion` gives statistics and history for those
-//! that are short enough to repeat. A driver call that fails ends the run with a panic.
+//! against their targets, and `cargo bench --bench criterion` gives statistics and history for
+//! those that are short enough to repeat. A driver call that fails ends the run with a panic.
 
 mod direct;
 mod events;

@@ -15,14 +15,18 @@ use crate::{Bench, Target};
 
 type Group = (&'static str, fn(&mut Table));
 
-pub(crate) const GROUPS: [Group; 2] = [
+pub(crate) const GROUPS: [Group; 3] = [
     ("gpu-suites", |table| or_skip(table, GPU_SUITES, gpu_suites)),
+    ("empty-cases", |table| {
+        or_skip(table, EMPTY_CASES, empty_cases)
+    }),
     ("soft-suites", |table| {
         or_skip(table, SOFT_SUITES, soft_suites)
     }),
 ];
 
 const GPU_SUITES: &str = "Default suites on the GPU";
+const EMPTY_CASES: &str = "2,000 empty cases";
 const SOFT_SUITES: &str = "Default suites on the software devices, 2 cores";
 
 fn or_skip(table: &mut Table, name: &str, measure: fn(&Table) -> Result<(), String>) {
@@ -38,6 +42,39 @@ fn gpu_suites(table: &Table) -> Result<(), String> {
     table.limit(GPU_SUITES, ours.as_secs_f64(), 10.0, "s");
     let isolated = ("`--isolate case`", run(&["--isolate", "case"])?.time);
     table.ratio((GPU_SUITES, ours), isolated, Target::Speedup(20.0));
+    Ok(())
+}
+
+/// Both sides must be built first, so this row needs the checkout, and a script does the timing.
+fn empty_cases(table: &Table) -> Result<(), String> {
+    const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../ci/bench-empty-cases.sh");
+    let nextest = Command::new("cargo")
+        .args(["nextest", "--version"])
+        .output();
+    if !nextest.is_ok_and(|output| output.status.success()) {
+        return Err("no cargo-nextest: run `cargo install cargo-nextest --locked`".to_owned());
+    }
+    let output = Command::new(SCRIPT).output();
+    let output = output.map_err(|error| format!("{SCRIPT}: {error}"))?.stdout;
+    // Each line has one time, as "0.123 s".
+    let time = |line: &str| {
+        let words: Vec<_> = line.split_whitespace().collect();
+        let seconds = words.windows(2).find(|pair| pair[1] == "s")?[0];
+        Duration::try_from_secs_f64(seconds.parse().ok()?).ok()
+    };
+    let times: Vec<_> = String::from_utf8_lossy(&output)
+        .lines()
+        .filter_map(time)
+        .collect();
+    let [ours, same_cases, plain_tests] = times[..] else {
+        return Err(format!("this failed: {SCRIPT}"));
+    };
+    for baseline in [
+        ("cargo-nextest on the same cases", same_cases),
+        ("cargo-nextest on as many empty tests", plain_tests),
+    ] {
+        table.ratio((EMPTY_CASES, ours), baseline, Target::Speedup(20.0));
+    }
     Ok(())
 }
 
