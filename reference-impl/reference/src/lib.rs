@@ -11,6 +11,7 @@ const BACKENDS: &[Backend] = &[
     memcts_soft::BACKEND,
     memcts_cuda::BACKEND,
     memcts_opencl::BACKEND,
+    memcts_level_zero::BACKEND,
 ];
 
 /// The variable that limits the backends to a comma-separated list, such as `soft,cuda`.

@@ -1,0 +1,253 @@
+//! Contexts.
+
+use std::sync::Arc;
+
+use level_zero_sys::*;
+use memcts_backend::{
+    self as backend, Access, Code, Connection, DeviceId, Event, Export, ImageShape, Import, Memory,
+    MemoryKind, Result, UsmKind,
+};
+
+use crate::driver::{output, ze};
+use crate::image::Image;
+use crate::marker::Stock;
+use crate::platform::Machine;
+use crate::program::Program;
+use crate::queue::Queue;
+use crate::shared_event::SharedEvent;
+use crate::usm::{Allocation, Imported};
+use crate::virtual_memory::{Physical, Reservation, attribute};
+
+/// What a context's objects need of it.
+pub(crate) struct Shared {
+    pub(crate) handle: ze_context_handle_t,
+    pub(crate) machine: Arc<Machine>,
+    pub(crate) devices: Vec<DeviceId>,
+    /// Plain events, then timed ones.
+    events: [Stock; 2],
+}
+
+impl Shared {
+    pub(crate) fn events(&self, timed: bool) -> &Stock {
+        &self.events[usize::from(timed)]
+    }
+
+    /// The device that holds `address`, if it is device memory and the context has a choice.
+    pub(crate) fn owner_of(&self, address: usize) -> Result<Option<DeviceId>> {
+        if self.devices.len() == 1 {
+            return Ok(None);
+        }
+        let mut owner = ze_device_handle_t::NULL;
+        // SAFETY: the query takes any pointer.
+        let found = output(|out| unsafe {
+            ze!(zeMemGetAllocProperties(
+                self.handle,
+                address as _,
+                out,
+                &mut owner
+            ))
+        })?;
+        let is_owner = |device: &DeviceId| {
+            found.r#type == ZE_MEMORY_TYPE_DEVICE && self.machine.handle(*device) == owner
+        };
+        Ok(self.devices.iter().copied().find(is_owner))
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.events.iter_mut().for_each(Stock::destroy);
+        // SAFETY: this is the one owner, and everything made in the context is gone.
+        _ = unsafe { ze!(zeContextDestroy(self.handle)) };
+    }
+}
+
+pub(crate) struct Context(Arc<Shared>);
+
+impl Context {
+    pub(crate) fn new(machine: &Arc<Machine>, devices: &[DeviceId]) -> Result<Self> {
+        let mut handles: Vec<_> = devices
+            .iter()
+            .map(|&device| machine.handle(device))
+            .collect();
+        let (driver, count, description) = (
+            machine.driver.handle,
+            handles.len() as u32,
+            Default::default(),
+        );
+        // SAFETY: drivers and devices last for ever.
+        let handle = output(|out| unsafe {
+            ze!(zeContextCreateEx(
+                driver,
+                &description,
+                count,
+                handles.as_mut_ptr(),
+                out
+            ))
+        })?;
+        let (machine, devices) = (Arc::clone(machine), devices.to_vec());
+        Ok(Self(Arc::new(Shared {
+            handle,
+            machine,
+            devices,
+            events: Default::default(),
+        })))
+    }
+}
+
+impl backend::Context for Context {
+    fn create_queue(&self, device: DeviceId) -> Result<Box<dyn backend::Queue>> {
+        Ok(Box::new(Queue::new(&self.0, device)?))
+    }
+
+    fn build_program(&self, code: Code<'_>) -> Result<Box<dyn backend::Program>> {
+        Ok(Box::new(Program::build(&self.0, code)?))
+    }
+
+    fn allocate(&self, kind: UsmKind, size: usize, align: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Allocation::new(&self.0, kind, size, align)?))
+    }
+
+    fn connection(
+        &self,
+        device: DeviceId,
+        other: &dyn backend::Context,
+        other_device: DeviceId,
+        kind: MemoryKind,
+    ) -> Result<Connection> {
+        if !Arc::ptr_eq(&self.0, &other.downcast::<Self>()?.0) {
+            return Ok(Connection::None);
+        }
+        // An image belongs to one device, whatever the others can reach.
+        let is_reached = kind != MemoryKind::Image
+            && self
+                .0
+                .machine
+                .peers
+                .lock()
+                .contains(&(other_device, device));
+        Ok(if is_reached {
+            Connection::Unified
+        } else {
+            Connection::Migratable
+        })
+    }
+
+    fn create_image(&self, device: DeviceId, shape: ImageShape) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Image::new(&self.0, device, shape)?))
+    }
+
+    unsafe fn import_host(&self, address: usize, size: usize) -> Result<Box<dyn Memory>> {
+        // SAFETY: the caller's promise.
+        Ok(Box::new(unsafe { Imported::new(&self.0, address, size) }?))
+    }
+
+    unsafe fn register_host(
+        &self,
+        address: usize,
+        size: usize,
+        access: Access,
+    ) -> Result<Box<dyn Memory>> {
+        // SAFETY: the caller's promise.
+        Ok(Box::new(unsafe {
+            Allocation::register(&self.0, address, size, access)
+        }?))
+    }
+
+    fn granularity(&self, device: DeviceId, size: usize) -> Result<usize> {
+        let device = self.0.machine.handle(device);
+        // SAFETY: the handles are live.
+        output(|out| unsafe {
+            ze!(zeVirtualMemQueryPageSize(
+                self.0.handle,
+                device,
+                size.max(1),
+                out
+            ))
+        })
+    }
+
+    fn reserve(&self, hint: usize, size: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Reservation::new(&self.0, hint, size)?))
+    }
+
+    fn create_physical(
+        &self,
+        device: DeviceId,
+        size: usize,
+        exportable: bool,
+    ) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Physical::new(&self.0, device, size, exportable)?))
+    }
+
+    fn map(
+        &self,
+        address: usize,
+        size: usize,
+        physical: &dyn Memory,
+        offset: usize,
+        access: Access,
+    ) -> Result<()> {
+        let physical = physical.downcast::<Physical>()?.handle;
+        // SAFETY: the front has checked that the range is reserved and free.
+        unsafe {
+            ze!(zeVirtualMemMap(
+                self.0.handle,
+                address as _,
+                size,
+                physical,
+                offset,
+                attribute(access)
+            ))
+        }
+    }
+
+    fn unmap(&self, address: usize, size: usize) -> Result<()> {
+        // SAFETY: the front has checked that the range is one mapping.
+        unsafe { ze!(zeVirtualMemUnmap(self.0.handle, address as _, size)) }
+    }
+
+    fn set_access(&self, address: usize, size: usize, access: Access) -> Result<()> {
+        // SAFETY: the front has checked that the range is mapped.
+        unsafe {
+            ze!(zeVirtualMemSetAccessAttribute(
+                self.0.handle,
+                address as _,
+                size,
+                attribute(access)
+            ))
+        }
+    }
+
+    fn export_usm(&self, memory: &dyn Memory) -> Result<Export> {
+        memory.downcast::<Allocation>()?.export()
+    }
+
+    fn open_usm(&self, device: DeviceId, import: Import) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Allocation::open(&self.0, device, &import)?))
+    }
+
+    fn export_physical(&self, physical: &dyn Memory) -> Result<Export> {
+        physical.downcast::<Physical>()?.export()
+    }
+
+    fn open_physical(&self, device: DeviceId, import: Import) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Physical::open(&self.0, device, &import)?))
+    }
+
+    fn create_shared_event(&self, _: DeviceId) -> Result<Arc<dyn Event>> {
+        Ok(Arc::new(SharedEvent::create(&self.0)?))
+    }
+
+    fn export_event(&self, event: &dyn Event) -> Result<Export> {
+        event.downcast::<SharedEvent>()?.export()
+    }
+
+    fn open_event(&self, import: Import) -> Result<Arc<dyn Event>> {
+        Ok(Arc::new(SharedEvent::open(&self.0, import.descriptor)?))
+    }
+
+    fn native_handle(&self) -> Result<usize> {
+        Ok(self.0.handle.0 as usize)
+    }
+}

@@ -1,0 +1,282 @@
+//! Queues: a stream on the queue's device, helped by streams on the devices that it cannot reach.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+
+use memcts_backend::{
+    self as backend, DeviceId, Error, Event, Launch, Memory, PIXEL_BYTES, Place, Rect, Result,
+    UsmKind,
+};
+use memcts_signals::Signal;
+use parking_lot::Mutex;
+
+use crate::context::Shared;
+use crate::image::Image;
+use crate::marker::Marker;
+use crate::program::append_launch;
+use crate::shared_event::SharedEvent;
+use crate::stream::Stream;
+use crate::usm::Allocation;
+
+pub(crate) struct Queue {
+    context: Arc<Shared>,
+    device: DeviceId,
+    state: Mutex<State>,
+}
+
+struct State {
+    helpers: BTreeMap<DeviceId, Stream>,
+    own: Stream,
+    /// Shared signals that the commands so far wait for, and that have failed or yet may.
+    awaited: Vec<Signal>,
+}
+
+impl Queue {
+    pub(crate) fn new(context: &Arc<Shared>, device: DeviceId) -> Result<Self> {
+        let own = Stream::new(context, device)?;
+        let state = Mutex::new(State {
+            helpers: BTreeMap::new(),
+            own,
+            awaited: Vec::new(),
+        });
+        Ok(Self {
+            context: Arc::clone(context),
+            device,
+            state,
+        })
+    }
+
+    /// Has `device` run `command`, in this queue's order.
+    fn run_on(
+        &self,
+        state: &mut State,
+        device: DeviceId,
+        command: impl FnOnce(&mut Stream) -> Result<()>,
+    ) -> Result<()> {
+        if device == self.device {
+            return command(&mut state.own);
+        }
+        let helper = match state.helpers.entry(device) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(Stream::new(&self.context, device)?),
+        };
+        helper.wait(state.own.record(false)?)?;
+        command(helper)?;
+        state.own.wait(helper.record(false)?)
+    }
+
+    /// The device to touch `address` with: ours, unless it cannot reach the one that owns it.
+    fn device_for(&self, address: usize) -> Result<DeviceId> {
+        Ok(match self.context.owner_of(address)? {
+            Some(owner) if !self.context.machine.reaches(self.device, owner)? => owner,
+            _ => self.device,
+        })
+    }
+
+    /// Moves `size` bytes through host memory: one device reads them out, another writes them in.
+    fn stage(
+        &self,
+        size: usize,
+        (reader, read): (DeviceId, impl FnOnce(&mut Stream, usize) -> Result<()>),
+        (writer, write): (DeviceId, impl FnOnce(&mut Stream, usize) -> Result<()>),
+    ) -> Result<()> {
+        let staging = Allocation::new(&self.context, UsmKind::Host, size, 0)?;
+        let (state, address) = (&mut *self.state.lock(), staging.address());
+        let moved = self
+            .run_on(state, reader, |stream| read(stream, address))
+            .and_then(|()| self.run_on(state, writer, |stream| write(stream, address)));
+        state.own.hold(staging).and(moved)
+    }
+}
+
+impl backend::Queue for Queue {
+    unsafe fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
+        let (to, from) = (to.address(), from.address());
+        let (writer, reader) = (self.device_for(to)?, self.device_for(from)?);
+        // SAFETY: each device reaches the ranges that it is given, which the caller keeps valid.
+        unsafe {
+            if reader == writer {
+                return self.run_on(&mut self.state.lock(), reader, |stream| {
+                    stream.copy(to, from, size)
+                });
+            }
+            self.stage(
+                size,
+                (reader, |stream: &mut Stream, host| {
+                    stream.copy(host, from, size)
+                }),
+                (writer, |stream: &mut Stream, host| {
+                    stream.copy(to, host, size)
+                }),
+            )
+        }
+    }
+
+    unsafe fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {
+        let (address, length) = (to.address(), pattern.len());
+        let device = self.device_for(address)?;
+        let longest = self.context.machine.devices[device.0]
+            .max_pattern_bytes
+            .max(1);
+        // SAFETY: as for `copy`.
+        unsafe {
+            if !length.is_power_of_two() || length > longest || address % length != 0 {
+                return self.fill_by_copies(to, pattern, size);
+            }
+            self.run_on(&mut self.state.lock(), device, |stream| {
+                stream.fill(address, pattern, size)
+            })
+        }
+    }
+
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
+        let stream = &mut self.state.lock().own;
+        // SAFETY: we hold the stream's lock, and the caller answers for the arguments.
+        unsafe { append_launch(stream.list(), self.device, launch) }?;
+        stream.hold(Arc::clone(launch.kernel))
+    }
+
+    unsafe fn read_image(
+        &self,
+        image: &dyn Memory,
+        rect: Rect,
+        to: usize,
+        row_pitch: usize,
+    ) -> Result<()> {
+        let image = image.downcast::<Image>()?;
+        // SAFETY: the stream is of the image's device, and the caller keeps the rows valid.
+        let read = |stream: &mut Stream| unsafe { image.read(stream.list(), rect, to, row_pitch) };
+        self.run_on(&mut self.state.lock(), image.device, read)
+    }
+
+    unsafe fn write_image(
+        &self,
+        image: &dyn Memory,
+        rect: Rect,
+        from: usize,
+        row_pitch: usize,
+    ) -> Result<()> {
+        let image = image.downcast::<Image>()?;
+        // SAFETY: as for `read_image`.
+        let write =
+            |stream: &mut Stream| unsafe { image.write(stream.list(), rect, from, row_pitch) };
+        self.run_on(&mut self.state.lock(), image.device, write)
+    }
+
+    fn copy_image(
+        &self,
+        to: &dyn Memory,
+        to_rect: Rect,
+        from: &dyn Memory,
+        from_rect: Rect,
+    ) -> Result<()> {
+        let (to, from) = (to.downcast::<Image>()?, from.downcast::<Image>()?);
+        let pitch = to_rect.width * PIXEL_BYTES;
+        // SAFETY: each image is used by its own device, and `stage` keeps its memory until the end.
+        unsafe {
+            if to.device == from.device {
+                let copy =
+                    |stream: &mut Stream| to.copy_from(stream.list(), to_rect, from, from_rect);
+                return self.run_on(&mut self.state.lock(), to.device, copy);
+            }
+            self.stage(
+                pitch * to_rect.height,
+                (from.device, |stream: &mut Stream, host| {
+                    from.read(stream.list(), from_rect, host, pitch)
+                }),
+                (to.device, |stream: &mut Stream, host| {
+                    to.write(stream.list(), to_rect, host, pitch)
+                }),
+            )
+        }
+    }
+
+    fn wait(&self, event: &Arc<dyn Event>) -> Result<()> {
+        let state = &mut *self.state.lock();
+        state
+            .awaited
+            .retain(|signal| signal.is_complete() != Ok(true));
+        if let Ok(shared) = event.downcast::<SharedEvent>() {
+            state
+                .awaited
+                .extend(shared.hold(&mut state.own, &self.context)?);
+            return Ok(());
+        }
+        let recorded = event.downcast::<Recorded>()?;
+        if !Arc::ptr_eq(&recorded.marker.context, &self.context) {
+            return Err(Error::unsupported("waiting for another context's event"));
+        }
+        for signal in &recorded.awaited {
+            if !state.awaited.contains(signal) {
+                state.awaited.push(signal.clone());
+            }
+        }
+        state.own.wait(Arc::clone(&recorded.marker))
+    }
+
+    fn record(&self, timed: bool) -> Result<Arc<dyn Event>> {
+        let state = &mut *self.state.lock();
+        Ok(Arc::new(Recorded {
+            marker: state.own.record(timed)?,
+            awaited: state.awaited.clone(),
+            nanoseconds_per_tick: self.context.machine.devices[self.device.0].nanoseconds_per_tick,
+        }))
+    }
+
+    fn signal(&self, event: &Arc<dyn Event>) -> Result<()> {
+        let shared = event.downcast::<SharedEvent>()?;
+        if !Arc::ptr_eq(&shared.context, &self.context) {
+            return Err(Error::unsupported("signalling another context's event"));
+        }
+        let stream = &mut self.state.lock().own;
+        // SAFETY: the stream holds the event from here on, whatever the result.
+        let signalled = unsafe { shared.signal(stream) };
+        stream.hold(Arc::clone(event)).and(signalled)
+    }
+
+    fn finish(&self) -> Result<()> {
+        // Synchronising the list itself would shut other threads out of it meanwhile.
+        let (marker, awaited) = {
+            let state = &mut *self.state.lock();
+            (state.own.record(false)?, std::mem::take(&mut state.awaited))
+        };
+        marker.wait()?;
+        let state = &mut *self.state.lock();
+        state
+            .helpers
+            .values_mut()
+            .chain([&mut state.own])
+            .for_each(Stream::release_done);
+        none_abandoned(&awaited)
+    }
+}
+
+/// Work behind a signal whose producer died goes ahead, but whoever waits for it gets the error.
+fn none_abandoned(awaited: &[Signal]) -> Result<()> {
+    awaited
+        .iter()
+        .try_for_each(|signal| signal.is_complete().map(drop))
+}
+
+/// A point in a queue.
+struct Recorded {
+    marker: Arc<Marker>,
+    awaited: Vec<Signal>,
+    nanoseconds_per_tick: u64,
+}
+
+impl Event for Recorded {
+    fn is_complete(&self) -> Result<bool> {
+        Ok(self.marker.is_reached()? && none_abandoned(&self.awaited).map(|()| true)?)
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.marker.wait()?;
+        none_abandoned(&self.awaited)
+    }
+
+    fn timestamp(&self) -> Result<u64> {
+        Ok(self.marker.ticks()?.wrapping_mul(self.nanoseconds_per_tick))
+    }
+}
