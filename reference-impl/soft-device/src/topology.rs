@@ -30,8 +30,8 @@ pub struct DeviceSpec {
 ///
 /// | | Kind | Event IPC | USM IPC | Physical memory IPC | System memory | Reaches |
 /// |---|---|---|---|---|---|---|
-/// | 0 | discrete | yes | yes | yes | no | device 1 |
-/// | 1 | discrete | yes | no | yes | yes | |
+/// | 0 | discrete | yes | yes | yes | no | devices 1 and 2 |
+/// | 1 | discrete | yes | no | yes | yes | device 0 |
 /// | 2 | integrated | no | yes | no | no | |
 pub fn default_topology() -> Vec<DeviceSpec> {
     let discrete = DeviceSpec {
@@ -47,7 +47,7 @@ pub fn default_topology() -> Vec<DeviceSpec> {
     };
     vec![
         DeviceSpec {
-            peers: vec![DeviceId(1)],
+            peers: vec![DeviceId(1), DeviceId(2)],
             ..discrete.clone()
         },
         DeviceSpec {
@@ -55,6 +55,7 @@ pub fn default_topology() -> Vec<DeviceSpec> {
             uuid: *b"memcts-soft-gpu1",
             system_memory: true,
             ipc_usm: false,
+            peers: vec![DeviceId(0)],
             ..discrete.clone()
         },
         DeviceSpec {

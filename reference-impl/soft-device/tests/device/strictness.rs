@@ -98,7 +98,7 @@ fn freed_memory_faults() {
 #[test]
 fn peer_access_is_one_way_and_only_kernels_need_it() {
     let first = Gpu::new(DISCRETE);
-    let second = Gpu::of(&first.machine, WITH_SYSTEM_MEMORY);
+    let second = Gpu::of(&first.machine, INTEGRATED);
     let (mine, theirs) = (first.allocate(GRANULE), second.allocate(GRANULE));
     second.fill(theirs.address(), GRANULE, 7).unwrap();
     first
@@ -110,21 +110,10 @@ fn peer_access_is_one_way_and_only_kernels_need_it() {
         .unwrap();
     assert!(first.sees(mine.address(), GRANULE, 7));
 
-    assert!(
-        first
-            .machine
-            .set_peer_access(DISCRETE, WITH_SYSTEM_MEMORY, true)
-    );
-    assert!(
-        !first
-            .machine
-            .set_peer_access(WITH_SYSTEM_MEMORY, DISCRETE, true)
-    );
+    assert!(first.machine.set_peer_access(DISCRETE, INTEGRATED, true));
+    assert!(!first.machine.set_peer_access(INTEGRATED, DISCRETE, true));
     assert!(first.sees(theirs.address(), GRANULE, 7));
-    assert!(faults_at(
-        second.check(mine.address(), GRANULE, 7),
-        mine.address()
-    ));
+    assert!(!second.sees(mine.address(), GRANULE, 7));
 }
 
 #[test]
