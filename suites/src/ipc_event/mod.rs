@@ -7,7 +7,7 @@ mod lifetime;
 mod opened;
 mod order;
 mod reusable;
-mod rules;
+pub(crate) mod rules;
 
 use crate::prelude::*;
 

@@ -3,5 +3,5 @@
 mod errors;
 mod leaks;
 mod lifetime;
-mod rules;
+pub(crate) mod rules;
 mod share;

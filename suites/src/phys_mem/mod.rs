@@ -6,5 +6,5 @@ mod leaks;
 mod lifetime;
 mod map;
 mod orders;
-mod rules;
+pub(crate) mod rules;
 mod share;
