@@ -131,8 +131,7 @@ fn one_machine(machine: usize, night: usize) -> Report {
                     bytes: 2 << 20,
                     wrong_percent: vec![100; 64],
                 });
-                diagnosis.calls =
-                    vec![
+                diagnosis.calls = vec![
                         "urUSMHostAllocRegisterExp(ctx, 0x7f3a2c000000, 2097152) -> SUCCESS".into();
                         12
                     ];

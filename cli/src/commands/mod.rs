@@ -1,9 +1,11 @@
 //! The subcommands. Each has an `Args` with an `execute`; an `Err` is exit code 2.
 
+mod bench;
 mod devices;
 mod explain;
 mod generate;
 mod list;
+mod report;
 mod run;
 mod selftest;
 
@@ -21,6 +23,8 @@ pub enum Command {
     Run(Box<run::Args>),
     Explain(explain::Args),
     Selftest(selftest::Args),
+    Report(report::Args),
+    Bench(bench::Args),
     Generate(generate::Args),
 }
 
@@ -32,6 +36,8 @@ impl Command {
             Self::Run(args) => args.execute(product),
             Self::Explain(args) => args.execute(product),
             Self::Selftest(args) => args.execute(product),
+            Self::Report(args) => args.execute(),
+            Self::Bench(args) => args.execute(product),
             Self::Generate(args) => args.execute(product),
         }
     }

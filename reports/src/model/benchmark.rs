@@ -42,7 +42,7 @@ impl Benchmark {
         }
     }
 
-    /// The medians as text: a header, then a row for each size. Empty if nothing was measured.
+    /// The medians as text: a header and a row for each size, or else a row for each series.
     pub(crate) fn table(&self) -> Vec<Vec<String>> {
         let measured: Vec<_> = self
             .series
@@ -54,23 +54,26 @@ impl Benchmark {
             .flat_map(|series| &series.points)
             .map(|point| point.bytes)
             .collect();
+        if sizes.iter().all(|&bytes| bytes == 0) {
+            let row = |series: &&Series| {
+                vec![series.name.clone(), self.unit.show(series.points[0].median)]
+            };
+            return measured.iter().map(row).collect();
+        }
         let header = ["size".to_owned()]
             .into_iter()
             .chain(measured.iter().map(|series| series.name.clone()));
-        let header = (!sizes.is_empty()).then(|| header.collect());
         let rows = sizes.into_iter().map(|bytes| {
             let cells = measured.iter().map(|series| {
                 let point = series.points.iter().find(|point| point.bytes == bytes);
                 point.map_or_else(|| "-".to_owned(), |point| self.unit.show(point.median))
             });
-            let size = if bytes == 0 {
-                "-".to_owned()
-            } else {
-                crate::text::size(bytes)
-            };
-            [size].into_iter().chain(cells).collect()
+            [crate::text::size(bytes)]
+                .into_iter()
+                .chain(cells)
+                .collect()
         });
-        header.into_iter().chain(rows).collect()
+        [header.collect()].into_iter().chain(rows).collect()
     }
 
     /// Why series are missing, then the notes.

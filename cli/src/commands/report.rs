@@ -1,0 +1,79 @@
+//! `memcts report`.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use memcts_harness::Error;
+use memcts_reports::Report;
+use memcts_reports::terminal::{self, Style};
+
+use crate::console;
+
+/// Merge the reports of shards and machines, and show what changed
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A report.json, or the --out folder that holds one
+    #[arg(value_name = "REPORT", required_unless_present = "schema")]
+    reports: Vec<PathBuf>,
+
+    /// Write report.json, report.html, junit.xml and summary.md into this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// List what changed since this report; repeatable, for one that is still in parts
+    #[arg(long, value_name = "OLD")]
+    against: Vec<PathBuf>,
+
+    /// Count all the reports as one machine's, as for shards that ran on a pool of equal machines
+    #[arg(long, value_name = "NAME", conflicts_with = "require_machine")]
+    machine: Option<String>,
+
+    /// Fail unless a report comes from this machine; repeatable
+    #[arg(long, value_name = "NAME")]
+    require_machine: Vec<String>,
+
+    /// Print the JSON schema of report.json
+    #[arg(long, exclusive = true)]
+    schema: bool,
+}
+
+impl Args {
+    pub fn execute(self) -> Result<ExitCode, Error> {
+        if self.schema {
+            return console::print(Report::json_schema()).map(|()| ExitCode::SUCCESS);
+        }
+        let merge = |paths| Report::merge(paths, self.machine.as_deref()).map_err(Error::plain);
+        let mut report = merge(&self.reports)?;
+        if !self.against.is_empty() {
+            report.compare_with(&merge(&self.against)?);
+        }
+        for machine in &self.require_machine {
+            if !report.runs.iter().any(|run| run.machine == *machine) {
+                report.gaps.push(format!(
+                    "there is no report from {machine}; see the log of its run"
+                ));
+            }
+        }
+        if let Some(folder) = &self.out {
+            report.save(folder)?;
+        }
+        console::print(terminal::summary(&report, Style::of(&io::stdout())))?;
+        exit_code(
+            &report,
+            "no case ran in these reports",
+            "name the reports of a run in which some did",
+        )
+    }
+}
+
+/// 1 if anything in `report` is unexpected or missing, and the given error if nothing ran.
+pub(super) fn exit_code(report: &Report, nothing_ran: &str, cure: &str) -> Result<ExitCode, Error> {
+    if !report.is_as_expected() {
+        Ok(ExitCode::FAILURE)
+    } else if report.is_empty() {
+        Err(Error::new(nothing_ran, cure))
+    } else {
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,148 @@
+//! `memcts bench`: what importing and sharing memory cost on a target.
+//!
+//! A [`Plot`] is a few series, and each series is measured in a worker of its own, so that one that
+//! crashes or hangs costs only itself. Every sample moves a new pattern and checks it after the
+//! clock has stopped: a runtime cannot look fast by doing nothing.
+
+mod events;
+mod host;
+mod open;
+mod payoff;
+mod plots;
+mod sample;
+
+use std::time::Duration;
+
+use memcts_fixtures::{Capability, Device, Outcome, Size};
+use memcts_harness::{Harness, Job, JobEnd, JobSettings, Target, job};
+use memcts_reports::{Benchmark, Point, Series, Status};
+use serde::{Deserialize, Serialize};
+
+pub use plots::{PLOTS, Plot};
+use sample::Sampler;
+
+/// How far the sizes go, in steps of four from 4 KiB.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Tier {
+    /// To 256 KiB, with few samples: enough to see that everything works.
+    Quick,
+    /// To 64 MiB.
+    Default,
+    /// To 1 GiB, where the device and the machine have room.
+    Large,
+}
+
+/// How to measure.
+pub struct Bench<'a> {
+    harness: &'a Harness,
+    tier: Tier,
+    settings: JobSettings,
+}
+
+impl<'a> Bench<'a> {
+    /// Measures in workers of `harness`, with `fault` planted in them if one is named.
+    pub fn new(harness: &'a Harness, tier: Tier, seed: u64, fault: Option<String>) -> Self {
+        let minutes = if tier == Tier::Large { 10 } else { 2 };
+        let mut settings = JobSettings::within(Duration::from_secs(60 * minutes));
+        (settings.seed, settings.fault) = (seed, fault);
+        Self {
+            harness,
+            tier,
+            settings,
+        }
+    }
+
+    /// Measures `plots` on `target`, and passes each on as soon as it is complete.
+    pub fn measure(
+        &self,
+        target: &Target,
+        plots: &[&Plot],
+        mut done: impl FnMut(&Benchmark),
+    ) -> Vec<Benchmark> {
+        let mut benchmarks: Vec<Benchmark> = Vec::new();
+        for plot in plots {
+            let mut benchmark = Benchmark::new(plot.id, target.id(), plot.title, plot.unit);
+            benchmark.series = plot
+                .lines
+                .iter()
+                .map(|line| self.series(target, plot, line))
+                .collect();
+            if memcts_harness::interrupted() {
+                break;
+            }
+            benchmark.notes = payoff::notes(&benchmark, &benchmarks);
+            if let (Tier::Large, Err(why)) = (
+                self.tier,
+                target.info().capabilities.check(Capability::Memory2Gib),
+            ) {
+                benchmark
+                    .notes
+                    .push(format!("Sizes stop at {}: {why}", Size::BIG));
+            }
+            done(&benchmark);
+            benchmarks.push(benchmark);
+        }
+        benchmarks
+    }
+
+    fn series(&self, target: &Target, plot: &Plot, line: &plots::Line) -> Series {
+        let capabilities = &target.info().capabilities;
+        if let Err(why) = line
+            .needs
+            .iter()
+            .chain(plot.needs)
+            .try_for_each(|&need| capabilities.check(need))
+        {
+            return Series::missing(line.name, Status::Skip, why);
+        }
+        let job = Measurement {
+            plot: plot.id.to_owned(),
+            line: line.name.to_owned(),
+            tier: self.tier,
+        };
+        let mut points = Vec::new();
+        let (status, reason) = match self
+            .harness
+            .run_job(target, &job, &self.settings, |point| points.push(point))
+            .end
+        {
+            JobEnd::Done => return Series::measured(line.name, points),
+            JobEnd::Skipped(why) => (Status::Skip, why),
+            JobEnd::Failed(why) | JobEnd::NotRun(why) => (Status::Fail, why),
+            JobEnd::Crashed(why) => (Status::Crash, why),
+            JobEnd::TimedOut(why) => (Status::Timeout, why),
+        };
+        Series::missing(line.name, status, reason)
+    }
+}
+
+/// One series, in a worker.
+#[derive(Serialize, Deserialize)]
+struct Measurement {
+    plot: String,
+    line: String,
+    tier: Tier,
+}
+
+job!(Measurement);
+
+impl Job for Measurement {
+    type Message = Point;
+
+    fn run(self, gpu: &Device, send: &mut dyn FnMut(Point)) -> Outcome {
+        let plot = PLOTS
+            .iter()
+            .find(|plot| plot.id == self.plot)
+            .expect("the runner has the same plots");
+        let line = plot
+            .lines
+            .iter()
+            .find(|line| line.name == self.line)
+            .expect("the runner has the same lines");
+        let tier = match self.tier {
+            Tier::Large if !gpu.has(Capability::Memory2Gib) => Tier::Default,
+            tier => tier,
+        };
+        (line.measure)(gpu, &mut Sampler::new(tier, plot.unit, send))
+    }
+}
