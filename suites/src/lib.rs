@@ -3,7 +3,10 @@
 //! Cases register themselves, so a program only has to link this crate. `docs/writing-cases.md`
 //! says how to add one.
 
+mod connection;
 mod ipc_event;
 mod ipc_mem;
 mod phys_mem;
 mod prelude;
+mod sources;
+mod usm_import;

@@ -1,0 +1,231 @@
+//! Direct copies, between every two endpoints that claim at least MIGRATABLE.
+
+use super::rules::*;
+use crate::prelude::*;
+
+fn migratable(gpu: &Device, kind: MemoryKind) -> Outcome<Vec<Pair>> {
+    gpu.pairs_claiming(kind, |class| class >= Class::Migratable)
+}
+
+/// The target's most distant migratable pair, for cases that are too dear to repeat.
+fn farthest(gpu: &Device, kind: MemoryKind) -> Outcome<Vec<Pair>> {
+    let distance = |pair: &Pair| {
+        (
+            pair.from.address() != pair.to.address(),
+            !pair.in_one_context(),
+        )
+    };
+    Ok(migratable(gpu, kind)?
+        .into_iter()
+        .max_by_key(distance)
+        .into_iter()
+        .collect())
+}
+
+/// A source that holds `pattern` on the first endpoint, and a poisoned target on the second.
+#[track_caller]
+fn source_and_target(
+    pair: &Pair,
+    kind: MemoryKind,
+    size: Size,
+    pattern: Pattern,
+) -> Outcome<(Object, Object)> {
+    let (source, target) = (pair.from.place(kind, size)?, pair.to.place(kind, size)?);
+    source.written_on(&pair.from, pattern)?;
+    Ok((source, target))
+}
+
+/// The source's queue can push the data, just as the target's can pull it.
+#[case(rule = claim_rule(kind), needs = [Kernels])]
+fn runs_on_the_sources_queue(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
+    Pair::each(&migratable(gpu, kind)?, |pair| {
+        let pattern = gpu.pattern();
+        let (source, target) = source_and_target(pair, kind, Size::PAGE, pattern)?;
+
+        source.copy_to(&target, &pair.from.queue(), &[])?.wait()?;
+
+        target.seen_on(&pair.to, pattern)
+    })
+}
+
+/// Every size tier arrives whole.
+#[case(rule = claim_rule(kind), needs = [Kernels])]
+fn moves_every_size(
+    gpu: &Device,
+    #[each(MemoryKind::LINEAR)] kind: MemoryKind,
+    #[each(Size::TIERS)] size: Size,
+) -> Outcome {
+    Pair::each(&farthest(gpu, kind)?, |pair| {
+        pair.to.require(&size.needs())?;
+        let pattern = gpu.pattern();
+        let (source, target) = source_and_target(pair, kind, size, pattern)?;
+
+        pair.transfer(Class::Migratable, &source, &target)?;
+
+        target.seen_on(&pair.to, pattern)?;
+        pair.to.guards_intact(&target.bytes()?)
+    })
+}
+
+/// An odd number of bytes goes from one odd offset to another, and its neighbours stay as they were.
+#[case(rule = claim_rule(kind), needs = [Kernels])]
+fn moves_a_part(gpu: &Device, #[each(MemoryKind::LINEAR)] kind: MemoryKind) -> Outcome {
+    const LEN: usize = 1001;
+    Pair::each(&migratable(gpu, kind)?, |pair| {
+        let pattern = gpu.pattern();
+        let (source, target) = (
+            pair.from.place(kind, Size::PAGE)?,
+            pair.to.place(kind, Size::PAGE)?,
+        );
+        let from = source.bytes()?.slice(7, LEN);
+        let to = target.bytes()?.slice(2001, LEN + 2 * 64).inside_guards(64);
+        pair.from.copy_writes(&from, pattern)?;
+        pair.to.poison(&to)?;
+
+        pair.to.queue().copy(&to, &from, &[])?.wait()?;
+
+        pair.to.copy_sees(&to, pattern)?;
+        pair.to.guards_intact(&to)
+    })
+}
+
+/// A migration is a copy: the source keeps its data, and what becomes of the source afterwards,
+/// its release included, does not touch the target.
+#[case(rule = claim_rule(kind), needs = [Kernels])]
+fn leaves_two_objects(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
+    Pair::each(&migratable(gpu, kind)?, |pair| {
+        let (copied, later) = (gpu.pattern(), gpu.pattern());
+        let (source, target) = source_and_target(pair, kind, Size::PAGE, copied)?;
+        pair.transfer(Class::Migratable, &source, &target)?;
+
+        source.seen_on(&pair.from, copied)?;
+        source.written_on(&pair.from, later)?;
+        source.release()?;
+
+        target.seen_on(&pair.to, copied)
+    })
+}
+
+/// The same two objects migrate again and again, and each time the latest data arrives.
+#[case(rule = claim_rule(kind), needs = [Kernels])]
+fn moves_each_rewrite(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
+    Pair::each(&farthest(gpu, kind)?, |pair| {
+        let (source, target) = (
+            pair.from.place(kind, Size::SMALL)?,
+            pair.to.place(kind, Size::SMALL)?,
+        );
+        rounds(4, || {
+            let pattern = gpu.pattern();
+            source.written_on(&pair.from, pattern)?;
+            pair.transfer(Class::Migratable, &source, &target)?;
+            target.seen_on(&pair.to, pattern)
+        })
+    })
+}
+
+/// Images arrive whole whatever their rows' padding: one pixel, one row, one column, odd and even.
+#[case(rule = CLAIM_HOLDS, needs = [Kernels])]
+fn moves_every_shape(
+    gpu: &Device,
+    #[each([Shape(1, 1), Shape(1000, 1), Shape(1, 300), Shape(37, 19), Shape(256, 256)])]
+    shape: Shape,
+) -> Outcome {
+    Pair::each(&farthest(gpu, MemoryKind::Image)?, |pair| {
+        let pattern = gpu.pattern();
+        let source = Object::Image(pair.from.hinted_image(shape)?);
+        let target = Object::Image(pair.to.hinted_image(shape)?);
+        source.written_on(&pair.from, pattern)?;
+
+        pair.transfer(Class::Migratable, &source, &target)?;
+
+        target.seen_on(&pair.to, pattern)?;
+        target.read_on(&pair.to, pattern)
+    })
+}
+
+/// A run of pixels from the middle of an image arrives in a smaller image.
+#[case(rule = CLAIM_HOLDS, needs = [Kernels, Images])]
+fn moves_a_region(gpu: &Device) -> Outcome {
+    let (width, x, y) = (37, 5, 11);
+    Pair::each(&migratable(gpu, MemoryKind::Image)?, |pair| {
+        let pattern = gpu.pattern();
+        let (source, target) = (
+            pair.from.hinted_image(Shape(width, 19))?,
+            pair.to.hinted_image(Shape(23, 1))?,
+        );
+        pair.from
+            .queue()
+            .start_paint(&source, pattern, &[])?
+            .finish()?;
+
+        pair.to
+            .queue()
+            .copy_image(&target, &source, (x, y), &[])?
+            .wait()?;
+
+        let from_there = pattern.skip_words(u64::from(4 * (y * width + x)));
+        pair.to
+            .queue()
+            .start_inspect(&target, from_there, &[])?
+            .finish()
+    })
+}
+
+/// A gate holds the kernel that writes the source, and only the wait list orders the copy after
+/// it. Events do not cross contexts, so between two the copy runs on the source's side.
+#[case(rule = MIGRATION_ORDER, needs = [Gate])]
+fn honours_its_wait_list(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
+    Pair::each(&migratable(gpu, kind)?, |pair| {
+        let (old, new) = (gpu.pattern(), gpu.pattern());
+        let (source, target) = source_and_target(pair, kind, Size::PAGE, old)?;
+        let writer = pair.from.new_queue()?;
+        let copier = if pair.in_one_context() {
+            &pair.to
+        } else {
+            &pair.from
+        };
+
+        let gate = writer.gate()?;
+        let write = source.start_write(&writer, new, &[])?;
+        let copied =
+            gate.open_after(|| source.copy_to(&target, &copier.queue(), &[write.event()]))?;
+
+        copied.wait()?;
+        target.seen_on(&pair.to, new)?;
+        write.finish()
+    })
+}
+
+/// A gate holds the copy, and only its event orders the kernel that reads the target.
+#[case(rule = MIGRATION_ORDER, needs = [Gate])]
+fn orders_the_reader(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
+    let mut pairs = migratable(gpu, kind)?;
+    pairs.retain(Pair::in_one_context);
+    Pair::each(&pairs, |pair| {
+        let (old, new) = (gpu.pattern(), gpu.pattern());
+        let (source, target) = source_and_target(pair, kind, Size::PAGE, new)?;
+        target.written_on(&pair.to, old)?;
+        let copier = pair.from.new_queue()?;
+
+        let check = copier.gate()?.open_after(|| {
+            let copied = source.copy_to(&target, &copier, &[])?;
+            target.start_check(&pair.to.queue(), new, &[&copied])
+        })?;
+
+        check.finish()
+    })
+}
+
+/// Making two objects, migrating between them and releasing them, over and over, leaks nothing.
+#[case(rule = NO_LEAK, needs = [Kernels])]
+fn cycles_leak_nothing(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
+    Pair::each(&farthest(gpu, kind)?, |pair| {
+        expect_no_leak(&[gpu], 32, || {
+            let (source, target) = (
+                pair.from.place(kind, Size::PAGE)?,
+                pair.to.place(kind, Size::PAGE)?,
+            );
+            pair.transfer(Class::Migratable, &source, &target)
+        })
+    })
+}

@@ -1,0 +1,174 @@
+//! One device's access to another's device USM. In a link, `to` is the command device.
+
+use super::rules::*;
+use crate::prelude::*;
+
+/// The query's answer for each pair of devices around the target.
+fn answers(gpu: &Device) -> Outcome<Vec<bool>> {
+    gpu.pairs(Pairing::TwoDevices)?
+        .iter()
+        .map(Pair::is_peer_link)
+        .collect()
+}
+
+/// Expects kernels on the command device to read and write `memory`, which is the other's.
+#[track_caller]
+fn uses_directly(link: &Pair, memory: &Usm) -> Outcome {
+    let (there, back) = (link.to.pattern(), link.to.pattern());
+    link.from.kernel_writes(memory, there)?;
+    link.to.kernel_sees(memory, there)?;
+    link.to.queue().start_write(memory, back, &[])?.finish()?;
+    link.from.kernel_sees(memory, back)?;
+    link.from.guards_intact(memory)
+}
+
+/// Each query says that its answer is an `int`, and the answer is 0 or 1.
+#[case(rule = PEER_QUERY, needs = [PeerAccess, SecondDevice])]
+fn query_answers_an_int(gpu: &Device) -> Outcome {
+    Pair::each(&gpu.pairs(Pairing::TwoDevices)?, |pair| {
+        let name = UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT;
+        let answer = pair.peer_info(name, size_of::<i32>())?;
+        expect!(matches!(answer, 0 | 1), "{name:?} is {answer:#x}");
+        expect_eq!(
+            pair.peer_info_size(name)?,
+            size_of::<i32>(),
+            "the size of {name:?}"
+        );
+        Ok(())
+    })
+}
+
+/// The query tells what is possible, not what is on, so enabling and disabling change no answer.
+#[case(rule = PEER_QUERY, needs = [PeerLink])]
+fn query_ignores_the_state(gpu: &Device) -> Outcome {
+    let before = answers(gpu)?;
+    Pair::each(&gpu.peer_links()?, |link| {
+        let access = link.enable_peer_access()?;
+        expect_eq!(
+            &answers(gpu)?,
+            &before,
+            "with access on, the list of answers"
+        );
+        access.disable()?;
+        expect_eq!(
+            &answers(gpu)?,
+            &before,
+            "with access off again, the list of answers"
+        );
+        Ok(())
+    })
+}
+
+/// Access covers memory that was allocated before it was enabled.
+#[case(rule = PEER_ACCESS, needs = [Kernels, DeviceUsm, PeerLink])]
+fn covers_earlier_allocations(
+    gpu: &Device,
+    #[each([Size::PAGE, Size::HUGE_PAGE])] size: Size,
+) -> Outcome {
+    Pair::each(&gpu.peer_links()?, |link| {
+        let memory = link.from.device_usm(size)?;
+        let access = link.enable_peer_access()?;
+        uses_directly(&access, &memory)
+    })
+}
+
+/// Access covers memory that is allocated after it was enabled.
+#[case(rule = PEER_ACCESS, needs = [Kernels, DeviceUsm, PeerLink])]
+fn covers_later_allocations(
+    gpu: &Device,
+    #[each([Size::PAGE, Size::HUGE_PAGE])] size: Size,
+) -> Outcome {
+    Pair::each(&gpu.peer_links()?, |link| {
+        let access = link.enable_peer_access()?;
+        uses_directly(&access, &link.from.device_usm(size)?)
+    })
+}
+
+/// The host is the witness for both directions, each time by a copy that stays off the link. A
+/// link that garbles the same way in both directions would pass a round trip.
+#[case(rule = PEER_ACCESS, needs = [Kernels, DeviceUsm, PeerLink])]
+fn delivers_what_the_host_sees(gpu: &Device) -> Outcome {
+    Pair::each(&gpu.peer_links()?, |link| {
+        let (there, back) = (gpu.pattern(), gpu.pattern());
+        let memory = link.from.device_usm(Size::SMALL)?;
+        let _access = link.enable_peer_access()?;
+
+        link.from.copy_writes(&memory, there)?;
+        link.to.kernel_sees(&memory, there)?;
+
+        link.to.queue().start_write(&memory, back, &[])?.finish()?;
+        link.from.copy_sees(&memory, back)
+    })
+}
+
+/// A kernel on the command device follows a stored pointer into the peer's memory.
+#[case(rule = PEER_ACCESS, needs = [Kernels, DeviceUsm, PeerLink])]
+fn covers_stored_pointers(gpu: &Device) -> Outcome {
+    Pair::each(&gpu.peer_links()?, |link| {
+        let (pattern, memory) = (gpu.pattern(), link.from.device_usm(Size::SMALL)?);
+        link.from.kernel_writes(&memory, pattern)?;
+        let _access = link.enable_peer_access()?;
+
+        link.to.kernel_sees_indirectly(&memory, pattern)
+    })
+}
+
+/// Where the query answers yes one way and no the other, the way that it names is the one that
+/// works. A query with its arguments swapped names the other.
+#[case(rule = PEER_ACCESS, needs = [Kernels, DeviceUsm, OneWayPeerLink])]
+fn one_way_link_runs_as_the_query_says(gpu: &Device) -> Outcome {
+    let mut one_way = gpu.peer_links()?;
+    one_way.retain(|link| link.reversed().is_peer_link() == Ok(false));
+    Pair::each(&one_way, |link| {
+        let access = link.enable_peer_access()?;
+        uses_directly(&access, &link.from.device_usm(Size::SMALL)?)
+    })
+}
+
+/// Access can be enabled again after it was disabled, and the owner's own use is never disturbed.
+#[case(rule = PEER_ACCESS, needs = [Kernels, DeviceUsm, PeerLink])]
+fn enables_again(gpu: &Device) -> Outcome {
+    Pair::each(&gpu.peer_links()?, |link| {
+        let memory = link.from.device_usm(Size::SMALL)?;
+        rounds(3, || {
+            let pattern = gpu.pattern();
+            let access = link.enable_peer_access()?;
+            uses_directly(&access, &memory)?;
+            link.to
+                .queue()
+                .start_write(&memory, pattern, &[])?
+                .finish()?;
+            access.disable()?;
+            link.from
+                .kernel_sees(&memory, pattern)
+                .during("after disabling")
+        })
+    })
+}
+
+/// Device USM is copied between every two devices with access off, and where a link exists also
+/// with it on, and off again.
+#[case(rule = COPY_NEEDS_NO_PEER_ACCESS, needs = [Kernels, DeviceUsm, SecondDevice])]
+fn copies_work_in_every_state(gpu: &Device) -> Outcome {
+    let copies =
+        |pair: &Pair| pair.reaches_by(Class::Migratable, MemoryKind::DeviceUsm, Size::PAGE);
+    Pair::each(&gpu.pairs(Pairing::TwoDevices)?, |pair| {
+        copies(pair).during("before enabling peer access")?;
+        if pair.is_peer_link()? {
+            let access = pair.enable_peer_access()?;
+            copies(pair).during("with peer access")?;
+            access.disable()?;
+            copies(pair).during("after disabling peer access")?;
+        }
+        Ok(())
+    })
+}
+
+/// Turning access on and off, with memory alive, leaks nothing.
+#[case(rule = NO_LEAK, needs = [DeviceUsm, PeerLink])]
+fn cycles_leak_nothing(gpu: &Device) -> Outcome {
+    Pair::each(&gpu.peer_links()?, |link| {
+        let _memory = link.from.device_usm(Size::SMALL)?;
+        expect_no_leak(&[gpu], 32, || link.enable_peer_access()?.disable())
+    })
+}

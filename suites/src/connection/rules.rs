@@ -1,0 +1,89 @@
+//! What is promised between two endpoints, and by whom.
+
+use crate::prelude::*;
+use crate::sources::{ur_commit, ur_spec};
+
+const PROPOSAL: &str = "https://github.com/oneapi-src/unified-runtime/issues/53";
+const GUIDE: &str = ur_spec!("PROG.rst");
+const ENQUEUE: &str = ur_spec!("enqueue.yml");
+const PEER_CALLS: &str = ur_spec!("exp-usm-p2p.yml");
+const CONTEXT_COPY_CALL: &str = ur_spec!("exp-usm-context-memcpy.yml");
+const COPY_WITHOUT_PEER_ACCESS: &str = ur_commit!("dbe37fe3277a834e3c868ba0738d54ebcc475370");
+
+rule! {
+    /// A buffer or an image reaches another endpoint by the route that its class names. Where the
+    /// library declares none, the class is what UR promises: UNIFIED within a context, else NONE.
+    pub CLAIM_HOLDS = "connection.claim-holds", Spec, GUIDE, PROPOSAL;
+
+    /// Device USM reaches another endpoint by the route that its class names. Where the library
+    /// declares none, it is UNIFIED with peer access, MIGRATABLE within a context, else NONE.
+    pub USM_CLAIM_HOLDS = "connection.usm-claim-holds", Design, PEER_CALLS, COPY_WITHOUT_PEER_ACCESS;
+
+    /// A copy between endpoints waits for its wait list, and its event is done only when the data
+    /// has arrived.
+    pub MIGRATION_ORDER = "connection.migration-order", Spec, ENQUEUE;
+
+    /// A plain buffer or image works on every device of its context, with or without peer access.
+    pub CONTEXT_WIDE = "connection.context-wide", Spec, GUIDE,
+        ur_commit!("6408d231e1046c2f918937715573f7830ea67e4e");
+
+    /// When a runtime moves a plain buffer or image to another device, it first waits for the wait
+    /// list of the command that needs it there.
+    pub CONTEXT_WIDE_ORDER = "connection.context-wide-order", Spec, GUIDE,
+        ur_commit!("daf52a475e1b7e8ed2c9be603b2f03ecf218a759");
+
+    /// Moving memory between endpoints, and turning peer access on and off, leak nothing.
+    pub NO_LEAK = "connection.no-leak", Hygiene;
+
+    /// An endpoint is UNIFIED with itself, and no pair within a context is NONE.
+    pub LEAST_CLASS = "connection.least-class", Reference, PROPOSAL;
+
+    /// A declared class depends only on the two endpoints, the kind of memory and peer access.
+    pub STABLE = "connection.stable", Reference, PROPOSAL;
+
+    /// Enabling peer access makes device USM UNIFIED for that ordered pair, disabling it undoes
+    /// that, and neither changes any other class.
+    pub CLASS_FOLLOWS_PEER_ACCESS = "connection.class-follows-peer-access", Reference, PROPOSAL;
+
+    /// The peer query answers 0 or 1 for an ordered pair, whether or not access is enabled.
+    pub PEER_QUERY = "connection.peer-query", Spec, PEER_CALLS;
+
+    /// Where the query says so, peer access can be enabled, and until it is disabled kernels on the
+    /// command device read and write the peer's device USM.
+    pub PEER_ACCESS = "connection.peer-access", Spec, PEER_CALLS,
+        ur_commit!("1858feaa2d4b58dfc2387723ad660f67cfbca12b");
+
+    /// Device USM can be copied between the devices of a context whether or not peer access is on.
+    pub COPY_NEEDS_NO_PEER_ACCESS = "connection.copy-needs-no-peer-access", Design, COPY_WITHOUT_PEER_ACCESS;
+
+    /// `urUSMContextMemcpyExp` copies between any USM of its context, and is done when it returns.
+    pub CONTEXT_COPY = "connection.context-copy", Spec, CONTEXT_COPY_CALL,
+        ur_commit!("01b3ef56a1a673b2b4c34088b78d74492c8b39f1");
+
+    /// With parameter validation on, the peer calls and the context copy refuse null arguments and
+    /// wrong sizes with the specified errors.
+    pub VALIDATED_ARGUMENTS = "connection.validated-arguments", Spec, PEER_CALLS, CONTEXT_COPY_CALL;
+
+    /// The connection query and the hinted constructors refuse null arguments, an unknown kind of
+    /// memory, and a device outside its context.
+    pub EXTENSION_ARGUMENTS = "connection.extension-arguments", Reference;
+
+    /// A direct copy across NONE is refused, and leaves both objects as they were.
+    pub NONE_IS_REFUSED = "connection.none-is-refused", Reference, PROPOSAL;
+
+    /// Nothing says what happens when memory is used beyond its class.
+    pub BEYOND_THE_CLAIM = "connection.beyond-the-claim", Unspecified, PROPOSAL;
+
+    /// Nothing says what enabling peer access answers when it is on or impossible, or disabling it
+    /// when it is off.
+    pub PEER_STATE = "connection.peer-state", Unspecified, PEER_CALLS;
+}
+
+/// The rule that holds a claim about `kind` to account.
+pub(crate) fn claim_rule(kind: MemoryKind) -> Rule {
+    if kind == MemoryKind::DeviceUsm {
+        USM_CLAIM_HOLDS
+    } else {
+        CLAIM_HOLDS
+    }
+}

@@ -1,0 +1,89 @@
+//! What nobody promises. These cases record what happens, so that a change shows between runs.
+
+use super::rules::*;
+use crate::prelude::*;
+
+/// The first of `pairs`: a probe may lose the device, and then a second would tell nothing.
+fn first(pairs: Vec<Pair>) -> Outcome<Pair> {
+    pairs
+        .into_iter()
+        .next()
+        .ok_or_else(|| Failure::skip("no pair of endpoints here is unconnected enough"))
+}
+
+/// Whether a kernel can use memory on an endpoint that is not claimed to be UNIFIED with it. A
+/// backend that places hinted objects need not make them work across its context.
+#[case(rule = BEYOND_THE_CLAIM, needs = [Kernels], undefined)]
+fn kernel_beyond_unified(
+    gpu: &Device,
+    #[each(MemoryKind::ALL)] kind: MemoryKind,
+) -> Outcome<Observation> {
+    let pair = first(gpu.pairs_claiming(kind, |class| class < Class::Unified)?)?;
+
+    let outcome = pair.reaches_by(Class::Unified, kind, Size::PAGE);
+
+    // The rest of a failure's text holds data, which changes with the seed.
+    let seen = match outcome {
+        Ok(()) => Observation::new("it works"),
+        Err(failure) if failure.code().is_some() => Observation(failure.found),
+        Err(_) => Observation::new("no call fails, but the data is wrong"),
+    };
+    Ok(Observation(format!("{pair}: {seen}")))
+}
+
+/// What a kernel reads in a peer's memory once access has been disabled.
+#[case(rule = BEYOND_THE_CLAIM, needs = [Kernels, DeviceUsm, PeerLink], undefined)]
+fn kernel_after_disabling(gpu: &Device) -> Outcome<Observation> {
+    let (link, pattern) = (first(gpu.peer_links()?)?, gpu.pattern());
+    let memory = link.from.device_usm(Size::PAGE)?;
+    link.from.kernel_writes(&memory, pattern)?;
+    let access = link.enable_peer_access()?;
+    link.to.kernel_sees(&memory, pattern)?;
+
+    access.disable()?;
+
+    Ok(link.to.kernel_reading(&memory, pattern, None)?.into())
+}
+
+/// What a second Enable answers, and whether it then takes a second Disable.
+#[case(rule = PEER_STATE, needs = [PeerLink])]
+fn enabling_twice(gpu: &Device) -> Outcome<Observation> {
+    let link = first(gpu.peer_links()?)?;
+    let once = link.enable_peer_access()?;
+
+    match link.enable_peer_access() {
+        Ok(twice) => {
+            twice.disable()?;
+            Ok(Observation(format!(
+                "accepted; a second Disable is {}",
+                Observation::of_call(once.disable())?
+            )))
+        }
+        refused => Observation::of_call(refused),
+    }
+}
+
+/// What Disable answers when access is off.
+#[case(rule = PEER_STATE, needs = [PeerLink])]
+fn disabling_when_off(gpu: &Device) -> Outcome<Observation> {
+    Observation::of_call(first(gpu.peer_links()?)?.disable_peer_access())
+}
+
+/// What Enable answers against the direction of a one-way link.
+#[case(rule = PEER_STATE, needs = [OneWayPeerLink])]
+fn enabling_without_a_link(gpu: &Device) -> Outcome<Observation> {
+    let mut against: Vec<_> = gpu.peer_links()?.iter().map(Pair::reversed).collect();
+    against.retain(|pair| pair.is_peer_link() == Ok(false));
+    Observation::of_call(
+        first(against)?
+            .enable_peer_access()
+            .and_then(PeerAccess::disable),
+    )
+}
+
+/// What Enable answers for a device and itself.
+#[case(rule = PEER_STATE, needs = [PeerAccess])]
+fn enabling_itself(gpu: &Device) -> Outcome<Observation> {
+    let itself = first(gpu.pairs(Pairing::SameEndpoint)?)?;
+    Observation::of_call(itself.enable_peer_access().and_then(PeerAccess::disable))
+}

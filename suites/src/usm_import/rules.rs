@@ -1,0 +1,148 @@
+//! What is promised of host memory that a device uses, and by whom.
+
+use crate::prelude::*;
+use crate::sources::{sycl_extension, ur_commit, ur_spec};
+
+const USM: &str = ur_spec!("usm.yml");
+const ENQUEUE: &str = ur_spec!("enqueue.yml");
+const MEMORY: &str = ur_spec!("memory.yml");
+const IMPORT: &str = ur_spec!("EXP-USM-IMPORT-RELEASE.rst");
+const REGISTER: &str = ur_spec!("EXP-USM-HOST-ALLOC-REGISTER.rst");
+const REGISTER_CALLS: &str = ur_spec!("exp-usm-host-alloc-register.yml");
+const SYCL_REGISTER: &str = sycl_extension!("sycl_ext_oneapi_register_host_memory");
+const SYCL_IMPORT: &str = sycl_extension!("sycl_ext_oneapi_copy_optimize");
+const NATIVE_FLAG: &str = "https://github.com/intel/compute-runtime/blob/master/level_zero/include/level_zero/driver_experimental/zex_memory.h";
+const ZERO_REPORT: &str = "https://github.com/oneapi-src/unified-runtime/issues/2848";
+
+rule! {
+    /// A kernel and the host see each other's writes to host USM and to shared USM.
+    pub USM_VISIBLE = "import.usm-visible", Spec, USM;
+
+    /// A kernel sees the host's data in a registered range, and the host sees the kernel's.
+    pub REGISTER_VISIBLE = "import.register-visible", Spec, REGISTER, SYCL_REGISTER;
+
+    /// Where Level Zero's driver takes `ZEX_HOST_MEM_ALLOC_FLAG_USE_HOST_PTR`, kernels, copies and
+    /// fills that go through UR use the application's own memory.
+    pub NATIVE_VISIBLE = "import.native-visible", Design, NATIVE_FLAG, ZERO_REPORT;
+
+    /// On a device that reports system shared USM, kernels and fills use plain heap memory.
+    pub SYSTEM_VISIBLE = "import.system-visible", Spec, ur_spec!("device.yml");
+
+    /// Registration makes no copy: the device uses the very pages that the host has mapped.
+    pub REGISTER_ZERO_COPY = "import.register-zero-copy", Spec, REGISTER;
+
+    /// A range that is registered READ_ONLY can be read by kernels and copies, even if the host
+    /// has mapped it read-only.
+    pub REGISTER_READ_ONLY = "import.register-read-only", Spec, REGISTER_CALLS, SYCL_REGISTER;
+
+    /// Every pointer into a registered range is host USM to the allocation queries, for as long as
+    /// it is registered and no longer.
+    pub REGISTER_INFO = "import.register-info", Design, SYCL_REGISTER,
+        ur_commit!("d6067ab14f01fb5b037e2fc2457ab9d733bbdda8");
+
+    /// Copies and fills write exactly the bytes that they are given, in USM or a registered range.
+    pub USM_COPIES = "import.usm-copies", Spec, ENQUEUE, REGISTER;
+
+    /// Copies and fills write exactly the bytes that they are given, in an imported range.
+    pub IMPORT_COPIES = "import.import-copies", Spec, IMPORT, ENQUEUE;
+
+    /// Copies to and from plain heap memory work, before any import and after its release.
+    pub HEAP_COPIES = "import.heap-copies", Design, SYCL_IMPORT;
+
+    /// A copy waits for its wait list, and moves what the memory holds then.
+    pub COPY_ORDER = "import.copy-order", Spec, ENQUEUE;
+
+    /// Importing or registering memory, and undoing that, changes none of its data and leaves it
+    /// the application's.
+    pub DATA_SURVIVES = "import.data-survives", Design, SYCL_REGISTER, SYCL_IMPORT;
+
+    /// A release is complete: the range, or new memory at its address, can be given to the
+    /// runtime again, which then uses what is there now.
+    pub RELEASE_FORGETS = "import.release-forgets", Design, SYCL_REGISTER, SYCL_IMPORT;
+
+    /// Ranges that do not overlap are independent, however close they lie.
+    pub RANGES_INDEPENDENT = "import.ranges-independent", Design, SYCL_REGISTER, SYCL_IMPORT;
+
+    /// Imports and registrations that were undone or refused leave nothing behind.
+    pub NO_LEAK = "import.no-leak", Hygiene;
+
+    /// Several threads may import and register ranges of their own in one context.
+    pub THREADS = "import.threads", Reference;
+
+    /// With parameter validation on, a null context or pointer is refused with
+    /// INVALID_NULL_HANDLE or INVALID_NULL_POINTER, and an unknown flag with INVALID_ENUMERATION.
+    pub VALIDATED_ARGUMENTS = "import.validated-arguments", Spec, REGISTER_CALLS,
+        ur_spec!("exp-usm-import-release.yml");
+
+    /// Register refuses a size that is zero or not a whole number of pages.
+    pub REGISTER_SIZE = "import.register-size", Spec, REGISTER_CALLS;
+
+    /// Register refuses an unaligned pointer, and a range that wraps around the address space,
+    /// with INVALID_VALUE.
+    pub REGISTER_RANGE = "import.register-range", Design,
+        ur_commit!("144a62a8ad6807c358d2e08a9057d0c987e51293");
+
+    /// Unregister refuses a pointer that is not registered with INVALID_VALUE.
+    pub UNREGISTER_UNKNOWN = "import.unregister-unknown", Spec, REGISTER_CALLS;
+
+    /// A buffer made from a host pointer starts with that memory's data, however it is aligned.
+    pub BUFFER_FROM_HOST = "import.buffer-from-host", Spec, MEMORY,
+        "https://github.com/intel/llvm/pull/23050";
+
+    /// Mapping part of a buffer shows that part, and what the host writes there goes to that part.
+    pub BUFFER_MAP = "import.buffer-map", Spec, ENQUEUE;
+
+    /// What is written through a map of a USE_HOST_POINTER buffer is in the host's array after the
+    /// buffer is released.
+    pub BUFFER_WRITE_BACK = "import.buffer-write-back", Design,
+        ur_commit!("a92e638c8c7d6112d0fd3c441fa7c15ac132e7c3");
+
+    /// A map waits for its wait list, and for earlier work on its in-order queue.
+    pub MAP_ORDER = "import.map-order", Spec, ENQUEUE,
+        ur_commit!("b1a96ffae0a4b053156f8483fdee09142354ab95");
+
+    /// Import is an aid to copies. Nothing says what a kernel finds in an imported range.
+    pub IMPORT_KERNEL = "import.import-kernel", Unspecified, IMPORT, ZERO_REPORT;
+
+    /// Without system shared USM, nothing says what a kernel or a fill does with plain heap memory.
+    pub HEAP_UNPROMISED = "import.heap-unpromised", Unspecified, ENQUEUE;
+
+    /// Import states no condition on size or alignment.
+    pub IMPORT_SHAPE = "import.import-shape", Unspecified, ur_spec!("exp-usm-import-release.yml");
+
+    /// Nothing says what becomes of ranges that overlap or repeat, of a copy that crosses a range's
+    /// end, or of a release that names no range's start.
+    pub RANGE_MISUSE = "import.range-misuse", Unspecified, SYCL_REGISTER, SYCL_IMPORT;
+}
+
+/// The rule that lets a kernel use memory that was got by `way`.
+pub(crate) fn kernel_rule(way: Way) -> Rule {
+    match way {
+        Way::SharedUsm | Way::HostUsm => USM_VISIBLE,
+        Way::Register => REGISTER_VISIBLE,
+        Way::Native => NATIVE_VISIBLE,
+        Way::System => SYSTEM_VISIBLE,
+        Way::Import => IMPORT_KERNEL,
+        Way::Heap => HEAP_UNPROMISED,
+    }
+}
+
+/// The rule that lets a copy or a fill use memory that was got by `way`.
+pub(crate) fn copy_rule(way: Way) -> Rule {
+    match way {
+        Way::SharedUsm | Way::HostUsm | Way::Register => USM_COPIES,
+        Way::Native => NATIVE_VISIBLE,
+        Way::System => SYSTEM_VISIBLE,
+        Way::Import => IMPORT_COPIES,
+        Way::Heap => HEAP_COPIES,
+    }
+}
+
+/// The rule for the most that `way` promises.
+pub(crate) fn access_rule(way: Way) -> Rule {
+    if way.serves_kernels() {
+        kernel_rule(way)
+    } else {
+        copy_rule(way)
+    }
+}
