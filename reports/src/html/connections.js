@@ -22,9 +22,20 @@ function connectionCell(link) {
 function connectionGrid(memory, links) {
   const endpoints = [...new Set(links.flatMap((link) => [link.from, link.to]))].sort();
   // Where several cases measured a pair, the worst measurement stands.
-  const byPair = new Map(links.toSorted((a, b) => surplus(b) - surplus(a)).map((link) => [`${link.from}\n${link.to}`, link]));
-  const head = h("tr", h("th.muted", "from ↓  to →"), endpoints.map((to) => h("th.column", { scope: "col" }, h("span", to))));
-  const row = (from) => h("tr", h("th", { scope: "row" }, from), endpoints.map((to) => connectionCell(byPair.get(`${from}\n${to}`))));
+  const byPair = new Map(
+    links.toSorted((a, b) => surplus(b) - surplus(a)).map((link) => [`${link.from}\n${link.to}`, link]),
+  );
+  const head = h(
+    "tr",
+    h("th.muted", "from ↓  to →"),
+    endpoints.map((to) => h("th.column", { scope: "col" }, h("span", to))),
+  );
+  const row = (from) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, from),
+      endpoints.map((to) => connectionCell(byPair.get(`${from}\n${to}`))),
+    );
   return h("figure.panel", h("figcaption", memory), h("table.pairs", head, endpoints.map(row)));
 }
 
@@ -35,14 +46,27 @@ function connections() {
   });
   if (!links.length) return null;
   const isBroken = (group) => group.some((link) => surplus(link) < 0);
-  const byTarget = [...groupBy(links, (link) => link.result.target).values()].sort((a, b) => isBroken(b) - isBroken(a) || b.length - a.length);
+  const byTarget = [...groupBy(links, (link) => link.result.target).values()].sort(
+    (a, b) => isBroken(b) - isBroken(a) || b.length - a.length,
+  );
   const grids = h("div.figures");
-  const show = (index) => replace(grids, [...groupBy(byTarget[index], (link) => link.memory)].sort().map(([memory, group]) => connectionGrid(memory, group)));
+  const show = (index) =>
+    replace(
+      grids,
+      [...groupBy(byTarget[index], (link) => link.memory)]
+        .sort()
+        .map(([memory, group]) => connectionGrid(memory, group)),
+    );
   show(0);
-  const options = byTarget.map((group, index) => [index, group[0].result.target.id + (isBroken(group) ? " (claims too much)" : "")]);
+  const options = byTarget.map((group, index) => [
+    index,
+    group[0].result.target.id + (isBroken(group) ? " (claims too much)" : ""),
+  ]);
   const legend = h(
     "p.legend",
-    CLASSES.toReversed().map((name) => h("span", h(`span.pair.${name}`, letter(name)), `${name}: ${CLASS_MEANINGS[name]}`)),
+    CLASSES.toReversed().map((name) =>
+      h("span", h(`span.pair.${name}`, letter(name)), `${name}: ${CLASS_MEANINGS[name]}`),
+    ),
     h("span", h("span.pair.regression", "U→M"), "claimed, then measured"),
     h("span", h("span.pair.none.derived", " "), "derived from UR's promises, not declared"),
   );

@@ -37,14 +37,20 @@ function replace(element, ...children) {
 
 /** Text in which web addresses are links. */
 const linked = (text) =>
-  text.split(/(https?:\/\/[\w./#?=&%:~+-]*[\w/])/).map((part, index) => (index % 2 ? h("a", { href: part, rel: "noreferrer" }, part) : part));
+  text
+    .split(/(https?:\/\/[\w./#?=&%:~+-]*[\w/])/)
+    .map((part, index) => (index % 2 ? h("a", { href: part, rel: "noreferrer" }, part) : part));
 
 /** Draws `step` items into `list`, and returns a button for the next ones. */
 function paged(list, items, step, draw) {
   let shown = 0;
   const button = h("button.more", { click: more });
   function more() {
-    fill(list, {}, items.slice(shown, shown + step).map((item, index) => draw(item, shown + index)));
+    fill(
+      list,
+      {},
+      items.slice(shown, shown + step).map((item, index) => draw(item, shown + index)),
+    );
     shown += step;
     button.hidden = shown >= items.length;
     button.textContent = `Show more (${number(items.length - shown)} left)`;
@@ -55,12 +61,43 @@ function paged(list, items, step, draw) {
 
 function table(header, items, step, drawCells) {
   const body = h("tbody");
-  const more = paged(body, items, step, (item) => h("tr", drawCells(item).map((cell) => (cell?.tagName === "TD" ? cell : h("td", cell)))));
-  return h("div.panel", h("div.scroll", h("table.list", h("thead", h("tr", header.map((name) => h("th", name)))), body)), more);
+  const more = paged(body, items, step, (item) =>
+    h(
+      "tr",
+      drawCells(item).map((cell) => (cell?.tagName === "TD" ? cell : h("td", cell))),
+    ),
+  );
+  return h(
+    "div.panel",
+    h(
+      "div.scroll",
+      h(
+        "table.list",
+        h(
+          "thead",
+          h(
+            "tr",
+            header.map((name) => h("th", name)),
+          ),
+        ),
+        body,
+      ),
+    ),
+    more,
+  );
 }
 
 const select = (label, options, change) =>
-  h("select", { "aria-label": label, change: (event) => change(event.target.value) }, options.map(([value, text]) => h("option", { value }, text)));
+  h(
+    "select",
+    { "aria-label": label, change: (event) => change(event.target.value) },
+    options.map(([value, text]) => h("option", { value }, text)),
+  );
+
+/** Marks one of a row of tabs as the chosen one. */
+function press(tabs, chosen) {
+  for (const [position, tab] of [...tabs.children].entries()) tab.setAttribute("aria-pressed", position === chosen);
+}
 
 function groupBy(items, key) {
   const groups = new Map();
@@ -74,12 +111,30 @@ function groupBy(items, key) {
 
 const number = (value) => value.toLocaleString("en");
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-const date = (seconds) => (seconds > 0 && seconds < 1e11 ? `${new Date(seconds * 1000).toISOString().slice(0, 16).replace("T", " ")} UTC` : "");
+const date = (seconds) =>
+  seconds > 0 && seconds < 1e11 ? `${new Date(seconds * 1000).toISOString().slice(0, 16).replace("T", " ")} UTC` : "";
 
 function scaled(value, scales) {
   const [scale, unit] = scales.findLast(([scale]) => value >= scale) ?? scales[0];
   return `${Number((value / scale).toPrecision(3))} ${unit}`;
 }
-const duration = (seconds) => scaled(seconds, [[1e-9, "ns"], [1e-6, "µs"], [1e-3, "ms"], [1, "s"]]);
-const bandwidth = (rate) => scaled(rate, [[1e3, "kB/s"], [1e6, "MB/s"], [1e9, "GB/s"]]);
-const size = (bytes) => scaled(bytes, [[1, "B"], [2 ** 10, "KiB"], [2 ** 20, "MiB"], [2 ** 30, "GiB"]]);
+const duration = (seconds) =>
+  scaled(seconds, [
+    [1e-9, "ns"],
+    [1e-6, "µs"],
+    [1e-3, "ms"],
+    [1, "s"],
+  ]);
+const bandwidth = (rate) =>
+  scaled(rate, [
+    [1e3, "kB/s"],
+    [1e6, "MB/s"],
+    [1e9, "GB/s"],
+  ]);
+const size = (bytes) =>
+  scaled(bytes, [
+    [1, "B"],
+    [2 ** 10, "KiB"],
+    [2 ** 20, "MiB"],
+    [2 ** 30, "GiB"],
+  ]);

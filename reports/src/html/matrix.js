@@ -2,6 +2,8 @@
 
 const ROWS_AT_ONCE = 60;
 const COLUMNS_AT_ONCE = 60;
+/** Up to this many targets have room for names that are not turned on their side. */
+const UPRIGHT_COLUMNS = 8;
 const GLYPHS = { pass: "✓", fail: "✕", crash: "!", timeout: "T", flaky: "~", skip: "–", observed: "○" };
 
 const NO_FILTER = { text: "", target: "", suite: "", show: "" };
@@ -34,21 +36,41 @@ function filtered() {
     };
   };
   const [inTarget, inResult] = [hasWords(filter.target), hasWords(filter.text)];
-  const columns = targets.filter((target) => inTarget(() => `${target.id} ${target.device} ${target.driver} ${target.machine} ${target.ur_release}`));
+  const columns = targets.filter((target) =>
+    inTarget(() => `${target.id} ${target.device} ${target.driver} ${target.machine} ${target.ur_release}`),
+  );
   const chosen = new Set(columns);
   const fits = (result) =>
-    chosen.has(result.target) && isShown(result) && (!filter.text || inResult(() => `${result.row.id} ${result.row.rule} ${result.reason}`));
-  return { columns, shownRows: rows.filter((row) => (!filter.suite || suiteOf(row) === filter.suite) && row.results.some(fits)) };
+    chosen.has(result.target) &&
+    isShown(result) &&
+    (!filter.text || inResult(() => `${result.row.id} ${result.row.rule} ${result.reason}`));
+  return {
+    columns,
+    shownRows: rows.filter((row) => (!filter.suite || suiteOf(row) === filter.suite) && row.results.some(fits)),
+  };
 }
 
 /** The head of a table with a column for each target, under its machine's name. */
 function targetHead(corner, columns) {
   const places = [...groupBy(columns, (target) => target.place)];
-  const name = (target) => h("th.column", { scope: "col", title: `${target.id}\n${target.device}${target.simulated ? " (simulated)" : ""}` }, h("span", target.local));
+  const isRoomy = columns.length <= UPRIGHT_COLUMNS;
+  const title = (target) => `${target.id}\n${target.device}${target.simulated ? " (simulated)" : ""}`;
+  const name = (target) =>
+    h(
+      "th.column",
+      { scope: "col", title: title(target) },
+      h("span", isRoomy ? target.local.replace(":", "\n") : target.local),
+    );
   const isGrouped = places.some(([place]) => place);
   return h(
-    "thead",
-    isGrouped && h("tr", h("th"), places.map(([place, members]) => h("th.place", { colspan: members.length, title: place }, h("span", place))), h("th")),
+    isRoomy ? "thead.roomy" : "thead",
+    isGrouped &&
+      h(
+        "tr",
+        h("th"),
+        places.map(([place, members]) => h("th.place", { colspan: members.length, title: place }, h("span", place))),
+        h("th"),
+      ),
     h("tr", h("th", corner), columns.map(name), h("th.rest")),
   );
 }
@@ -62,10 +84,19 @@ function matrixRow(row, columns) {
     result &&
     h(
       `button.cell.${result.tone}${result.change ? ".changed" : ""}`,
-      { click: () => openResult(result), title: `${result.status} on ${result.target.id}\n${result.reason}`, "aria-label": `${result.status} on ${result.target.id}` },
+      {
+        click: () => openResult(result),
+        title: `${result.status} on ${result.target.id}\n${result.reason}`,
+        "aria-label": `${result.status} on ${result.target.id}`,
+      },
       GLYPHS[result.status],
     );
-  return h("tr", h("th", { scope: "row" }, h("code", row.id)), columns.map((target) => h("td", cell(byTarget.get(target)))), h("td.rest", row.rule));
+  return h(
+    "tr",
+    h("th", { scope: "row" }, h("code", row.id)),
+    columns.map((target) => h("td", cell(byTarget.get(target)))),
+    h("td.rest", row.rule),
+  );
 }
 
 function drawMatrix(columnLimit = COLUMNS_AT_ONCE) {
@@ -76,9 +107,20 @@ function drawMatrix(columnLimit = COLUMNS_AT_ONCE) {
   const shown = byPlace(columns.filter((target) => kept.has(target)));
   const body = h("tbody");
   const more = paged(body, shownRows, ROWS_AT_ONCE, (row) => matrixRow(row, shown));
-  const moreColumns = h("button.more", { click: () => drawMatrix(columnLimit + COLUMNS_AT_ONCE) }, `Show more targets (${number(columns.length - shown.length)} left)`);
+  const moreColumns = h(
+    "button.more",
+    { click: () => drawMatrix(columnLimit + COLUMNS_AT_ONCE) },
+    `Show more targets (${number(columns.length - shown.length)} left)`,
+  );
   const corner = h("span", { role: "status" }, `${number(shownRows.length)} of ${count(rows.length, "case")}`);
-  replace(matrixBody, h("div.panel", h("div.scroll.tall", h("table.grid", targetHead(corner, shown), body), more), shown.length < columns.length && moreColumns));
+  replace(
+    matrixBody,
+    h(
+      "div.panel",
+      h("div.scroll.tall", h("table.grid", targetHead(corner, shown), body), more),
+      shown.length < columns.length && moreColumns,
+    ),
+  );
 }
 
 function matrix() {
@@ -87,12 +129,32 @@ function matrix() {
     filter[name] = value;
     drawMatrix();
   };
-  const search = (name, label) => h("input", { type: "search", placeholder: label, "aria-label": label, input: (event) => set(name)(event.target.value) });
-  const kinds = [...Object.entries(TONES), ...["fail", "crash", "timeout", "flaky"].map((status) => [status, status]), ["changed", "changed"]];
+  const search = (name, label) =>
+    h("input", {
+      type: "search",
+      placeholder: label,
+      "aria-label": label,
+      input: (event) => set(name)(event.target.value),
+    });
+  const kinds = [
+    ...Object.entries(TONES),
+    ...["fail", "crash", "timeout", "flaky"].map((status) => [status, status]),
+    ["changed", "changed"],
+  ];
   Object.assign(controls, {
     text: search("text", "Case, rule or message"),
     target: search("target", "Target, device or machine"),
-    suite: select("Suite", [["", "All suites"], ...[...new Set(rows.map(suiteOf))].sort().slice(0, 100).map((suite) => [suite, suite])], set("suite")),
+    suite: select(
+      "Suite",
+      [
+        ["", "All suites"],
+        ...[...new Set(rows.map(suiteOf))]
+          .sort()
+          .slice(0, 100)
+          .map((suite) => [suite, suite]),
+      ],
+      set("suite"),
+    ),
     show: select("Result", [["", "All results"], ...kinds], set("show")),
   });
   drawMatrix();

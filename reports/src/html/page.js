@@ -14,8 +14,16 @@ const sections = [
 
 document.title = `memcts: ${report.headline}`;
 document.body.append(
-  h("nav", h("b", "memcts"), sections.map(([id, title]) => h("a", { href: `#${id}` }, title))),
-  h("main", overview(), sections.map(([id, title, content]) => h("section", { id }, h("h2", title), content))),
+  h(
+    "nav",
+    h("b", "memcts"),
+    sections.map(([id, title]) => h("a", { href: `#${id}` }, title)),
+  ),
+  h(
+    "main",
+    overview(),
+    sections.map(([id, title, content]) => h("section", { id }, h("h2", title), content)),
+  ),
   dialog,
 );
 

@@ -3,9 +3,11 @@
 const PLOT = { width: 520, height: 250, left: 72, right: 26, top: 10, bottom: 26 };
 
 /** Maps `low`..`high` onto `from`..`to` by logarithm. */
-const logScale = (low, high, from, to) => (value) => (low === high ? (from + to) / 2 : from + ((to - from) * Math.log(value / low)) / Math.log(high / low));
+const logScale = (low, high, from, to) => (value) =>
+  low === high ? (from + to) / 2 : from + ((to - from) * Math.log(value / low)) / Math.log(high / low);
 const extent = (values) => [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
-const spread = (point, show) => `${show(point.median)} (quartiles ${show(point.low)} to ${show(point.high)}, ${count(point.samples, "sample")})`;
+const spread = (point, show) =>
+  `${show(point.median)} (quartiles ${show(point.low)} to ${show(point.high)}, ${count(point.samples, "sample")})`;
 
 function curves(series, show) {
   const points = series.flatMap((line) => line.points);
@@ -23,7 +25,13 @@ function curves(series, show) {
       { class: `series colour-${line.colour}` },
       svg("polygon", { points: `${path(line.points, "low")} ${path(line.points.toReversed(), "high")}` }),
       svg("polyline", { points: path(line.points, "median") }),
-      line.points.map((point) => svg("circle", { cx: x(point.bytes), cy: y(point.median), r: 3.5 }, svg("title", {}, `${line.name}, ${size(point.bytes)}: ${spread(point, show)}`))),
+      line.points.map((point) =>
+        svg(
+          "circle",
+          { cx: x(point.bytes), cy: y(point.median), r: 3.5 },
+          svg("title", {}, `${line.name}, ${size(point.bytes)}: ${spread(point, show)}`),
+        ),
+      ),
     );
   return svg(
     "svg",
@@ -32,7 +40,9 @@ function curves(series, show) {
       svg("line", { x1: PLOT.left, x2: PLOT.width - PLOT.right, y1: y(value), y2: y(value) }),
       svg("text", { x: PLOT.left - 8, y: y(value) + 4, "text-anchor": "end" }, show(value)),
     ]),
-    sizes.filter((_, index) => index % Math.ceil(sizes.length / 8) === 0).map((bytes) => svg("text", { x: x(bytes), y: PLOT.height - 6, "text-anchor": "middle" }, size(bytes))),
+    sizes
+      .filter((_, index) => index % Math.ceil(sizes.length / 8) === 0)
+      .map((bytes) => svg("text", { x: x(bytes), y: PLOT.height - 6, "text-anchor": "middle" }, size(bytes))),
     series.map(curve),
   );
 }
@@ -41,17 +51,31 @@ function curves(series, show) {
 function bars(series, show) {
   const [, longest] = extent(series.map((line) => line.points[0].median));
   const row = ({ name, colour, points: [point] }) =>
-    h("tr", { title: spread(point, show) }, h("td", name), h("td.wide", h(`div.length.colour-${colour}`, { style: `width:${(100 * point.median) / longest}%` })), h("td.number", show(point.median)));
+    h(
+      "tr",
+      { title: spread(point, show) },
+      h("td", name),
+      h("td.wide", h(`div.length.colour-${colour}`, { style: `width:${(100 * point.median) / longest}%` })),
+      h("td.number", show(point.median)),
+    );
   return h("table.lengths", series.map(row));
 }
 
 function plot(benchmark) {
   const show = benchmark.unit === "seconds" ? duration : bandwidth;
-  const drawable = (line, index) => ({ ...line, colour: index % 8, points: line.points.filter((point) => point.low > 0 && point.high > 0) });
+  const drawable = (line, index) => ({
+    ...line,
+    colour: index % 8,
+    points: line.points.filter((point) => point.low > 0 && point.high > 0),
+  });
   const measured = benchmark.series.map(drawable).filter((line) => line.points.length);
   const bySize = measured.every((line) => line.points.every((point) => point.bytes > 0));
-  const key = h("p.legend", measured.map((line) => h("span", h(`span.swatch.colour-${line.colour}`), line.name)));
-  const missing = (line) => h("p.muted", badge(line.status === "skip" ? "skip" : "unexpected", line.status), ` ${line.name}: ${line.reason}`);
+  const key = h(
+    "p.legend",
+    measured.map((line) => h("span", h(`span.swatch.colour-${line.colour}`), line.name)),
+  );
+  const missing = (line) =>
+    h("p.muted", badge(line.status === "skip" ? "skip" : "unexpected", line.status), ` ${line.name}: ${line.reason}`);
   return h(
     "figure.panel.plot",
     h("figcaption", benchmark.title, " ", simulatedMark(targetsById.get(benchmark.target))),
@@ -64,10 +88,23 @@ function plot(benchmark) {
 function benchmarks() {
   if (!report.benchmarks.length) return null;
   const byTarget = groupBy(report.benchmarks, (benchmark) => benchmark.target);
-  const hasFailed = (id) => byTarget.get(id).some(({ series }) => series.some((line) => line.reason && line.status !== "skip"));
-  const ids = [...byTarget.keys()].sort((a, b) => hasFailed(b) - hasFailed(a) || targetsById.get(a).simulated - targetsById.get(b).simulated);
+  const hasFailed = (id) =>
+    byTarget.get(id).some(({ series }) => series.some((line) => line.reason && line.status !== "skip"));
+  const ids = [...byTarget.keys()].sort(
+    (a, b) => hasFailed(b) - hasFailed(a) || targetsById.get(a).simulated - targetsById.get(b).simulated,
+  );
   const plots = h("div.figures");
   const show = (id) => replace(plots, byTarget.get(id).map(plot));
   show(ids[0]);
-  return [h("div.controls", select("Target of the benchmarks", ids.map((id) => [id, `${id} · ${targetsById.get(id).device}`]), show)), plots];
+  return [
+    h(
+      "div.controls",
+      select(
+        "Target of the benchmarks",
+        ids.map((id) => [id, `${id} · ${targetsById.get(id).device}`]),
+        show,
+      ),
+    ),
+    plots,
+  ];
 }

@@ -12,16 +12,29 @@ const simulatedMark = (target) => target.simulated && h("span.tag", "simulated")
 
 function badgesOf(result) {
   const verdict = VERDICTS[result.rare?.verdict];
-  return [result.tone === "regression" && badge("regression", "regression"), badge(result.tone === "regression" ? "unexpected" : result.tone, verdict ? `${result.status}: ${verdict}` : result.status)];
+  if (result.tone === "regression") return [badge("regression", "regression"), badge("unexpected", result.status)];
+  return [badge(result.tone, result.status), verdict && badge(result.tone, verdict)];
 }
 
 function stripOf({ bytes, wrong_percent: parts }) {
-  const place = (index) => (bytes ? size((bytes * index) / parts.length) : `${Math.round((100 * index) / parts.length)}%`);
+  const place = (index) =>
+    bytes ? size((bytes * index) / parts.length) : `${Math.round((100 * index) / parts.length)}%`;
   const part = (percent, index) =>
-    h("span", { title: `${place(index)} to ${place(index + 1)}: ${percent}% of the words are wrong` }, percent > 0 && h("i", { style: `height:${Math.max(percent, 15)}%` }));
+    h(
+      "span",
+      { title: `${place(index)} to ${place(index + 1)}: ${percent}% of the words are wrong` },
+      percent > 0 && h("i", { style: `height:${Math.max(percent, 15)}%` }),
+    );
   return h(
     "div.strip",
-    h("div.parts", { role: "img", "aria-label": `${parts.filter(Boolean).length} of ${parts.length} parts of the buffer hold wrong words` }, parts.map(part)),
+    h(
+      "div.parts",
+      {
+        role: "img",
+        "aria-label": `${parts.filter(Boolean).length} of ${parts.length} parts of the buffer hold wrong words`,
+      },
+      parts.map(part),
+    ),
     h("div.ends", h("span", "0"), h("span", "red is the share of wrong words"), h("span", place(parts.length))),
   );
 }
@@ -31,7 +44,10 @@ function command(text) {
   async function copy({ target: button }) {
     // The clipboard is closed to pages served over plain HTTP; there the selection has to do.
     getSelection().selectAllChildren(code);
-    const copied = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(code.textContent).then(
+      () => true,
+      () => false,
+    );
     button.textContent = copied ? "Copied" : "Selected";
   }
   return h("div.command", code, h("button", { click: copy }, "Copy"));
@@ -41,12 +57,17 @@ function log(lines) {
   const SHOWN = 4;
   if (!lines?.length) return null;
   if (lines.length <= SHOWN + 1) return h("pre", lines.join("\n"));
-  const earlier = h("details", h("summary", count(lines.length - SHOWN, "earlier line")), h("pre", lines.slice(0, -SHOWN).join("\n")));
+  const earlier = h(
+    "details",
+    h("summary", count(lines.length - SHOWN, "earlier line")),
+    h("pre", lines.slice(0, -SHOWN).join("\n")),
+  );
   return [earlier, h("pre", lines.slice(-SHOWN).join("\n"))];
 }
 
 function sourceLinks(sources) {
-  const link = (source) => h("a", { href: source, rel: "noreferrer", title: source }, source.split("/").filter(Boolean).slice(-2).join("/"));
+  const link = (source) =>
+    h("a", { href: source, rel: "noreferrer", title: source }, source.split("/").filter(Boolean).slice(-2).join("/"));
   return sources.map((source) => [" ", /^https?:\/\//.test(source) ? link(source) : h("span.muted", source)]);
 }
 
@@ -56,25 +77,64 @@ function evidence(result) {
   const rule = rules.get(row.rule);
   const about = descriptions.get(row.id);
   const rerun = rerunOf(result);
-  const alone = { true: "Passes in a fresh worker: it needs the cases before it.", false: "Fails in a fresh worker too." };
+  const alone = {
+    true: "Passes in a fresh worker: it needs the cases before it.",
+    false: "Fails in a fresh worker too.",
+  };
   const fields = [
-    [{ skip: "Skipped", observed: "Observed" }[result.status] ?? "Found", result.reason && h("strong.prose", result.reason)],
+    [
+      { skip: "Skipped", observed: "Observed" }[result.status] ?? "Found",
+      result.reason && h("strong.prose", result.reason),
+    ],
     ["First", diagnosis.first && h("code", diagnosis.first)],
     ["Where", diagnosis.strip && stripOf(diagnosis.strip)],
-    ["Rule", [h("code", row.rule), rule && [" ", h("span.tag", rule.basis), " ", rule.statement, sourceLinks(rule.sources)]]],
+    [
+      "Rule",
+      [h("code", row.rule), rule && [" ", h("span.tag", rule.basis), " ", rule.statement, sourceLinks(rule.sources)]],
+    ],
     ["Case", about && [about.description, sourceLinks(about.source ? [about.source] : [])]],
     ["Before", result.change?.before],
-    ["Expected", expected && [expected.status.join(" or "), expected.message && ` with “${expected.message}”`, ": ", linked(expected.reason), " ", h("span.muted", expected.location)]],
-    ["Target", [[target.device, target.driver && `driver ${target.driver}`, target.ur_release && `UR ${target.ur_release}`, target.machine].filter(Boolean).join(" · "), " ", simulatedMark(target)]],
+    [
+      "Expected",
+      expected && [
+        expected.status.join(" or "),
+        expected.message && ` with “${expected.message}”`,
+        ": ",
+        linked(expected.reason),
+        " ",
+        h("span.muted", expected.location),
+      ],
+    ],
+    [
+      "Target",
+      [
+        [
+          target.device,
+          target.driver && `driver ${target.driver}`,
+          target.ur_release && `UR ${target.ur_release}`,
+          target.machine,
+        ]
+          .filter(Boolean)
+          .join(" · "),
+        " ",
+        simulatedMark(target),
+      ],
+    ],
     ["Check", diagnosis.location && h("code", diagnosis.location)],
     ["Last calls", log(diagnosis.calls)],
     ["Stderr", log(diagnosis.stderr?.trimEnd().split("\n"))],
     ["Kernel log", log(diagnosis.kernel_log)],
     ["Alone", alone[diagnosis.needs_predecessors]],
-    ["Diagnosis", rare?.diagnosisOmitted && "This report has more diagnoses than fit on a page. This one is in report.json."],
+    [
+      "Diagnosis",
+      rare?.diagnosisOmitted && "This report has more diagnoses than fit on a page. This one is in report.json.",
+    ],
     ["Rerun", rerun && command(rerun)],
   ];
-  return h("dl", fields.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl",
+    fields.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 const dialog = h("dialog", {
@@ -85,7 +145,13 @@ const dialog = h("dialog", {
 /** Opens a result over the page. The address then leads to it, to be sent to a colleague. */
 function openResult(result) {
   const close = h("button", { click: () => dialog.close() }, "Close");
-  const title = h("div.title", badgesOf(result), h("code.id", result.row.id), h("span.muted", `on ${result.target.id}, ${duration(result.seconds)}`), close);
+  const title = h(
+    "div.title",
+    badgesOf(result),
+    h("code.id", result.row.id),
+    h("span.muted", `on ${result.target.id}, ${duration(result.seconds)}`),
+    close,
+  );
   replace(dialog, h("div", title, evidence(result)));
   history.replaceState(null, "", `#${new URLSearchParams({ case: result.row.id, target: result.target.id })}`);
   if (!dialog.open) dialog.showModal();

@@ -22,7 +22,11 @@ after(async () => {
 });
 
 function memcts(exitCode, ...words) {
-  const { status, stdout, stderr } = spawnSync(resolve(process.env.MEMCTS_BIN), words, { cwd: scratch, encoding: "utf8", maxBuffer: 2 ** 28 });
+  const { status, stdout, stderr } = spawnSync(resolve(process.env.MEMCTS_BIN), words, {
+    cwd: scratch,
+    encoding: "utf8",
+    maxBuffer: 2 ** 28,
+  });
   assert.equal(status, exitCode, stdout.slice(-2000) + stderr);
 }
 
@@ -49,7 +53,10 @@ function render(t, name, report, old) {
   return open(t, name);
 }
 
-const allPassing = (report) => ({ ...report, results: report.results.map(({ reason, expected, ...rest }) => ({ ...rest, status: "pass" })) });
+const allPassing = (report) => ({
+  ...report,
+  results: report.results.map(({ reason, expected, ...rest }) => ({ ...rest, status: "pass" })),
+});
 const matrixCases = (page) => page.locator("#matrix tbody th").allTextContents();
 
 test("a planted fault is at the top of the page as a regression, and its rerun command fails", async (t) => {
@@ -89,7 +96,13 @@ test("filters narrow the matrix, and a cell opens its diagnosis at an address of
 
   await page.reload();
   const shown = await page.locator("dialog[open]").innerText();
-  for (const text of ["word 262144", "A kernel sees the host's data", "urQueueFinish", "page fault", sample.results.at(-1).rerun]) {
+  for (const text of [
+    "word 262144",
+    "A kernel sees the host's data",
+    "urQueueFinish",
+    "page fault",
+    sample.results.at(-1).rerun,
+  ]) {
     assert.ok(shown.includes(text), text);
   }
   assert.equal(await page.locator("dialog .parts i").count(), 4);
@@ -116,7 +129,8 @@ test("markup and control characters in any text stay text", async (t) => {
   const fixed = new Set(["status", "verdict", "basis", "unit", "claimed", "claim", "measured", "kind"]);
   const spoil = (value, key) => {
     if (Array.isArray(value)) return value.map((item) => spoil(item, key));
-    if (value?.constructor === Object) return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, spoil(item, name)]));
+    if (value?.constructor === Object)
+      return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, spoil(item, name)]));
     return typeof value === "string" && !fixed.has(key) ? `javascript:${value}${hostile}` : value;
   };
   const report = spoil(JSON.parse(SAMPLE));
@@ -129,10 +143,27 @@ test("markup and control characters in any text stay text", async (t) => {
 
 test("100,000 results draw a bounded page in which any of them can be found", async (t) => {
   const range = (length) => [...Array(length).keys()];
-  const targets = range(100).map((index) => ({ id: `ur:cuda:${index % 5}@m${Math.floor(index / 5)}`, machine: `m${Math.floor(index / 5)}`, simulated: false }));
-  const result = (target, index) => ({ case: `suite::case_${index}_`, target: target.id, status: "pass", rule: `rule-${index % 80}`, seconds: 0.01 });
-  const old = { schema: 1, targets, results: targets.flatMap((target) => range(1000).map((index) => result(target, index))) };
-  const report = { ...old, results: old.results.with(-1, { ...old.results.at(-1), status: "fail", reason: "the needle" }) };
+  const targets = range(100).map((index) => ({
+    id: `ur:cuda:${index % 5}@m${Math.floor(index / 5)}`,
+    machine: `m${Math.floor(index / 5)}`,
+    simulated: false,
+  }));
+  const result = (target, index) => ({
+    case: `suite::case_${index}_`,
+    target: target.id,
+    status: "pass",
+    rule: `rule-${index % 80}`,
+    seconds: 0.01,
+  });
+  const old = {
+    schema: 1,
+    targets,
+    results: targets.flatMap((target) => range(1000).map((index) => result(target, index))),
+  };
+  const report = {
+    ...old,
+    results: old.results.with(-1, { ...old.results.at(-1), status: "fail", reason: "the needle" }),
+  };
   const page = await render(t, "large", report, old);
 
   assert.ok((await page.locator("*").count()) < 20_000);
