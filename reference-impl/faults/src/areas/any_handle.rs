@@ -68,14 +68,9 @@ pub fn exports_only<S: Shared>(layer: &mut Layer, times: usize) {
 /// Get, Put and Open share state with no lock, and crash when two threads meet in it.
 pub fn races<S: Shared>(layer: &mut Layer) {
     let state = Unlocked::new();
-    let touch = move || {
-        if state.collides() {
-            segfault();
-        }
-    };
-    layer.before(move |_, _: &mut S::Get| touch());
-    layer.before(move |_, _: &mut S::Put| touch());
-    layer.before(move |_, _: &mut S::Open| touch());
+    layer.before(move |_, _: &mut S::Get| state.touch(segfault));
+    layer.before(move |_, _: &mut S::Put| state.touch(segfault));
+    layer.before(move |_, _: &mut S::Open| state.touch(segfault));
 }
 
 /// Get writes through its output pointers without looking at them.

@@ -9,7 +9,7 @@ type Read = urEnqueueMemBufferRead;
 faults!(
     /// A buffer over a misaligned host pointer does not hold the host's data.
     #[needs()]
-    #[breaks()]
+    #[breaks("import.buffer-from-host")]
     #[source(source::REJECTED_IMPORT)]
     fn rejected_import_counts_as_success(layer: &mut Layer) {
         replace_host_memory(layer, |host| {
@@ -19,7 +19,7 @@ faults!(
 
     /// What is written to a host-pointer buffer never comes back to the host's array.
     #[needs()]
-    #[breaks()]
+    #[breaks("import.buffer-write-back")]
     #[source(source::INTEGRATED_BUFFER)]
     fn buffer_is_not_written_back(layer: &mut Layer) {
         replace_host_memory(layer, |host| Some(host.bytes().to_vec()));
@@ -27,7 +27,7 @@ faults!(
 
     /// A map ignores its offset.
     #[needs()]
-    #[breaks()]
+    #[breaks("import.buffer-map")]
     #[source(source::INTEGRATED_BUFFER)]
     fn map_ignores_offset(layer: &mut Layer) {
         layer.before(|_, call: &mut Map| call.offset = 0);
@@ -35,7 +35,7 @@ faults!(
 
     /// A map for reading shows the buffer as it was before the kernels still in the queue.
     #[needs()]
-    #[breaks()]
+    #[breaks("import.map-order")]
     #[source(source::EARLY_MAP)]
     fn map_overtakes_queue(layer: &mut Layer) {
         let (pending, shown) = (pending_kernels(layer), Ledger::new());
@@ -55,7 +55,7 @@ faults!(
 
     /// A buffer cannot be used on a second device of its context.
     #[needs("second-device")]
-    #[breaks()]
+    #[breaks("connection.context-wide")]
     #[source(source::STRANDED_BUFFER)]
     fn buffer_stays_on_first_device(layer: &mut Layer) {
         const REFUSED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
@@ -75,7 +75,7 @@ faults!(
 
     /// A buffer moves to another device without waiting for the events that the command names.
     #[needs("second-device")]
-    #[breaks()]
+    #[breaks("connection.context-wide-order")]
     #[source(source::EARLY_MIGRATION)]
     fn migration_ignores_wait_list(layer: &mut Layer) {
         let is_away = away_from_home(layer);
@@ -98,7 +98,7 @@ faults!(
 
     /// A copy between buffers or images ignores its wait list.
     #[needs()]
-    #[breaks()]
+    #[breaks("connection.migration-order")]
     fn object_copy_ignores_wait_list(layer: &mut Layer) {
         layer.ignore_in_wait_list_of::<urEnqueueMemBufferCopy>(|_, _, _| true);
         layer.ignore_in_wait_list_of::<urEnqueueMemImageCopy>(|_, _, _| true);
@@ -106,28 +106,28 @@ faults!(
 
     /// A copy between buffers drops its last word.
     #[needs()]
-    #[breaks()]
+    #[breaks("connection.claim-holds")]
     fn buffer_copy_falls_short(layer: &mut Layer) {
         layer.before(|_, call: &mut urEnqueueMemBufferCopy| call.size = call.size.max(8) - 4);
     }
 
     /// A copy between buffers ignores the source's offset.
     #[needs()]
-    #[breaks()]
+    #[breaks("connection.claim-holds")]
     fn buffer_copy_ignores_offset(layer: &mut Layer) {
         layer.before(|_, call: &mut urEnqueueMemBufferCopy| call.srcOffset = 0);
     }
 
     /// Reading a buffer drops its last word.
     #[needs()]
-    #[breaks()]
+    #[breaks("connection.claim-holds")]
     fn buffer_read_falls_short(layer: &mut Layer) {
         layer.before(|_, call: &mut Read| call.size = call.size.max(8) - 4);
     }
 
     /// A copy between images drops its last row.
     #[needs("images")]
-    #[breaks()]
+    #[breaks("connection.claim-holds")]
     fn image_copy_drops_last_row(layer: &mut Layer) {
         layer.before(|_, call: &mut urEnqueueMemImageCopy| {
             call.region.height = call.region.height.max(2) - 1
@@ -136,10 +136,29 @@ faults!(
 
     /// Writing an image drops its last row.
     #[needs("images")]
-    #[breaks()]
+    #[breaks("connection.claim-holds")]
     fn image_write_drops_last_row(layer: &mut Layer) {
         layer.before(|_, call: &mut urEnqueueMemImageWrite| {
             call.region.height = call.region.height.max(2) - 1
+        });
+    }
+
+    /// Creating a buffer leaks its record.
+    #[needs()]
+    #[breaks("connection.no-leak")]
+    fn buffer_leaks_heap(layer: &mut Layer) {
+        layer.after(|_, _: urMemBufferCreate| leak_heap(RECORD));
+        layer.after(|_, _: memctsMemBufferCreateOnDevice| leak_heap(RECORD));
+    }
+
+    /// A buffer that should start as a copy of the host array is made over the array itself.
+    #[needs()]
+    #[breaks("import.buffer-from-host")]
+    fn copied_buffer_aliases_array(layer: &mut Layer) {
+        layer.before(|_, call: &mut urMemBufferCreate| {
+            if call.flags & UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER != 0 {
+                call.flags ^= UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER | UR_MEM_FLAG_USE_HOST_POINTER;
+            }
         });
     }
 );

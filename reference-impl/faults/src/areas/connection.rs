@@ -10,7 +10,7 @@ type Ask = memctsGetConnection;
 faults!(
     /// The peer access query has its two devices swapped.
     #[needs("one-way-peer-link")]
-    #[breaks()]
+    #[breaks("connection.peer-access")]
     #[source(source::SWAPPED_PEERS)]
     fn peer_query_swaps_devices(layer: &mut Layer) {
         layer.before(|_, call: &mut urUsmP2PPeerAccessGetInfoExp| {
@@ -20,7 +20,7 @@ faults!(
 
     /// A copy between two devices is refused unless peer access is enabled.
     #[needs("second-device")]
-    #[breaks()]
+    #[breaks("connection.copy-needs-no-peer-access")]
     #[source(source::REFUSED_COPY)]
     fn copy_needs_peer_access(layer: &mut Layer) {
         let enabled = enabled_pairs(layer);
@@ -35,7 +35,7 @@ faults!(
 
     /// With peer access enabled, a copy between the two devices silently delivers half its data.
     #[needs("peer-link")]
-    #[breaks()]
+    #[breaks("connection.copy-needs-no-peer-access")]
     #[source(source::CORRUPT_PEER_COPY)]
     fn peer_copy_corrupts(layer: &mut Layer) {
         let enabled = enabled_pairs(layer);
@@ -50,7 +50,7 @@ faults!(
 
     /// What a kernel writes to a peer's memory is lost.
     #[needs("peer-link")]
-    #[breaks()]
+    #[breaks("connection.usm-claim-holds", "connection.peer-access")]
     fn peer_kernel_is_dropped(layer: &mut Layer) {
         layer.drop_commands(|ur, launch: Launch| {
             let place = Place::of_queue(ur, launch.hQueue);
@@ -63,14 +63,14 @@ faults!(
 
     /// Disabling peer access does nothing.
     #[needs("peer-link", "connection")]
-    #[breaks()]
+    #[breaks("connection.class-follows-peer-access")]
     fn disable_peer_does_nothing(layer: &mut Layer) {
         layer.answer(SUCCESS, |_, _: Disable| true);
     }
 
     /// Peer access cannot be enabled again once it has been disabled.
     #[needs("peer-link")]
-    #[breaks()]
+    #[breaks("connection.peer-access")]
     fn peer_access_enables_once(layer: &mut Layer) {
         let disabled = Ledger::new();
         layer.after(move |_, call: Disable| disabled.add((call.commandDevice, call.peerDevice)));
@@ -83,7 +83,7 @@ faults!(
 
     /// The peer access query says whether access is enabled, not whether it is possible.
     #[needs("peer-link")]
-    #[breaks()]
+    #[breaks("connection.peer-query")]
     fn peer_query_follows_enabling(layer: &mut Layer) {
         let (enabled, query) = (
             enabled_pairs(layer),
@@ -101,7 +101,7 @@ faults!(
 
     /// Memory that must be moved is claimed to be usable as it is.
     #[needs("connection", "second-device")]
-    #[breaks()]
+    #[breaks("connection.claim-holds", "connection.usm-claim-holds")]
     fn migratable_claimed_unified(layer: &mut Layer) {
         reclassify(
             layer,
@@ -112,14 +112,14 @@ faults!(
 
     /// Endpoints with no connection are claimed to be able to copy.
     #[needs("connection")]
-    #[breaks()]
+    #[breaks("connection.claim-holds")]
     fn none_claimed_migratable(layer: &mut Layer) {
         reclassify(layer, MEMCTS_CONNECTION_NONE, MEMCTS_CONNECTION_MIGRATABLE);
     }
 
     /// An endpoint is not unified with itself.
     #[needs("connection")]
-    #[breaks()]
+    #[breaks("connection.least-class")]
     fn endpoint_not_unified_with_itself(layer: &mut Layer) {
         reclassify(
             layer,
@@ -130,7 +130,7 @@ faults!(
 
     /// Every third connection query answers NONE.
     #[needs("connection")]
-    #[breaks()]
+    #[breaks("connection.stable")]
     fn connection_answers_flicker(layer: &mut Layer) {
         let queries = Ledger::new();
         layer.after(move |_, call: Ask| {
@@ -142,7 +142,7 @@ faults!(
 
     /// The connection query has its two endpoints swapped.
     #[needs("connection", "one-way-peer-link")]
-    #[breaks()]
+    #[breaks("connection.class-follows-peer-access")]
     fn connection_swaps_endpoints(layer: &mut Layer) {
         layer.before(|_, call: &mut Ask| {
             std::mem::swap(&mut call.hSrcContext, &mut call.hDstContext);
@@ -152,7 +152,7 @@ faults!(
 
     /// The extension calls a null handle an invalid value.
     #[needs("connection")]
-    #[breaks()]
+    #[breaks("connection.extension-arguments")]
     fn extension_misreports_null(layer: &mut Layer) {
         misreport_extension(
             layer,
@@ -163,7 +163,7 @@ faults!(
 
     /// The extension calls a device outside its context an invalid value.
     #[needs("connection", "second-device")]
-    #[breaks()]
+    #[breaks("connection.extension-arguments")]
     fn extension_misreports_foreign_device(layer: &mut Layer) {
         misreport_extension(
             layer,
@@ -174,7 +174,7 @@ faults!(
 
     /// A copy between buffers with no connection does nothing, and reports success.
     #[needs("connection")]
-    #[breaks()]
+    #[breaks("connection.none-is-refused")]
     fn impossible_copy_succeeds(layer: &mut Layer) {
         layer.amend(|ur, call: urEnqueueMemBufferCopy, result| {
             if result == SUCCESS {
@@ -183,6 +183,27 @@ faults!(
                 call.skip(ur)
             }
         });
+    }
+
+    /// Enabling peer access leaks a mapping.
+    #[needs("peer-link")]
+    #[breaks("connection.no-leak")]
+    fn enable_peer_leaks_mapping(layer: &mut Layer) {
+        layer.after(|_, _: Enable| leak_mapping());
+    }
+
+    /// The peer calls take a null device for an invalid one.
+    #[needs("peer-link")]
+    #[breaks("connection.validated-arguments")]
+    fn peer_calls_misreport_null(layer: &mut Layer) {
+        layer.misreport::<Enable>(
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            UR_RESULT_ERROR_INVALID_DEVICE,
+        );
+        layer.misreport::<Disable>(
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            UR_RESULT_ERROR_INVALID_DEVICE,
+        );
     }
 );
 

@@ -11,7 +11,7 @@ const LINE: usize = 64;
 faults!(
     /// A copy from an imported range sends the data that was there at the import.
     #[needs("usm-import")]
-    #[breaks()]
+    #[breaks("import.import-copies")]
     fn import_copies_snapshot(layer: &mut Layer) {
         let (imported, snapshots) = (imported(layer), Ledger::new());
         layer.after(move |_, call: urUSMImportExp| {
@@ -39,7 +39,7 @@ faults!(
 
     /// A copy into an imported range is lost.
     #[needs("usm-import")]
-    #[breaks()]
+    #[breaks("import.import-copies")]
     fn copy_into_import_is_lost(layer: &mut Layer) {
         let imported = imported(layer);
         layer.drop_commands(move |_, call: Copy| imported.hold(call.pDst));
@@ -47,7 +47,7 @@ faults!(
 
     /// A copy from inside a registered range starts at the range's first byte.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.usm-copies")]
     fn registered_copy_loses_offset(layer: &mut Layer) {
         let registered = registered(layer);
         layer.before(move |_, call: &mut Copy| {
@@ -59,21 +59,21 @@ faults!(
 
     /// A copy moves whole words only, and drops the bytes of an odd tail.
     #[needs("device-usm")]
-    #[breaks()]
+    #[breaks("import.usm-copies", "import.heap-copies")]
     fn copy_drops_odd_tail(layer: &mut Layer) {
         layer.before(|_, call: &mut Copy| call.size = (call.size & !3).max(call.size.min(4)));
     }
 
     /// A copy stops after 32 MiB.
     #[needs("device-usm")]
-    #[breaks()]
+    #[breaks("import.usm-copies")]
     fn copy_stops_at_32mib(layer: &mut Layer) {
         layer.before(|_, call: &mut Copy| call.size = call.size.min(32 * MIB));
     }
 
     /// Copies to the host write whole cache lines, as they were before the queue began its work.
     #[needs("device-usm")]
-    #[breaks()]
+    #[breaks("import.heap-copies")]
     #[source(source::CACHE_LINE)]
     fn cache_line_neighbours_corrupt(layer: &mut Layer) {
         let lines = Ledger::<usize, [u8; LINE]>::new();
@@ -105,7 +105,7 @@ faults!(
 
     /// A fill of an imported range leaves out its last element.
     #[needs("usm-import")]
-    #[breaks()]
+    #[breaks("import.import-copies")]
     fn imported_fill_falls_short(layer: &mut Layer) {
         let imported = imported(layer);
         layer.before(move |_, call: &mut Fill| {
@@ -117,7 +117,7 @@ faults!(
 
     /// A fill inside a registered range writes one element too many.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.usm-copies")]
     fn registered_fill_overruns(layer: &mut Layer) {
         let registered = registered(layer);
         layer.before(move |_, call: &mut Fill| {
@@ -133,7 +133,7 @@ faults!(
 
     /// A large context copy between device allocations returns with its second half still to come.
     #[needs("context-memcpy")]
-    #[breaks()]
+    #[breaks("connection.context-copy")]
     #[source(source::EARLY_CONTEXT_COPY)]
     fn context_copy_returns_early(layer: &mut Layer) {
         let late = Ledger::new();
@@ -164,10 +164,38 @@ faults!(
 
     /// A context copy of an odd length drops its last byte.
     #[needs("context-memcpy")]
-    #[breaks()]
+    #[breaks("connection.context-copy")]
     fn context_copy_drops_last_byte(layer: &mut Layer) {
         layer.before(|_, call: &mut urUSMContextMemcpyExp| {
             call.size -= usize::from(call.size > 1) * (call.size % 2)
+        });
+    }
+
+    /// A USM copy ignores its wait list.
+    #[needs("device-usm", "gate")]
+    #[breaks("import.copy-order", "connection.migration-order")]
+    fn copy_ignores_wait_list(layer: &mut Layer) {
+        layer.ignore_in_wait_list_of::<Copy>(|_, _, _| true);
+    }
+
+    /// A blocking copy to the host returns with only its first half done.
+    #[needs("device-usm")]
+    #[breaks("import.heap-copies")]
+    fn blocking_copy_falls_short(layer: &mut Layer) {
+        layer.before(|_, call: &mut Copy| {
+            if call.blocking && call.size >= page_size() && peek::<1>(call.pDst as usize).is_some()
+            {
+                call.size /= 2;
+            }
+        });
+    }
+
+    /// A context copy of no bytes, or with a null pointer, succeeds.
+    #[needs("context-memcpy")]
+    #[breaks("connection.validated-arguments")]
+    fn context_copy_skips_checks(layer: &mut Layer) {
+        layer.answer(SUCCESS, |_, call: urUSMContextMemcpyExp| {
+            call.size == 0 || call.pSrc.is_null()
         });
     }
 );

@@ -9,7 +9,7 @@ const NULL_POINTER: ur_result_t = UR_RESULT_ERROR_INVALID_NULL_POINTER;
 faults!(
     /// Allocation info fails on a registered pointer.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-info")]
     #[source(source::ALLOCATION_INFO)]
     fn registered_info_fails(layer: &mut Layer) {
         let registered = registered(layer);
@@ -20,7 +20,7 @@ faults!(
 
     /// Allocation info knows a registered range only by its first byte.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-info")]
     fn interior_pointer_is_unknown(layer: &mut Layer) {
         let registered = registered(layer);
         layer.falsify(
@@ -35,7 +35,7 @@ faults!(
 
     /// Allocation info still calls a pointer host USM after it has been unregistered.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-info")]
     fn unregistered_pointer_is_known(layer: &mut Layer) {
         let latest = Ledger::new();
         layer.after(move |_, call: Unregister| _ = latest.set((), call.pHostMem as usize));
@@ -51,7 +51,7 @@ faults!(
 
     /// The range that was last unregistered cannot be registered again.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.release-forgets")]
     fn no_register_after_unregister(layer: &mut Layer) {
         let latest = Ledger::new();
         layer.after(move |_, call: Unregister| _ = latest.set((), call.pHostMem as usize));
@@ -62,7 +62,7 @@ faults!(
 
     /// Register accepts a size that is not a whole number of pages.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-size")]
     #[source(source::REGISTER_ERRORS)]
     fn register_accepts_unaligned_size(layer: &mut Layer) {
         layer.before(|_, call: &mut Register| {
@@ -75,7 +75,7 @@ faults!(
 
     /// Register calls an unaligned pointer out of memory.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-range")]
     #[source(source::REGISTER_ERRORS)]
     fn unaligned_pointer_is_out_of_memory(layer: &mut Layer) {
         layer.answer(UR_RESULT_ERROR_OUT_OF_HOST_MEMORY, |_, call: Register| {
@@ -85,7 +85,7 @@ faults!(
 
     /// Register accepts a range that wraps round the address space.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-range")]
     #[source(source::REGISTER_ERRORS)]
     fn register_accepts_wrapping_range(layer: &mut Layer) {
         layer.answer(SUCCESS, |_, call: Register| {
@@ -95,14 +95,14 @@ faults!(
 
     /// Register accepts size zero.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-size")]
     fn register_accepts_size_zero(layer: &mut Layer) {
         layer.answer(SUCCESS, |_, call: Register| call.size == 0);
     }
 
     /// Register ignores flags that it does not know.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.validated-arguments")]
     fn register_ignores_unknown_flags(layer: &mut Layer) {
         layer.before(|_, call: &mut Register| {
             let unknown = UR_EXP_USM_HOST_ALLOC_REGISTER_FLAGS_MASK;
@@ -118,7 +118,7 @@ faults!(
 
     /// Register and Unregister call a null pointer an invalid value.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.validated-arguments")]
     fn register_misreports_null(layer: &mut Layer) {
         layer.misreport::<Register>(NULL_POINTER, INVALID);
         layer.misreport::<Unregister>(NULL_POINTER, INVALID);
@@ -126,14 +126,14 @@ faults!(
 
     /// Unregister accepts a pointer that was never registered.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.unregister-unknown")]
     fn unregister_accepts_unknown(layer: &mut Layer) {
         layer.misreport::<Unregister>(INVALID, SUCCESS);
     }
 
     /// Unregister accepts host USM, which it did not register.
     #[needs("host-register", "host-usm")]
-    #[breaks()]
+    #[breaks("import.unregister-unknown")]
     fn unregister_accepts_host_usm(layer: &mut Layer) {
         let allocated = |call: urUSMHostAlloc| Range::new(*call.ppMem, call.size);
         let host = layer.ranges(allocated, |call: urUSMFree| call.pMem);
@@ -142,7 +142,7 @@ faults!(
 
     /// Import and Release accept a null pointer.
     #[needs("usm-import")]
-    #[breaks()]
+    #[breaks("import.validated-arguments")]
     fn import_accepts_null(layer: &mut Layer) {
         layer.misreport::<urUSMImportExp>(NULL_POINTER, SUCCESS);
         layer.misreport::<urUSMReleaseExp>(NULL_POINTER, SUCCESS);
@@ -150,15 +150,36 @@ faults!(
 
     /// Registering leaks a mapping.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.no-leak")]
     fn register_leaks_mapping(layer: &mut Layer) {
         layer.after(|_, _: Register| leak_mapping());
     }
 
     /// Importing leaks its record of the range.
     #[needs("usm-import")]
-    #[breaks()]
+    #[breaks("import.no-leak")]
     fn import_leaks_heap(layer: &mut Layer) {
         layer.after(|_, _: urUSMImportExp| leak_heap(RECORD));
+    }
+
+    /// Threads that register or import at once crash.
+    #[needs("host-register")]
+    #[breaks("import.threads")]
+    fn registrations_race(layer: &mut Layer) {
+        let table = Unlocked::new();
+        layer.before(move |_, _: &mut Register| table.touch(segfault));
+        layer.before(move |_, _: &mut urUSMImportExp| table.touch(segfault));
+    }
+
+    /// A registration that is refused leaks its record of the range.
+    #[needs("host-register")]
+    #[breaks("import.no-leak")]
+    fn refused_register_leaks(layer: &mut Layer) {
+        layer.amend(|_, _: Register, result| {
+            if result != SUCCESS {
+                leak_heap(RECORD);
+            }
+            result
+        });
     }
 );

@@ -8,7 +8,7 @@ pub(super) type Unregister = urUSMHostAllocUnregisterExp;
 faults!(
     /// A kernel reads only zeros from a registered range.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-visible", "import.register-zero-copy")]
     #[source(source::ZERO_IMPORT)]
     fn register_reads_zeros(layer: &mut Layer) {
         let registered = registered(layer);
@@ -17,7 +17,7 @@ faults!(
 
     /// A kernel reads zeros from a range whose pages were untouched when it was registered.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-visible")]
     fn untouched_pages_stay_zero(layer: &mut Layer) {
         let untouched = Ledger::new();
         layer.before(move |_, call: &mut Register| {
@@ -31,7 +31,7 @@ faults!(
 
     /// A kernel sees a registered range as the first launch found it.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-visible")]
     fn register_caches_first_launch(layer: &mut Layer) {
         let (registered, cache) = (registered(layer), Ledger::new());
         layer.after(move |_, call: Unregister| drop(cache.take(call.pHostMem as usize)));
@@ -44,7 +44,7 @@ faults!(
 
     /// What a kernel writes to a registered range never reaches the host.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-visible")]
     fn register_loses_kernel_writes(layer: &mut Layer) {
         let registered = registered(layer);
         layer.show_kernels(registered, |range| Some(range.bytes().to_vec()));
@@ -52,7 +52,7 @@ faults!(
 
     /// Only the first 32 MiB of a registered range are mapped, and the rest reads as zeros.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-visible")]
     fn register_stops_at_32mib(layer: &mut Layer) {
         let registered = registered(layer);
         layer.show_kernels(registered, |range| {
@@ -64,7 +64,7 @@ faults!(
 
     /// A registered range of exactly one page reads as zeros.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-visible")]
     fn register_misses_single_page(layer: &mut Layer) {
         let registered = registered(layer);
         layer.show_kernels(registered, |range| {
@@ -74,7 +74,7 @@ faults!(
 
     /// A kernel reads zeros from a registered range that is a shared or file-backed mapping.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-visible", "import.register-zero-copy")]
     fn file_mapping_reads_zeros(layer: &mut Layer) {
         let registered = registered(layer);
         layer.show_kernels(registered, |range| {
@@ -84,7 +84,7 @@ faults!(
 
     /// A kernel reads zeros from a range that was registered read-only.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-read-only")]
     fn read_only_reads_zeros(layer: &mut Layer) {
         let registered = registered(layer);
         layer.after(move |_, call: Register| {
@@ -97,7 +97,7 @@ faults!(
 
     /// A kernel that is given a pointer into a registered range gets the range's start.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.register-visible")]
     fn interior_pointer_loses_offset(layer: &mut Layer) {
         let registered = registered(layer);
         layer.on(move |ur, launch: Launch| {
@@ -113,7 +113,7 @@ faults!(
 
     /// Registering an address again shows kernels the pages that were there last time.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.release-forgets")]
     fn registration_cached_by_address(layer: &mut Layer) {
         let (registered, latest) = (registered(layer), Ledger::new());
         layer.before(move |_, call: &mut Unregister| {
@@ -130,7 +130,7 @@ faults!(
 
     /// Unregistering a range also unmaps the registered ranges beside it.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.ranges-independent")]
     fn unregister_unmaps_neighbour(layer: &mut Layer) {
         let (registered, unmapped) = (registered(layer), Ranges::new());
         layer.before(move |_, call: &mut Unregister| {
@@ -149,7 +149,7 @@ faults!(
 
     /// Only the context's first device has a registered range mapped.
     #[needs("host-register", "second-device")]
-    #[breaks()]
+    #[breaks("import.register-visible")]
     fn register_serves_one_device(layer: &mut Layer) {
         let (registered, first) = (registered(layer), Ledger::new());
         layer
@@ -165,7 +165,7 @@ faults!(
 
     /// Registering a range replaces its pages with new ones.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.data-survives")]
     fn register_discards_data(layer: &mut Layer) {
         layer.after(|_, call: Register| {
             if !is_read_only(call) {
@@ -176,7 +176,7 @@ faults!(
 
     /// Unregistering a range discards the host's data.
     #[needs("host-register")]
-    #[breaks()]
+    #[breaks("import.data-survives")]
     fn unregister_discards_data(layer: &mut Layer) {
         let writable = Ranges::new();
         layer.after(move |_, call: Register| {
@@ -192,7 +192,7 @@ faults!(
 
     /// Releasing an imported range discards the host's data.
     #[needs("usm-import")]
-    #[breaks()]
+    #[breaks("import.data-survives")]
     fn release_discards_data(layer: &mut Layer) {
         let imported = imported(layer);
         layer.before(move |_, call: &mut urUSMReleaseExp| {
@@ -203,7 +203,7 @@ faults!(
 
     /// A kernel does not see what the host wrote to shared USM.
     #[needs("shared-usm")]
-    #[breaks()]
+    #[breaks("import.usm-visible")]
     fn shared_usm_does_not_migrate(layer: &mut Layer) {
         let allocated = |call: urUSMSharedAlloc| Range::new(*call.ppMem, call.size);
         let shared = layer.ranges(allocated, |call: urUSMFree| call.pMem);
@@ -212,7 +212,7 @@ faults!(
 
     /// A kernel reads zeros from host USM of more than 1 MiB.
     #[needs("host-usm")]
-    #[breaks()]
+    #[breaks("import.usm-visible")]
     fn large_host_usm_reads_zeros(layer: &mut Layer) {
         let allocated = |call: urUSMHostAlloc| Range::new(*call.ppMem, call.size);
         let host = layer.ranges(allocated, |call: urUSMFree| call.pMem);
@@ -221,14 +221,14 @@ faults!(
 
     /// A kernel on plain heap memory is silently not run, although the device has system USM.
     #[needs("system-usm")]
-    #[breaks()]
+    #[breaks("import.system-visible")]
     fn system_usm_launch_dropped(layer: &mut Layer) {
         drop_launches_on_foreign_memory(layer);
     }
 
     /// A kernel on memory that Level Zero imported behind UR's back is silently not run.
     #[needs("native-import")]
-    #[breaks()]
+    #[breaks("import.native-visible")]
     fn native_import_launch_dropped(layer: &mut Layer) {
         drop_launches_on_foreign_memory(layer);
     }

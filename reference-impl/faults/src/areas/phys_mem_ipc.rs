@@ -141,8 +141,8 @@ faults!(
             _ = states.set(*call.phContext, Unlocked::new())
         });
         layer.before(move |_, call: &mut Get| {
-            if states.get(call.hContext).is_some_and(Unlocked::collides) {
-                hang();
+            if let Some(state) = states.get(call.hContext) {
+                state.touch(hang);
             }
         });
     }

@@ -30,9 +30,10 @@ fn die(signal: libc::c_int) -> ! {
     std::process::abort()
 }
 
-/// Blocks for longer than a case may take, but not for ever.
-pub fn hang() {
+/// Blocks this thread for far longer than a case may take, and then ends the process.
+pub fn hang() -> ! {
     std::thread::sleep(Duration::from_secs(3600));
+    die(libc::SIGKILL)
 }
 
 pub fn leak_descriptor() {
@@ -59,13 +60,15 @@ impl Unlocked {
         Self(Box::leak(Box::default()))
     }
 
-    /// Uses the state for a moment. True if another thread was doing so too.
-    pub fn collides(self) -> bool {
+    /// Uses the state for a moment. `harm` happens if another thread is doing so too.
+    pub fn touch(self, harm: fn() -> !) {
         let taken = self.0.swap(true, Ordering::SeqCst);
         // Sleeping lets another thread in even on a single core.
         std::thread::sleep(Duration::from_micros(500));
         self.0.store(false, Ordering::SeqCst);
-        taken
+        if taken {
+            harm()
+        }
     }
 }
 
