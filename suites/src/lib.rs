@@ -8,5 +8,6 @@ mod ipc_event;
 mod ipc_mem;
 mod phys_mem;
 mod prelude;
+mod regression;
 mod sources;
 mod usm_import;
