@@ -41,11 +41,13 @@ fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
         files => Expectations::load(files, catalog.cases().iter().map(Case::id))?,
     };
     let harness: &Harness = Box::leak(Box::new(Harness::start(product, &selection)?));
-    let settings: &Settings = Box::leak(Box::default());
+    let settings: &Settings = Box::leak(Box::new(Settings {
+        expectations,
+        ..Settings::default()
+    }));
     let shared: &Shared = Box::leak(Box::new(Shared {
         executor: Executor::new(harness, settings),
         settings,
-        expectations,
         seats: Mutex::default(),
         hardware: harness
             .targets()
@@ -82,7 +84,6 @@ pub(crate) fn paths_in(variable: &str) -> Vec<PathBuf> {
 struct Shared {
     executor: Executor<'static>,
     settings: &'static Settings,
-    expectations: Expectations,
     /// The workers that no thread is using.
     seats: Mutex<Vec<Seat<'static>>>,
     /// A real device is held through the lock of the first target that reaches it.
@@ -147,7 +148,9 @@ impl Shared {
     }
 
     fn judged(&self, mut result: CaseResult, target: &Target) -> CaseResult {
-        self.expectations.judge(&mut result, target.describe());
+        self.settings
+            .expectations
+            .judge(&mut result, target.describe());
         result
     }
 

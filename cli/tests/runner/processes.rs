@@ -22,6 +22,7 @@ crate::tests![
     a_garbled_channel_costs_one_result,
     one_worker_serves_many_cases_unless_isolated,
     timeouts_in_a_row_wedge_only_their_device,
+    known_timeouts_wedge_nothing,
     a_target_that_does_not_open_is_given_up,
     nothing_is_left_after_ctrl_c,
     nothing_is_left_after_the_runner_is_killed,
@@ -125,6 +126,18 @@ fn timeouts_in_a_row_wedge_only_their_device() {
         on(":2").next_back().unwrap().reason(),
         "not run: the device is wedged",
     );
+}
+
+fn known_timeouts_wedge_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "known.toml",
+        "[[expect]]\ncase = 'mock::wedge::*'\nstatus = 'timeout'\nreason = 'old'",
+    );
+    // Every case hangs, so the deadline can be short.
+    let run = sandbox
+        .memcts("run --target *:soft:2 --jobs 1 --timeout 0.1 --expect known.toml mock::wedge");
+    assert_has(&run.exits(0).stdout, "5 timeout");
 }
 
 fn a_target_that_does_not_open_is_given_up() {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 use std::time::{Duration, Instant};
 
-use memcts_reports::{CaseResult, Status};
+use memcts_reports::{CaseResult, Status, Verdict};
 use parking_lot::Mutex;
 
 use super::judge::{is_promised, judge, spoils_worker};
@@ -184,7 +184,7 @@ impl<'a> Executor<'a> {
     ) {
         let replay = |before: &[&'a Case]| {
             let mut seat = Seat::default();
-            for &case in before {
+            for &case in before.iter().take_while(|_| !interrupted()) {
                 for round in 0..self.settings.repeat.get() {
                     self.attempt(&mut seat, target, (case, round));
                 }
@@ -222,7 +222,15 @@ impl<'a> Executor<'a> {
     }
 
     fn count_strike(&self, target: &'a Target, result: &CaseResult, end: &End) {
+        let is_known = || {
+            let mut result = result.clone();
+            self.settings
+                .expectations
+                .judge(&mut result, target.describe());
+            result.verdict() == Verdict::KnownFailure
+        };
         let why = match end {
+            End::TimedOut(_) if is_known() => return,
             End::NotRun(why) => why.clone(),
             // A probe that hangs a simulated device takes that device with its worker.
             End::TimedOut(_) if result.status == Status::Observed && target.info().simulated => {

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use memcts_fixtures::Capability;
-use memcts_reports::{Shard, shell_command};
+use memcts_reports::{Expectations, Shard, shell_command};
 
 use crate::{Case, Target};
 
@@ -65,6 +65,10 @@ pub struct Settings {
     /// Whether a failure is rerun in a fresh worker, to tell if it needs its predecessors or is flaky.
     #[arg(skip = true)]
     pub rerun_failures: bool,
+
+    /// The known failures. A known timeout is no sign of a wedged device.
+    #[arg(skip)]
+    pub expectations: Expectations,
 }
 
 /// How long a worker lives.
@@ -91,6 +95,7 @@ impl Default for Settings {
             shard: None,
             fault: None,
             rerun_failures: true,
+            expectations: Expectations::default(),
         }
     }
 }

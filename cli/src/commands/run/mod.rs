@@ -49,7 +49,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
+    pub fn execute(mut self, product: &Product) -> Result<ExitCode, Error> {
         let started = Instant::now();
         let run = Run::begin(self.settings.seed);
         memcts_harness::catch_interrupts();
@@ -58,6 +58,7 @@ impl Args {
         let catalog = (product.catalog)();
         let cases = self.filter.select(&catalog)?;
         let mut expectations = self.expectations(&catalog)?;
+        self.settings.expectations = expectations.clone();
         let harness = Harness::start(product, &self.selection)?;
         check_targets(&harness, &self.selection)?;
         let plan = Plan::new(&harness, harness.targets(), &cases, &self.settings)?;
