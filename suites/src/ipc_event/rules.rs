@@ -1,11 +1,10 @@
 use crate::prelude::rule;
+use crate::sources::ur_spec;
 
-const IPC_CALLS: &str = "https://github.com/oneapi-src/unified-runtime/blob/main/scripts/core/exp-inter-process-communication.yml";
-const IPC_TEXT: &str = "https://github.com/oneapi-src/unified-runtime/blob/main/scripts/core/EXP-INTER-PROCESS-COMMUNICATION.rst";
-const REUSE_CALLS: &str =
-    "https://github.com/oneapi-src/unified-runtime/blob/main/scripts/core/exp-reusable-events.yml";
-const REUSE_TEXT: &str =
-    "https://github.com/oneapi-src/unified-runtime/blob/main/scripts/core/EXP-REUSABLE-EVENTS.rst";
+const IPC_CALLS: &str = ur_spec!("exp-inter-process-communication.yml");
+const IPC_TEXT: &str = ur_spec!("EXP-INTER-PROCESS-COMMUNICATION.rst");
+const REUSE_CALLS: &str = ur_spec!("exp-reusable-events.yml");
+const REUSE_TEXT: &str = ur_spec!("EXP-REUSABLE-EVENTS.rst");
 /// The implementation, whose conformance tests also open a handle in the exporting process.
 const IMPLEMENTATION: &str = "https://github.com/intel/llvm/pull/22445";
 

@@ -3,26 +3,36 @@
 use super::rules::*;
 use crate::prelude::*;
 
-/// Get with a null context or a null pointer to the memory.
+/// Get with a null context.
 #[case(rule = NULL_ARGUMENT, needs = [IpcMem], validation)]
-fn get_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) -> Outcome {
+fn get_with_null_context(gpu: &Device) -> Outcome {
     let memory = gpu.device_usm(Size::PAGE)?;
-    let (mut data, mut size) = (null_mut(), 0);
-    let (context, base) = (
-        null.or(Null::Context, gpu.context()),
-        null.or(Null::Data, memory.base()),
-    );
+    let (context, mut data, mut size) = (ur_context_handle_t::NULL, null_mut(), 0);
 
     // SAFETY: the validation layer stops the null argument.
     let got = unsafe {
         ur!(
             gpu,
-            urIPCGetMemHandleExp(context, base, &raw mut data, &raw mut size)
+            urIPCGetMemHandleExp(context, memory.base(), &raw mut data, &raw mut size)
         )
     };
 
-    expect_error(got, null.error())?;
+    expect_error(got, UR_RESULT_ERROR_INVALID_NULL_HANDLE)?;
     memory.export()?.put().map(drop)
+}
+
+/// Asks for the handle of a null pointer, for which the specification lists no error.
+#[case(rule = OTHER_USM, needs = [IpcMem], undefined)]
+fn get_on_a_null_pointer(gpu: &Device) -> Outcome<Observation> {
+    let (mut data, mut size) = (null_mut(), 0);
+
+    // SAFETY: this is the probe; its worker is thrown away.
+    Observation::of_call(unsafe {
+        ur!(
+            gpu,
+            urIPCGetMemHandleExp(gpu.context(), null_mut(), &raw mut data, &raw mut size)
+        )
+    })
 }
 
 /// Get with no place for the handle is refused, or else tells the handle's size.

@@ -1,7 +1,8 @@
 use crate::prelude::rule;
+use crate::sources::{sycl_extension, ur_spec};
 
-const IPC_CALLS: &str = "https://github.com/oneapi-src/unified-runtime/blob/main/scripts/core/exp-inter-process-communication.yml";
-const SYCL_EXTENSION: &str = "https://github.com/intel/llvm/blob/sycl/sycl/doc/extensions/experimental/sycl_ext_oneapi_inter_process_communication.asciidoc";
+const IPC_CALLS: &str = ur_spec!("exp-inter-process-communication.yml");
+const SYCL_EXTENSION: &str = sycl_extension!("sycl_ext_oneapi_inter_process_communication");
 
 rule! {
     /// An opened pointer is the exporter's allocation, from its first byte to its last: writes
@@ -44,6 +45,6 @@ rule! {
     /// Nobody says what an opened pointer shows once the exporter has freed the allocation.
     pub AFTER_FREE = "ipc-mem.after-free", Unspecified;
 
-    /// Nobody says what Get does with USM that is not device USM.
+    /// Nobody says what Get does with a pointer that is not to device USM.
     pub OTHER_USM = "ipc-mem.other-usm", Unspecified;
 }

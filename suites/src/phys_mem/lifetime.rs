@@ -42,9 +42,15 @@ fn close_and_release_mix(gpu: &Device, exporter: &Peer) -> Outcome {
     let view = opened.map()?;
 
     let ends = [PhysMem::release, PhysMem::close, PhysMem::release];
-    for ((reference, end), left) in others.into_iter().zip(ends).zip([3, 2, 1]) {
+    for (reference, end) in others.into_iter().zip(ends) {
+        // Not a fixed number: the mapping may hold a reference of its own.
+        let before = opened.ref_count()?;
         end(reference)?;
-        expect_eq!(opened.ref_count()?, left);
+        expect_eq!(
+            opened.ref_count()? + 1,
+            before,
+            "one more than the new count"
+        );
         gpu.kernel_sees(&view, pattern)?;
     }
     Ok(())

@@ -1,8 +1,8 @@
 use crate::prelude::rule;
+use crate::sources::ur_spec;
 
-const VIRTUAL_MEMORY: &str =
-    "https://github.com/oneapi-src/unified-runtime/blob/main/scripts/core/virtual_memory.yml";
-const IPC_CALLS: &str = "https://github.com/oneapi-src/unified-runtime/blob/main/scripts/core/exp-inter-process-communication.yml";
+const VIRTUAL_MEMORY: &str = ur_spec!("virtual_memory.yml");
+const IPC_CALLS: &str = ur_spec!("exp-inter-process-communication.yml");
 /// The review that found Close, the info queries and the descriptors wrong.
 const REVIEW: &str = "https://github.com/intel/llvm/pull/22092";
 const IMPLEMENTATION: &str = "https://github.com/intel/llvm/pull/22115";
@@ -79,7 +79,8 @@ rule! {
     /// Opened memory stays valid after the exporter releases its object, exits or is killed.
     pub OUTLIVES_EXPORTER = "phys-mem.outlives-exporter", Reference;
 
-    /// A mapping and a handle each keep working after the last reference to their object is gone.
+    /// A mapping keeps working, and a handle can be put, after the last reference to their object
+    /// is gone.
     pub ANY_ORDER = "phys-mem.any-order", Reference;
 
     /// Open refuses a handle that was put, and bytes that never were one, and keeps nothing.
