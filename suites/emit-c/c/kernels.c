@@ -1,0 +1,133 @@
+/* ---- Kernels. Word i of the pattern `seed` is max(seed + 0x9E3779B1 * i, 1). ----
+ *
+ * memcts_fill writes the pattern and memcts_check compares with it; memcts_gate spins until the
+ * host sets a word. Each work-group fills in a report, so a kernel that did not run cannot pass. */
+
+typedef struct {
+  uint64_t words, differing, first_index;
+  uint32_t first_value, proof;
+} report_t;
+
+typedef struct {
+  report_t *reports;
+  uint32_t seed;
+  uint64_t words;
+  ur_event_handle_t done;
+} launch_t;
+
+enum { GROUPS = 64, GROUP_SIZE = 256, LAUNCHES = 4 };
+
+static ur_kernel_handle_t fill_kernel, check_kernel, gate_kernel;
+static report_t *reports;
+static volatile uint32_t *gate_word;
+static const void *kernel_module(size_t *size);
+
+HELPER uint32_t pattern_word(uint32_t seed, uint64_t i) {
+  uint32_t word = seed + 0x9E3779B1u * (uint32_t)i;
+  return word ? word : 1;
+}
+
+static void build_kernels(void) {
+  ur_program_handle_t program;
+  size_t size;
+  const void *module = kernel_module(&size);
+#if MODULE_IS_SPIRV
+  OK(urProgramCreateWithIL(context, module, size, NULL, &program));
+#else
+  OK(urProgramCreateWithBinary(context, 1, &device, &size, (const uint8_t **)&module, NULL, &program));
+#endif
+  OK(urProgramBuild(context, program, NULL));
+  OK(urKernelCreate(program, "memcts_fill", &fill_kernel));
+  OK(urKernelCreate(program, "memcts_check", &check_kernel));
+  OK(urKernelCreate(program, "memcts_gate", &gate_kernel));
+  OK(urUSMHostAlloc(context, NULL, NULL, (LAUNCHES * GROUPS + 1) * sizeof *reports, (void **)&reports));
+  gate_word = (volatile uint32_t *)(reports + LAUNCHES * GROUPS);
+}
+
+/* Enqueues `kernel` on `words` words at `data`, behind `after` unless that is NULL. */
+HELPER launch_t start(ur_queue_handle_t on, ur_kernel_handle_t kernel, void *data, uint64_t words,
+                      uint32_t seed, ur_event_handle_t after) {
+  static unsigned next;
+  launch_t launch = {reports + next++ % LAUNCHES * GROUPS, seed, words, NULL};
+  bool is_gate = kernel == gate_kernel;
+  size_t zero = 0, local = GROUP_SIZE, global = is_gate ? local : GROUPS * local;
+  uint64_t offset = 0;
+  memset(launch.reports, 0xA5, GROUPS * sizeof *reports);
+
+  /* A size of 0 marks a pointer. */
+  struct { const void *value; size_t size; } arguments[5];
+  uint32_t count = 0;
+#define ARGUMENT(v, s) (arguments[count].value = (v), arguments[count++].size = (s))
+  ARGUMENT(data, 0);
+  if (!is_gate)
+    ARGUMENT(&offset, sizeof offset);
+  ARGUMENT(&words, sizeof words);
+  ARGUMENT(&seed, sizeof seed);
+  ARGUMENT(launch.reports, 0);
+
+#if UR_RELEASE >= 20261
+  ur_exp_kernel_arg_properties_t described[5];
+  for (uint32_t i = 0; i < count; i++)
+    described[i] = (ur_exp_kernel_arg_properties_t){
+        .stype = UR_STRUCTURE_TYPE_EXP_KERNEL_ARG_PROPERTIES,
+        .type = arguments[i].size ? UR_EXP_KERNEL_ARG_TYPE_VALUE : UR_EXP_KERNEL_ARG_TYPE_POINTER,
+        .index = i,
+        .size = arguments[i].size ? arguments[i].size : sizeof(void *),
+        .value.value = arguments[i].value};
+  OK(urEnqueueKernelLaunchWithArgsExp(on, kernel, 1, &zero, &global, &local, count, described, NULL,
+                                      after ? 1 : 0, after ? &after : NULL, &launch.done));
+#else
+  for (uint32_t i = 0; i < count; i++)
+    OK(arguments[i].size ? urKernelSetArgValue(kernel, i, arguments[i].size, NULL, arguments[i].value)
+                         : urKernelSetArgPointer(kernel, i, NULL, arguments[i].value));
+  OK(urEnqueueKernelLaunch(on, kernel, 1, &zero, &global, &local, NO_LAUNCH_PROPERTIES
+                           after ? 1 : 0, after ? &after : NULL, &launch.done));
+#endif
+  OK(urQueueFlush(on));
+  return launch;
+}
+
+/* Waits for a launch, and adds up the reports of its first `groups` work-groups. */
+HELPER report_t total_of(launch_t launch, unsigned groups) {
+  report_t total = {0, 0, UINT64_MAX, 0, 0};
+  OK(urEventWait(1, &launch.done));
+  OK(urEventRelease(launch.done));
+  for (report_t *group = launch.reports; group < launch.reports + groups; group++) {
+    EXPECT(group->proof == (0x600DF00Du ^ launch.seed), "a kernel is complete but did not run");
+    total.words += group->words;
+    total.differing += group->differing;
+    if (group->first_index < total.first_index)
+      total.first_index = group->first_index, total.first_value = group->first_value;
+  }
+  return total;
+}
+
+HELPER void finish(launch_t launch) {
+  report_t total = total_of(launch, GROUPS);
+  EXPECT(total.words == launch.words, "a kernel covered %zu of %zu words", (size_t)total.words,
+         (size_t)launch.words);
+  EXPECT(total.differing == 0, "%zu of %zu words differ; word %zu is 0x%08x, not 0x%08x",
+         (size_t)total.differing, (size_t)total.words, (size_t)total.first_index, total.first_value,
+         pattern_word(launch.seed, total.first_index));
+}
+
+HELPER void kernel_writes(void *data, size_t bytes, uint32_t seed) {
+  finish(start(queue, fill_kernel, data, bytes / 4, seed, NULL));
+}
+
+HELPER void kernel_sees(void *data, size_t bytes, uint32_t seed) {
+  finish(start(queue, check_kernel, data, bytes / 4, seed, NULL));
+}
+
+/* A gate holds `queue` until open_gate(), or for about ten seconds. */
+static launch_t gate;
+
+HELPER void close_gate(void) {
+  *gate_word = 0;
+  gate = start(queue, gate_kernel, (void *)gate_word, 10 * 1000 * 1000, 0, NULL);
+}
+
+HELPER void open_gate(void) {
+  __atomic_store_n(gate_word, 1, __ATOMIC_RELEASE);
+  EXPECT(total_of(gate, 1).words == 1, "the gate gave up before it was opened");
+}
