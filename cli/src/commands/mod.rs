@@ -3,6 +3,7 @@
 mod bench;
 mod devices;
 mod explain;
+mod explore;
 mod generate;
 mod list;
 mod report;
@@ -23,6 +24,7 @@ pub enum Command {
     Run(Box<run::Args>),
     Explain(explain::Args),
     Selftest(selftest::Args),
+    Explore(explore::Args),
     Report(report::Args),
     Bench(bench::Args),
     Generate(generate::Args),
@@ -38,6 +40,7 @@ impl Command {
             Self::Selftest(args) => args.execute(product),
             Self::Report(args) => args.execute(),
             Self::Bench(args) => args.execute(product),
+            Self::Explore(args) => args.execute(product),
             Self::Generate(args) => args.execute(product),
         }
     }

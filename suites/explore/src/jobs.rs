@@ -1,0 +1,115 @@
+//! What the runner asks of workers.
+
+use memcts_fixtures::{Device, Outcome, Usage, expect_no_leak};
+use memcts_harness::{Job, job};
+use serde::{Deserialize, Serialize};
+
+use crate::history::{History, Step};
+use crate::model::{plan_all, repair};
+use crate::perform::Stage;
+use crate::scope::{Avoid, Scope};
+
+/// How many repeats of a history make one window of the leak count.
+pub(crate) const LEAK_CYCLES: usize = 8;
+
+/// Descriptors are counted after every history. Mappings and heap come and go with caches, so only
+/// repeating a history tells, and one in this many is repeated.
+const REPEAT_ONE_IN: u64 = 32;
+
+/// Performs the histories of `seed`, from the `first`, until `steps` steps are done.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Search {
+    pub scope: Scope,
+    pub seed: u64,
+    pub first: u64,
+    pub steps: usize,
+}
+
+/// Sent before a history is performed, so that the runner has it even after a crash.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Beginning(pub History);
+
+job!(Search);
+
+impl Job for Search {
+    type Message = Beginning;
+
+    fn run(self, gpu: &Device, send: &mut dyn FnMut(Beginning)) -> Outcome {
+        let (scope, mut stage) = (&self.scope, Stage::new(&self.scope, gpu));
+        let (mut done, mut nth) = (0, self.first);
+        while done < self.steps {
+            let mut history = crate::generate::history(scope, self.seed, nth);
+            history.steps.truncate(self.steps - done);
+            (done, nth) = (done + history.steps.len(), nth + 1);
+            let lasting = history
+                .steps
+                .iter()
+                .filter(|it| !matches!(it, Step::Exit { .. } | Step::Kill { .. }));
+            let repeated = History {
+                count_leaks: true,
+                steps: repair(scope, lasting.copied()),
+            };
+            let counts = scope.allows(Avoid::Leaks) && repeated.steps == history.steps;
+
+            let before = counts.then(|| usage(&mut stage)).transpose()?;
+            send(Beginning(history.clone()));
+            replay(scope, &mut stage, &history, &mut |_| {})?;
+            if let Some(before) = before {
+                let mut grown = before
+                    .iter()
+                    .zip(usage(&mut stage)?)
+                    .map(|(old, new)| new.descriptors > old.descriptors);
+                // The first history of a worker also opens what the runtime keeps for good.
+                if (nth > self.first + 1 && grown.any(|grown| grown))
+                    || nth.is_multiple_of(REPEAT_ONE_IN)
+                {
+                    send(Beginning(repeated.clone()));
+                    replay(scope, &mut stage, &repeated, &mut |_| {})?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn usage(stage: &mut Stage<'_>) -> Outcome<Vec<Usage>> {
+    stage.devices()?.iter().map(Device::usage).collect()
+}
+
+/// Performs one valid history, and sends the index of each step before taking it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Replay {
+    pub scope: Scope,
+    pub history: History,
+}
+
+job!(Replay);
+
+impl Job for Replay {
+    type Message = usize;
+
+    fn run(self, gpu: &Device, send: &mut dyn FnMut(usize)) -> Outcome {
+        replay(
+            &self.scope,
+            &mut Stage::new(&self.scope, gpu),
+            &self.history,
+            send,
+        )
+    }
+}
+
+fn replay(
+    scope: &Scope,
+    stage: &mut Stage<'_>,
+    history: &History,
+    begin: &mut dyn FnMut(usize),
+) -> Outcome {
+    let (plan, _) = plan_all(scope, &history.steps).expect("only valid histories reach a worker");
+    if !history.count_leaks {
+        return stage.perform(&plan, begin);
+    }
+    let devices = stage.devices()?;
+    expect_no_leak(&Vec::from_iter(&devices), LEAK_CYCLES, || {
+        stage.perform(&plan, &mut |_| {})
+    })
+}

@@ -1,0 +1,208 @@
+//! The runner's side: search, then shrink, with every history in a worker.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use memcts_harness::{Harness, JobEnd, JobResult, JobSettings, Target, interrupted};
+
+use crate::history::{History, HistoryError, Step};
+use crate::jobs::{Beginning, Replay, Search};
+use crate::model::plan_all;
+use crate::scope::Scope;
+use crate::shrink::shrink;
+
+/// A worker performs this many steps, which bounds how long a hang goes unnoticed.
+const STEPS_PER_WORKER: usize = 2500;
+
+/// How often a failure gets to show itself again in a fresh worker.
+const TRIES: usize = 3;
+
+/// How a history ended badly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Symptom {
+    /// A call failed, or found something that the model does not allow.
+    Fail,
+    /// The worker died.
+    Crash,
+    /// It did not finish in time.
+    Timeout,
+}
+
+impl fmt::Display for Symptom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_uppercase())
+    }
+}
+
+/// A history that a target gets wrong.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The history.
+    pub history: History,
+    /// How it ends.
+    pub symptom: Symptom,
+    /// What was found.
+    pub found: String,
+    /// The first wrong word, the last calls and the worker's output.
+    pub result: JobResult,
+    /// The index of the step that failed, which may be in the tear-down.
+    pub(crate) at: Option<usize>,
+}
+
+/// Explores one target.
+pub struct Explorer<'a> {
+    /// What runs the workers.
+    pub harness: &'a Harness,
+    /// The target.
+    pub target: &'a Target,
+    /// The steps that are allowed there.
+    pub scope: Scope,
+    /// The deadline of each worker, and the fault to plant.
+    pub settings: JobSettings,
+}
+
+impl Explorer<'_> {
+    /// Performs `steps` steps of the histories of `seed`, or fewer if one fails. `progress` hears
+    /// how many are done. An error says why the target could not be explored.
+    pub fn search(
+        &self,
+        seed: u64,
+        steps: usize,
+        mut progress: impl FnMut(usize),
+    ) -> Result<Option<Finding>, HistoryError> {
+        let (mut done, mut first) = (0, 0);
+        while done < steps {
+            let job = Search {
+                scope: self.scope.clone(),
+                seed,
+                first,
+                steps: STEPS_PER_WORKER.min(steps - done),
+            };
+            let mut last = None;
+            let result =
+                self.harness
+                    .run_job(self.target, &job, &self.settings, |Beginning(history)| {
+                        if !history.count_leaks {
+                            progress(done);
+                            (done, first) = (done + history.calls(), first + 1);
+                        }
+                        last = Some(history);
+                    });
+            let history = last.unwrap_or(History {
+                count_leaks: false,
+                steps: Vec::new(),
+            });
+            if let Some(finding) = judge(history, result, None)? {
+                return Ok(Some(finding));
+            }
+        }
+        progress(done);
+        Ok(None)
+    }
+
+    /// Performs `history` in a fresh worker.
+    pub fn replay(&self, history: &History) -> Result<Option<Finding>, HistoryError> {
+        if let Err(index) = plan_all(&self.scope, &history.steps) {
+            return Err(HistoryError(format!(
+                "step {} of the history is not valid on {}: it needs a capability or a promise that \
+                 the target lacks, or something that no earlier step made",
+                index + 1,
+                self.target.id()
+            )));
+        }
+        self.replay_with(history.clone(), &self.settings)
+    }
+
+    /// Shrinks `finding` for up to `budget`. It gives `None` if the history does not fail again in
+    /// a fresh worker, because it needs its predecessors or luck.
+    pub fn shrink(&self, finding: &Finding, budget: Duration) -> Option<Finding> {
+        let deadline = Instant::now() + budget;
+        let again = |_| {
+            self.replay_with(finding.history.clone(), &self.settings)
+                .ok()
+                .flatten()
+        };
+        let mut best = (0..TRIES).find_map(again)?;
+
+        // Each candidate that hangs costs its whole deadline. Good ones take milliseconds.
+        let mut settings = self.settings.clone();
+        if best.symptom == Symptom::Timeout {
+            settings.timeout = settings.timeout.min(Duration::from_secs(3));
+        }
+        let steps = best.history.steps[..best
+            .history
+            .calls()
+            .min(best.at.map_or(usize::MAX, |at| at + 1))]
+            .to_vec();
+        let (symptom, count_leaks) = (best.symptom, best.history.count_leaks);
+        let mut fails = |steps: &[Step]| {
+            let history = History {
+                count_leaks,
+                steps: steps.to_vec(),
+            };
+            let in_time = Instant::now() < deadline && !interrupted();
+            let found = in_time
+                .then(|| self.replay_with(history, &settings).ok().flatten())
+                .flatten();
+            found
+                .filter(|found| found.symptom == symptom)
+                .map(|found| best = found)
+                .is_some()
+        };
+        fails(&steps);
+        shrink(&self.scope, steps, fails);
+        best.history = best.history.renumbered();
+        Some(best)
+    }
+
+    /// The steps of a finding, a line each, up to the one that failed.
+    pub fn narrate(&self, finding: &Finding) -> Vec<String> {
+        crate::c::Script::new(&self.scope, &finding.history).narration(finding.at)
+    }
+
+    /// A standalone C program that performs `history`, with `about` in its first comment.
+    pub fn emit_c(&self, history: &History, about: &str) -> String {
+        crate::c::Script::new(&self.scope, history).program(self.target, about)
+    }
+
+    fn replay_with(
+        &self,
+        history: History,
+        settings: &JobSettings,
+    ) -> Result<Option<Finding>, HistoryError> {
+        let (job, mut at) = (
+            Replay {
+                scope: self.scope.clone(),
+                history,
+            },
+            None,
+        );
+        let result = self
+            .harness
+            .run_job(self.target, &job, settings, |index| at = Some(index));
+        judge(job.history, result, at)
+    }
+}
+
+fn judge(
+    history: History,
+    result: JobResult,
+    at: Option<usize>,
+) -> Result<Option<Finding>, HistoryError> {
+    let (symptom, found) = match result.end.clone() {
+        JobEnd::Done => return Ok(None),
+        JobEnd::Failed(found) => (Symptom::Fail, found),
+        JobEnd::Crashed(found) => (Symptom::Crash, found),
+        JobEnd::TimedOut(found) => (Symptom::Timeout, found),
+        JobEnd::Skipped(why) | JobEnd::NotRun(why) => return Err(HistoryError(why)),
+    };
+    Ok(Some(Finding {
+        history,
+        symptom,
+        found,
+        result,
+        at,
+    }))
+}
