@@ -50,7 +50,8 @@ HELPER launch_t start(ur_queue_handle_t on, ur_kernel_handle_t kernel, void *dat
   static unsigned next;
   launch_t launch = {reports + next++ % LAUNCHES * GROUPS, seed, words, NULL};
   bool is_gate = kernel == gate_kernel;
-  size_t zero = 0, local = GROUP_SIZE, global = is_gate ? local : GROUPS * local;
+  size_t zero[3] = {0}, local[3] = {GROUP_SIZE, 1, 1};
+  size_t global[3] = {is_gate ? GROUP_SIZE : GROUPS * GROUP_SIZE, 1, 1};
   uint64_t offset = 0;
   memset(launch.reports, 0xA5, GROUPS * sizeof *reports);
 
@@ -74,13 +75,13 @@ HELPER launch_t start(ur_queue_handle_t on, ur_kernel_handle_t kernel, void *dat
         .index = i,
         .size = arguments[i].size ? arguments[i].size : sizeof(void *),
         .value.value = arguments[i].value};
-  OK(urEnqueueKernelLaunchWithArgsExp(on, kernel, 1, &zero, &global, &local, count, described, NULL,
+  OK(urEnqueueKernelLaunchWithArgsExp(on, kernel, 1, zero, global, local, count, described, NULL,
                                       after ? 1 : 0, after ? &after : NULL, &launch.done));
 #else
   for (uint32_t i = 0; i < count; i++)
     OK(arguments[i].size ? urKernelSetArgValue(kernel, i, arguments[i].size, NULL, arguments[i].value)
                          : urKernelSetArgPointer(kernel, i, NULL, arguments[i].value));
-  OK(urEnqueueKernelLaunch(on, kernel, 1, &zero, &global, &local, NO_LAUNCH_PROPERTIES
+  OK(urEnqueueKernelLaunch(on, kernel, 1, zero, global, local, NO_LAUNCH_PROPERTIES
                            after ? 1 : 0, after ? &after : NULL, &launch.done));
 #endif
   OK(urQueueFlush(on));

@@ -268,7 +268,7 @@ impl<'a> Stage<'a> {
         let count = match self.thing(of) {
             Thing::PhysMem(memory) => {
                 expect_eq!(
-                    memory.size()?,
+                    memory.reported_size()?,
                     memory.device().round_up(planned.size)?,
                     "the size"
                 );

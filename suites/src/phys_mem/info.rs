@@ -14,7 +14,7 @@ impl Query {
         match self {
             Self::Context => expect_eq!(memory.reported_context()?, owner.context()),
             Self::Device => expect_eq!(memory.reported_device()?, owner.handle()),
-            Self::Size => expect_eq!(memory.size()?, size),
+            Self::Size => expect_eq!(memory.reported_size()?, size),
             Self::Properties => expect_eq!(memory.properties()?.flags, flags),
             Self::ReferenceCount => expect_eq!(memory.ref_count()?, 1),
         }
