@@ -7,6 +7,7 @@ mod explore;
 mod generate;
 mod list;
 mod report;
+mod repro;
 mod run;
 mod selftest;
 
@@ -22,6 +23,7 @@ pub enum Command {
     Devices(devices::Args),
     List(list::Args),
     Run(Box<run::Args>),
+    Repro(repro::Args),
     Explain(explain::Args),
     Selftest(selftest::Args),
     Explore(explore::Args),
@@ -36,6 +38,7 @@ impl Command {
             Self::Devices(args) => args.execute(product),
             Self::List(args) => args.execute(product),
             Self::Run(args) => args.execute(product),
+            Self::Repro(args) => args.execute(product),
             Self::Explain(args) => args.execute(product),
             Self::Selftest(args) => args.execute(product),
             Self::Report(args) => args.execute(),

@@ -1,0 +1,176 @@
+//! `memcts repro`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use memcts_fixtures::Size;
+use memcts_harness::{Error, Harness, Product, Selection, Target};
+use memcts_reports::{prepare_folder, write_atomically};
+use memcts_repro::{Repro, Scenario, Verdict, check_room, parse_size};
+
+use crate::console;
+
+/// Find out whether a bug is yours or the driver's, and get a report to attach
+///
+/// Without --target it tries every device of the --ur libraries, or with no --ur every device of
+/// the reference. It exits with 1 if a promise was broken.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// What to reproduce
+    scenario: Scenario,
+
+    /// The unit of `--size 2 GB`, typed without quotes.
+    #[arg(hide = true, requires = "size")]
+    unit: Option<String>,
+
+    /// How much memory zero-import uses, such as 2GiB, 2g or '2 GB' [default: 64MiB]
+    #[arg(long, allow_hyphen_values = true)]
+    size: Option<String>,
+
+    /// Save a Markdown report as repro-SCENARIO.md in this folder, or as this file if it ends in .md
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Have connection also try more than is claimed, which may fault the device
+    #[arg(long)]
+    probe_undefined: bool,
+
+    /// The deadline of each worker
+    #[arg(long, value_name = "SECS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+
+    /// The seed of the data patterns
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+
+    /// Plant this fault in the library, to see what a broken one looks like
+    #[arg(long, value_name = "NAME")]
+    fault: Option<String>,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Args {
+    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
+        memcts_harness::catch_interrupts();
+        let repro = Repro {
+            scenario: self.scenario,
+            size: self.size()?,
+            probe_undefined: self.probe_undefined,
+            seed: self.seed,
+            fault: self.fault.clone(),
+            timeout: Duration::from_secs(self.timeout.into()),
+        };
+        self.fault
+            .iter()
+            .try_for_each(|fault| product.check_fault(fault))?;
+        let harness = Harness::start(product, &self.selection)?;
+        let targets = self.targets(&harness)?;
+        let report = self.out.as_deref().map(|out| self.report_file(out));
+        report.as_deref().map(prepare_file).transpose()?;
+
+        let mut document = repro.introduction();
+        console::print(document.for_terminal())?;
+        let mut verdict = Verdict::NotRun;
+        for target in targets {
+            let (section, here) = repro.run(&harness, target);
+            if memcts_harness::interrupted() {
+                return Ok(ExitCode::from(super::INTERRUPTED));
+            }
+            console::print(section.for_terminal())?;
+            document.append(section);
+            verdict = verdict.max(here);
+        }
+
+        match &report {
+            Some(file) => {
+                write_atomically(file, |out| out.write_all(document.as_markdown().as_bytes()))?;
+                console::tell("saved", file.display());
+            }
+            None if verdict == Verdict::Broken => {
+                console::tell(
+                    "note",
+                    "--out DIR saves this, with the last UR calls, to attach to an issue",
+                );
+            }
+            None => {}
+        }
+        match verdict {
+            Verdict::Kept => Ok(ExitCode::SUCCESS),
+            Verdict::Broken => Ok(ExitCode::FAILURE),
+            Verdict::NotRun => Err(Error::new(
+                format!("{} could not run on any target", self.scenario.name()),
+                "each verdict above says why; `memcts devices` shows what each target can do",
+            )),
+        }
+    }
+
+    fn size(&self) -> Result<Size, Error> {
+        let words: Vec<_> = self
+            .size
+            .iter()
+            .chain(&self.unit)
+            .map(String::as_str)
+            .collect();
+        let size = match (self.scenario, words.is_empty()) {
+            (Scenario::ZeroImport, true) => Size::BIG,
+            (Scenario::ZeroImport, false) => parse_size(&words.join(" "))?,
+            (_, true) => return Ok(Size::BIG),
+            (other, false) => {
+                let cause = format!("{} takes no --size", other.name());
+                return Err(Error::new(
+                    cause,
+                    "leave it out; only zero-import has a size",
+                ));
+            }
+        };
+        check_room(size).map(|()| size)
+    }
+
+    /// Someone who names a library has a bug there, not in the reference. Real devices come first.
+    fn targets<'a>(&self, harness: &'a Harness) -> Result<Vec<&'a Target>, Error> {
+        let mut targets: Vec<_> = harness.targets().iter().collect();
+        if self.selection.targets.is_empty() && !self.selection.libraries.is_empty() {
+            targets.retain(|target| !target.describe().library.is_empty());
+        }
+        targets.sort_by_key(|target| target.info().simulated);
+        if targets.is_empty() {
+            let absences = harness
+                .absences()
+                .iter()
+                .filter(|it| !it.runtime.starts_with("reference"));
+            let reasons: String = absences
+                .map(|it| format!("\n  {}: {}", it.runtime, it.reason))
+                .collect();
+            return Err(Error::new(
+                format!("the library has no device{reasons}"),
+                "install a driver for it, or add --soft-level-zero to try it on a simulated GPU",
+            ));
+        }
+        Ok(targets)
+    }
+
+    fn report_file(&self, out: &Path) -> PathBuf {
+        match out
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("md"))
+            && !out.is_dir()
+        {
+            true => out.to_owned(),
+            false => out.join(format!("repro-{}.md", self.scenario.name())),
+        }
+    }
+}
+
+/// Refuses a file that cannot be written, before any time is spent.
+fn prepare_file(file: &Path) -> Result<(), Error> {
+    if file.is_dir() {
+        return Err(Error::new(format!("{file:?} is a folder"), "name a file"));
+    }
+    let folder = file
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    Ok(prepare_folder(folder.unwrap_or(Path::new(".")))?)
+}
