@@ -12,6 +12,7 @@ use crate::sandbox::*;
 crate::tests![
     a_segfault_costs_one_result,
     an_abort_costs_one_result,
+    an_abort_shows_its_calls_although_a_driver_took_the_signal,
     an_exit_costs_one_result,
     a_panic_costs_one_result,
     a_stack_overflow_costs_one_result,
@@ -53,6 +54,12 @@ fn a_segfault_costs_one_result() {
 
 fn an_abort_costs_one_result() {
     costs_one_result("abort", "", Crash, "SIGABRT");
+}
+
+fn an_abort_shows_its_calls_although_a_driver_took_the_signal() {
+    let sandbox = Sandbox::new().with("MOCK_LIBRARY", "takes-sigabrt");
+    let run = sandbox.memcts(&format!("{RUN} mock::harm::abort"));
+    assert_has(&run.exits(1).stdout, "calls    urContextRetain");
 }
 
 fn an_exit_costs_one_result() {

@@ -24,15 +24,26 @@ static SPEAKER: AtomicU32 = AtomicU32::new(0);
 /// others on to the handler that it found.
 pub(super) fn install() {
     SPEAKER.store(process::id(), Ordering::SeqCst);
+    let _ = PREVIOUS.set(SIGNALS.map(catch));
+}
+
+/// Call this before each task. The LLVM inside a driver installs handlers of its own when it first
+/// compiles a kernel, and for these two signals it does not pass on to ours.
+pub(super) fn renew() {
+    catch(SIGABRT);
+    catch(SIGTERM);
+}
+
+/// Installs our handler, and returns the one before it.
+fn catch(signal: c_int) -> libc::sigaction {
     // SAFETY: a zeroed sigaction is valid, and `on_signal` makes only async-signal-safe calls.
-    let previous = SIGNALS.map(|signal| unsafe {
+    unsafe {
         let (mut action, mut previous): (libc::sigaction, _) = (mem::zeroed(), mem::zeroed());
         action.sa_sigaction = on_signal as *const () as libc::sighandler_t;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
         libc::sigaction(signal, &action, &mut previous);
         previous
-    });
-    let _ = PREVIOUS.set(previous);
+    }
 }
 
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {

@@ -16,6 +16,7 @@ pub(super) fn perform(
     seed: u64,
     body: impl FnOnce(&Device) -> Outcome<Option<Observation>>,
 ) -> Done {
+    super::last_words::renew();
     let device = session.begin(seed);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| body(&device)));
     let outcome = outcome.unwrap_or_else(|payload| Err(panicked(&*payload)));

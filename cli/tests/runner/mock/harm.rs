@@ -39,7 +39,8 @@ fn segfault(gpu: &Device) -> Outcome {
 
 /// Aborts.
 #[case(rule = PROMISE)]
-fn abort() -> Outcome {
+fn abort(gpu: &Device) -> Outcome {
+    make_a_call(gpu)?;
     process::abort()
 }
 
@@ -91,6 +92,9 @@ fn hang_once() -> Outcome {
 #[case(rule = PROMISE)]
 #[expect(clippy::zombie_processes)]
 fn freeze(peer: &Peer) -> Outcome {
+    // An orphaned group with a stopped member is sent SIGHUP, which would do the harness's job.
+    // SAFETY: ignoring a signal is always valid.
+    unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
     let stray = Command::new(env::current_exe().unwrap())
         .arg(STRAY)
         .spawn()

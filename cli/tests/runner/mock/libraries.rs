@@ -11,6 +11,11 @@ pub fn load(library: &Library) -> Result<Loaded, String> {
     match env::var("MOCK_LIBRARY").as_deref() {
         Ok("any-file") => real(&Library::default()),
         Ok("loads-once") if !super::is_first("loaded") => Err("it is gone".to_owned()),
+        Ok("takes-sigabrt") => {
+            // SAFETY: the default action is always valid.
+            unsafe { libc::signal(libc::SIGABRT, libc::SIG_DFL) };
+            real(library)
+        }
         Ok("hardware") => real(library).map(|loaded| Loaded {
             api: Arc::new(Hardware(loaded.api)),
             ..loaded
