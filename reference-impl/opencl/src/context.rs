@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use cl3::types::cl_device_id;
 use memcts_backend::{
-    self as backend, Access, Code, Connection, DeviceId, Error, ErrorKind, ImageShape, Memory,
-    MemoryKind, Result, UsmKind,
+    self as backend, Access, Code, Connection, DeviceId, DeviceInfo, DeviceType, Error, ErrorKind,
+    ImageShape, Memory, MemoryKind, Result, UsmKind,
 };
 
 use crate::device::Device;
@@ -38,13 +38,20 @@ impl Context {
             .collect();
         let handle = opencl3::context::Context::from_devices(&handles, &[], None, null_mut())
             .during("clCreateContext")?;
-        let svm = || Usm::Svm {
-            atomics: devices
-                .iter()
-                .all(|(_, device)| device.info.features.concurrent_host_usm),
-            live: Default::default(),
+        let all =
+            |has: fn(&DeviceInfo) -> bool| devices.iter().all(|(_, device)| has(&device.info));
+        let usm = match intel_usm {
+            Some(intel) => Usm::Intel {
+                intel,
+                svm_commands: all(|info| {
+                    info.device_type == DeviceType::Cpu && info.features.system_usm
+                }),
+            },
+            None => Usm::Svm {
+                atomics: all(|info| info.features.concurrent_host_usm),
+                live: Default::default(),
+            },
         };
-        let usm = intel_usm.map_or_else(svm, Usm::Intel);
         Ok(Self {
             shared: Arc::new(Shared { handle, usm }),
             devices,
@@ -66,7 +73,12 @@ impl backend::Context for Context {
     }
 
     fn build_program(&self, code: Code<'_>) -> Result<Box<dyn backend::Program>> {
-        Ok(Box::new(Program::build(&self.shared.handle, code)?))
+        let devices: Vec<_> = self.devices.iter().map(|(_, device)| device).collect();
+        Ok(Box::new(Program::build(
+            &self.shared.handle,
+            &devices,
+            code,
+        )?))
     }
 
     fn allocate(&self, kind: UsmKind, size: usize, align: usize) -> Result<Box<dyn Memory>> {
@@ -90,7 +102,7 @@ impl backend::Context for Context {
         }
         // Everything belongs to the whole context, but for the extension's device allocations.
         Ok(match (kind, &self.shared.usm) {
-            (MemoryKind::DeviceUsm, Usm::Intel(_)) => Connection::Migratable,
+            (MemoryKind::DeviceUsm, Usm::Intel { .. }) => Connection::Migratable,
             _ => Connection::Unified,
         })
     }

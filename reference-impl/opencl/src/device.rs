@@ -1,13 +1,19 @@
 //! What a device is and can do, and its sub-devices.
 
+use std::sync::Arc;
+
 use cl3::ext::*;
 use memcts_backend::{DeviceInfo, DeviceType, Features};
+
+use crate::binaries::Binaries;
 
 /// A device or a sub-device. Sub-devices are never released, as a platform lasts for ever.
 #[derive(Clone)]
 pub(crate) struct Device {
     pub(crate) handle: opencl3::device::Device,
     pub(crate) info: DeviceInfo,
+    /// Shared by a device and its sub-devices.
+    pub(crate) binaries: Arc<Binaries>,
 }
 
 impl Device {
@@ -24,7 +30,17 @@ impl Device {
     pub(crate) fn whole(id: cl_device_id, intel_usm: bool) -> Option<Self> {
         let handle = opencl3::device::Device::new(id);
         let info = describe(handle, intel_usm).ok()?;
-        handle.available().ok()?.then_some(Self { handle, info })
+        handle.available().ok()?.then_some(Self {
+            handle,
+            info,
+            binaries: Binaries::new(handle),
+        })
+    }
+
+    /// PoCL fails an assertion when a sub-device's queue reads or writes an image.
+    fn parts_abort_on_images(&self) -> bool {
+        let version = self.handle.version().unwrap_or_default();
+        version.to_lowercase().contains("pocl")
     }
 
     /// Two sub-devices, which is all that it takes to have two devices in a context, or none.
@@ -58,9 +74,17 @@ impl Device {
                 // These select a target, and would select the whole device along with it.
                 uuid: None,
                 pci_address: None,
+                features: Features {
+                    images: self.info.features.images && !self.parts_abort_on_images(),
+                    ..self.info.features
+                },
                 ..self.info.clone()
             };
-            Self { handle, info }
+            Self {
+                handle,
+                info,
+                binaries: Arc::clone(&self.binaries),
+            }
         };
         parts
             .into_iter()

@@ -4,6 +4,7 @@
 //! reach all of it anyway. OpenCL has no virtual memory and shares nothing between processes, so
 //! those are reported unsupported.
 
+mod binaries;
 mod context;
 mod device;
 mod error;

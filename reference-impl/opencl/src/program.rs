@@ -1,62 +1,164 @@
 //! Programs and kernels.
 
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
 use std::sync::Arc;
 
-use memcts_backend::{self as backend, Code, Error, ErrorKind, Result};
-use parking_lot::Mutex;
+use cl3::kernel::create_kernel;
+use cl3::program::*;
+use memcts_backend::{self as backend, Arg, Code, Error, ErrorKind, Result};
+use opencl3::context::Context;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
+use crate::device::Device;
 use crate::error::During;
 
-pub(crate) struct Program(opencl3::program::Program);
+/// opencl3's own type cannot adopt a handle, which [`Handle::from_binaries`] needs.
+struct Handle(cl_program);
 
-impl Program {
-    pub(crate) fn build(context: &opencl3::context::Context, code: Code<'_>) -> Result<Self> {
-        let malformed = |error: Error| Error::new(ErrorKind::BuildFailed, error.message);
-        let mut program = match code {
-            Code::Spirv(il) => opencl3::program::Program::create_from_il(context, il)
-                .during("clCreateProgramWithIL")
-                .map_err(malformed)?,
+// SAFETY: OpenCL's calls on programs are thread-safe.
+unsafe impl Send for Handle {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    fn from_code(context: &Context, code: Code<'_>) -> Result<Self> {
+        let malformed = |message| Error::new(ErrorKind::BuildFailed, message);
+        let created = match code {
+            Code::Spirv(spirv) => {
+                create_program_with_il(context.get(), spirv).during("clCreateProgramWithIL")
+            }
             Code::Binary(text) => {
-                let text = str::from_utf8(text).map_err(|_| {
-                    Error::new(
-                        ErrorKind::BuildFailed,
-                        "this backend's binary is OpenCL C text",
-                    )
-                })?;
-                opencl3::program::Program::create_from_source(context, text.trim_end_matches('\0'))
-                    .during("clCreateProgramWithSource")?
+                let not_text = |_| malformed("this backend's binary is OpenCL C text".into());
+                let text = str::from_utf8(text)
+                    .map_err(not_text)?
+                    .trim_end_matches('\0');
+                create_program_with_source(context.get(), &[text])
+                    .during("clCreateProgramWithSource")
             }
         };
-        if let Err(error) = program
-            .build(context.devices(), "")
-            .during("clBuildProgram")
-        {
-            let log = program
-                .get_build_log(context.default_device())
-                .unwrap_or_default();
+        created.map(Self).map_err(|error| malformed(error.message))
+    }
+
+    /// Takes one binary for each device of the context. cl3 0.13's wrapper passes slices where
+    /// pointers are due, which crashes with more than one.
+    fn from_binaries(context: &Context, binaries: &[Arc<[u8]>]) -> Option<Self> {
+        let (starts, sizes): (Vec<_>, Vec<_>) =
+            binaries.iter().map(|it| (it.as_ptr(), it.len())).unzip();
+        let devices = context.devices();
+        assert_eq!(devices.len(), binaries.len());
+        let program = cl3::load_library()
+            .as_ref()
+            .ok()?
+            .clCreateProgramWithBinary(
+                context.get(),
+                context.num_devices(),
+                devices.as_ptr(),
+                sizes.as_ptr(),
+                starts.as_ptr(),
+                null_mut(),
+                null_mut(),
+            )?;
+        (!program.is_null()).then(|| Self(program))
+    }
+
+    fn build(self, context: &Context) -> Result<Program> {
+        let built = build_program(self.0, context.devices(), c"", None, null_mut());
+        if let Err(error) = built.during("clBuildProgram") {
+            let log =
+                get_program_build_info(self.0, context.default_device(), CL_PROGRAM_BUILD_LOG);
+            let log = log.map(String::from).unwrap_or_default();
             return Err(Error::new(error.kind, format!("{error}\n{log}")));
         }
-        Ok(Self(program))
+        Ok(Program(Arc::new(self)))
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: this is our one reference; each kernel has its own.
+        _ = unsafe { release_program(self.0) };
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Program(Arc<Handle>);
+
+impl Program {
+    /// `devices` are the context's, in its order.
+    pub(crate) fn build(context: &Context, devices: &[&Device], code: Code<'_>) -> Result<Self> {
+        let from_binaries = || {
+            let Code::Spirv(spirv) = code else {
+                return None;
+            };
+            let binaries: Option<Vec<_>> = devices.iter().map(|it| it.binaries.of(spirv)).collect();
+            Handle::from_binaries(context, &binaries?)?
+                .build(context)
+                .ok()
+        };
+        from_binaries().map_or_else(|| Handle::from_code(context, code)?.build(context), Ok)
+    }
+
+    fn create_kernel(&self, name: &CStr) -> Result<opencl3::kernel::Kernel> {
+        let kernel = create_kernel(self.0.0, name).during("clCreateKernel")?;
+        Ok(opencl3::kernel::Kernel::new(kernel))
     }
 }
 
 impl backend::Program for Program {
     fn kernel(&self, name: &str) -> Result<Arc<dyn backend::Kernel>> {
-        let handle = opencl3::kernel::Kernel::create(&self.0, name).during("clCreateKernel")?;
-        Ok(Arc::new(Kernel(Mutex::new(KernelState {
-            handle,
-            indirect_access: false,
-        }))))
+        let name = CString::new(name)
+            .map_err(|error| Error::new(ErrorKind::NoSuchKernel, error.to_string()))?;
+        // A wrong name must fail now, not at the first launch.
+        self.create_kernel(&name)?;
+        Ok(Arc::new(Kernel {
+            program: self.clone(),
+            name,
+            instances: Mutex::default(),
+        }))
     }
 }
 
-/// Arguments are state of an OpenCL kernel, so a launch holds the lock while it sets and uses them.
-pub(crate) struct Kernel(pub(crate) Mutex<KernelState>);
+/// One OpenCL kernel for each mix of argument kinds. NVIDIA's driver remembers an SVM pointer after
+/// a buffer has taken its place, and refuses the launch once that memory is freed.
+pub(crate) struct Kernel {
+    program: Program,
+    name: CString,
+    instances: Mutex<Vec<Instance>>,
+}
 
-pub(crate) struct KernelState {
+pub(crate) struct Instance {
     pub(crate) handle: opencl3::kernel::Kernel,
     /// A list of SVM pointers cannot be taken back, so once given it must be kept current.
     pub(crate) indirect_access: bool,
+    /// Which arguments are pointers.
+    pointers: Vec<bool>,
+}
+
+impl Kernel {
+    /// Arguments are state of an OpenCL kernel, so a launch keeps this while it sets and uses them.
+    pub(crate) fn lock_for(&self, arguments: &[Arg<'_>]) -> Result<MappedMutexGuard<'_, Instance>> {
+        let pointers: Vec<_> = arguments
+            .iter()
+            .map(|it| matches!(it, Arg::Pointer(_)))
+            .collect();
+        let mut instances = self.instances.lock();
+        let known = instances
+            .iter()
+            .position(|instance| instance.pointers == pointers);
+        let index = known.unwrap_or(instances.len());
+        if known.is_none() {
+            let handle = self.program.create_kernel(&self.name)?;
+            instances.push(Instance {
+                handle,
+                indirect_access: false,
+                pointers,
+            });
+        }
+        Ok(MutexGuard::map(instances, |instances| {
+            &mut instances[index]
+        }))
+    }
 }
 
 impl backend::Kernel for Kernel {}

@@ -153,7 +153,7 @@ impl backend::Queue for Queue {
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
-        let mut state = launch.kernel.downcast::<Kernel>()?.0.lock();
+        let mut state = launch.kernel.downcast::<Kernel>()?.lock_for(launch.args)?;
         state.indirect_access |= launch.indirect_access;
         let (queue, kernel) = (self.handle.get(), state.handle.get());
         let (global, local) = (launch.groups * launch.group_size, launch.group_size);

@@ -68,7 +68,12 @@ pub(crate) enum Owner {
 
 /// How one context gets and uses pointers.
 pub(crate) enum Usm {
-    Intel(IntelUsm),
+    Intel {
+        intel: IntelUsm,
+        /// Whether SVM's commands take any pointer, as on a CPU. They are then used, because on
+        /// Intel's CPU runtime the extension's leak a record for each new heap address.
+        svm_commands: bool,
+    },
     Svm {
         /// Whether host-visible allocations may ask for atomics, which makes them coherent while
         /// a kernel runs.
@@ -91,7 +96,7 @@ impl Usm {
         let align = cl_uint::try_from(align)
             .map_err(|_| Error::new(ErrorKind::InvalidValue, "OpenCL cannot align that far"))?;
         match self {
-            Self::Intel(intel) => {
+            Self::Intel { intel, .. } => {
                 let mut code = CL_SUCCESS;
                 // SAFETY: the caller's promise.
                 let pointer = unsafe {
@@ -145,7 +150,7 @@ impl Usm {
         // SAFETY: the caller's promise. Nobody could act on a failure.
         unsafe {
             match self {
-                Self::Intel(intel) => _ = found(intel.free)(context, address as _),
+                Self::Intel { intel, .. } => _ = found(intel.free)(context, address as _),
                 Self::Svm { live, .. } => {
                     live.lock().remove(&address);
                     _ = svm_free(context, address as _);
@@ -167,7 +172,10 @@ impl Usm {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                Self::Intel(intel) => {
+                Self::Intel {
+                    intel,
+                    svm_commands: false,
+                } => {
                     let copy = found(intel.copy);
                     status(copy(
                         queue,
@@ -181,11 +189,9 @@ impl Usm {
                     ))
                     .during("clEnqueueMemcpyINTEL")
                 }
-                Self::Svm { .. } => {
-                    enqueue_svm_mem_cpy(queue, CL_NON_BLOCKING, to, from, size, 0, null())
-                        .map(release)
-                        .during("clEnqueueSVMMemcpy")
-                }
+                _ => enqueue_svm_mem_cpy(queue, CL_NON_BLOCKING, to, from, size, 0, null())
+                    .map(release)
+                    .during("clEnqueueSVMMemcpy"),
             }
         }
     }
@@ -203,7 +209,10 @@ impl Usm {
         // SAFETY: the caller's promise; the driver copies the pattern before it returns.
         unsafe {
             match self {
-                Self::Intel(intel) => status(found(intel.fill)(
+                Self::Intel {
+                    intel,
+                    svm_commands: false,
+                } => status(found(intel.fill)(
                     queue,
                     to,
                     pattern,
@@ -214,11 +223,9 @@ impl Usm {
                     null_mut(),
                 ))
                 .during("clEnqueueMemFillINTEL"),
-                Self::Svm { .. } => {
-                    enqueue_svm_mem_fill(queue, to, pattern, length, size, 0, null())
-                        .map(release)
-                        .during("clEnqueueSVMMemFill")
-                }
+                _ => enqueue_svm_mem_fill(queue, to, pattern, length, size, 0, null())
+                    .map(release)
+                    .during("clEnqueueSVMMemFill"),
             }
         }
     }
@@ -234,8 +241,10 @@ impl Usm {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                Self::Intel(intel) => status(found(intel.set_pointer)(kernel, index, address as _))
-                    .during("clSetKernelArgMemPointerINTEL"),
+                Self::Intel { intel, .. } => {
+                    status(found(intel.set_pointer)(kernel, index, address as _))
+                        .during("clSetKernelArgMemPointerINTEL")
+                }
                 Self::Svm { .. } => set_kernel_arg_svm_pointer(kernel, index, address as _)
                     .during("clSetKernelArgSVMPointer"),
             }
@@ -258,7 +267,7 @@ impl Usm {
                 .during("clSetKernelExecInfo")
         };
         match self {
-            Self::Intel(_) => {
+            Self::Intel { .. } => {
                 for setting in [
                     CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
                     CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
