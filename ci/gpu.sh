@@ -3,7 +3,7 @@
 set -euo pipefail
 
 usage() {
-    cat >&2 <<'END'
+    cat <<'END'
 usage: ci/gpu.sh [--bin DIR] [--out DIR] [PART..]
        ci/gpu.sh --pack DIR
 
@@ -15,19 +15,25 @@ Parts, all by default:
   backend     the CUDA backend's own tests
   suites      every suite on the CUDA backend, MEMCTS_REPEAT times over (default: 20)
   opencl      every suite on the OpenCL backend, over NVIDIA's OpenCL
-  large       the cases of 2 GiB and more
+  large       every suite again, with the cases of 2 GiB and more
+  undefined   and with those that may fault the device, each in a worker of its own
   repro       each scenario of `memcts repro`
   selftest    the planted faults
   explore     10,000 steps of random histories
   bench       `memcts bench`
   ratios      the benchmark table's rows for the host and the GPU
-  isolation   its row for persistent workers, which starts a process per case and takes minutes
+  isolation   its row for persistent workers, which starts a process per case
 END
+}
+
+refuse() {
+    echo "ci/gpu.sh: $1" >&2
+    usage >&2
     exit 2
 }
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-all_parts=(backend suites opencl large repro selftest explore bench ratios isolation)
+all_parts=(backend suites opencl large undefined repro selftest explore bench ratios isolation)
 gpu=(--target 'reference:cuda:*')
 
 pack() {
@@ -55,18 +61,20 @@ run_part() {
     opencl)
         # Containers often have NVIDIA's OpenCL without the file that names it to the loader.
         mkdir -p "$out/icd" && echo libnvidia-opencl.so.1 >"$out/icd/nvidia.icd" &&
-            OCL_ICD_VENDORS=$out/icd "$bin/memcts" run --quiet --target 'reference:opencl:*' --out "$out/$part"
+            env -u OCL_ICD_FILENAMES OCL_ICD_VENDORS="$out/icd/" \
+                "$bin/memcts" run --quiet --target reference:opencl:0 --out "$out/$part"
         ;;
-    large) memcts run --quiet --large gib ;;
+    large) memcts run --quiet --large ;;
+    undefined) memcts run --quiet --probe-undefined ;;
     repro)
         memcts repro zero-import --size 2GiB || return
         for scenario in connection ipc-event ipc-phys-mem; do
             memcts repro "$scenario" || return
         done
         ;;
-    selftest) "$bin/memcts" selftest --target reference:cuda:0 ;;
+    selftest) "$bin/memcts" selftest --target reference:cuda:0 --depth rule --verbose ;;
     explore) "$bin/memcts" explore --target reference:cuda:0 --steps 10000 ;;
-    bench) memcts bench ;;
+    bench) memcts bench --large ;;
     ratios) "$bin/table" --bench kernel host overhead event ;;
     isolation) MEMCTS_BIN=$bin/memcts "$bin/table" --bench gpu-suites ;;
     esac
@@ -75,8 +83,12 @@ run_part() {
 bin='' out=$root/target/gpu parts=()
 while (($#)); do
     case $1 in
+    -h | --help)
+        usage
+        exit
+        ;;
     --pack | --bin | --out)
-        (($# >= 2)) || usage
+        (($# >= 2)) || refuse "$1 needs a folder"
         case $1 in
         --pack)
             pack "$2"
@@ -88,7 +100,7 @@ while (($#)); do
         shift
         ;;
     *)
-        [[ " ${all_parts[*]} " == *" $1 "* ]] || usage
+        [[ " ${all_parts[*]} " == *" $1 "* ]] || refuse "no part is called $1"
         parts+=("$1")
         ;;
     esac

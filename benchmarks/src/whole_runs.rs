@@ -40,7 +40,12 @@ fn gpu_suites(table: &Table) -> Result<(), String> {
     let run = |more: &[&str]| run_memcts("reference:cuda:0", more, |_| Ok(()));
     let ours = median_of(3, || run(&[]))?.time;
     table.limit(GPU_SUITES, ours.as_secs_f64(), 10.0, "s");
-    let isolated = ("`--isolate case`", run(&["--isolate", "case"])?.time);
+    // All of them would hold the GPU for many minutes.
+    let quarter = run(&["--isolate", "case", "--shard", "1/4"])?.time;
+    let isolated = (
+        "`--isolate case`: a quarter of the cases, times 4",
+        4 * quarter,
+    );
     table.ratio((GPU_SUITES, ours), isolated, Target::Speedup(20.0));
     Ok(())
 }

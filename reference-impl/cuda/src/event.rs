@@ -5,7 +5,7 @@ use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{ptr, thread};
+use std::{hint, ptr, thread};
 
 use cudarc::driver::sys::{CUevent_flags, CUevent_st, CUstreamWaitValue_flags};
 use memcts_backend::{Access, Error, ErrorKind, Event, Result};
@@ -205,12 +205,12 @@ impl Event for SharedEvent {
 
     /// A GPU's write wakes nobody, so this polls: eagerly at first, as the driver's own waits do.
     fn wait(&self) -> Result<()> {
-        const EAGER: Duration = Duration::from_millis(5);
+        const EAGER: Duration = Duration::from_millis(2);
         const NAP: Duration = Duration::from_micros(100);
         let (signal, start) = (self.page.latest(), Instant::now());
         while !signal.is_complete()? {
             if start.elapsed() < EAGER {
-                thread::yield_now();
+                hint::spin_loop();
             } else {
                 signal.release_if_abandoned();
                 // Our own signal never comes if our device is lost.
