@@ -8,9 +8,11 @@
 mod claims;
 mod context_copy;
 mod context_wide;
+mod describes;
 mod errors;
 mod matrix;
 mod migration;
+mod misuse;
 mod peer_access;
 pub(crate) mod rules;
 mod unpromised;

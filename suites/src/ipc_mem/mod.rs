@@ -5,3 +5,4 @@ mod leaks;
 mod lifetime;
 pub(crate) mod rules;
 mod share;
+mod subject;

@@ -5,6 +5,7 @@ mod info;
 mod leaks;
 mod lifetime;
 mod map;
+mod misuse;
 mod orders;
 pub(crate) mod rules;
 mod share;

@@ -1,6 +1,7 @@
 //! The faults themselves, a file for each area.
 
 mod any_handle;
+mod bookkeeping;
 mod buffers;
 mod connection;
 mod copies;
@@ -27,4 +28,5 @@ pub(crate) const ALL: &[&[crate::Fault]] = &[
     phys_mem_ipc::FAULTS,
     phys_mem_lifetime::FAULTS,
     usm_ipc::FAULTS,
+    bookkeeping::FAULTS,
 ];

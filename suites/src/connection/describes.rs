@@ -1,0 +1,255 @@
+//! What endpoints and their objects say of themselves. A derived claim rests on these answers.
+
+use crate::prelude::*;
+use crate::sources::ur_spec;
+
+rule! {
+    /// A device, context, queue, buffer or event reports what it belongs to and was made with.
+    pub SELF_DESCRIPTION = "connection.self-description", Spec, ur_spec!("device.yml"),
+        ur_spec!("context.yml"), ur_spec!("queue.yml"), ur_spec!("memory.yml"), ur_spec!("event.yml");
+}
+
+/// Makes a `GetInfo` call for a value of the given type.
+macro_rules! ask {
+    ($gpu:expr, $entry:ident($($argument:expr),*) as $type:ty) => {{
+        let mut value = <$type>::default();
+        let to = (&raw mut value).cast();
+        // SAFETY: the handles are live, and there is room for the size that is passed.
+        unsafe { ur!($gpu, $entry($($argument,)* size_of::<$type>(), to, null_mut())) }.map(|()| value)
+    }};
+}
+
+/// Makes a `GetInfo` call for the size of its answer.
+macro_rules! size_of_answer {
+    ($gpu:expr, $entry:ident($($argument:expr),*)) => {{
+        let mut size = 0;
+        // SAFETY: the handles are live, and only the size is asked for.
+        unsafe { ur!($gpu, $entry($($argument,)* 0, null_mut(), &raw mut size)) }.map(|()| size)
+    }};
+}
+
+fn platform_of(gpu: &Device) -> Outcome<ur_platform_handle_t> {
+    ask!(
+        gpu,
+        urDeviceGetInfo(gpu.handle(), UR_DEVICE_INFO_PLATFORM) as ur_platform_handle_t
+    )
+}
+
+/// The platform that a device names lists it under the device's type, and under no other.
+#[case(rule = SELF_DESCRIPTION)]
+fn device_is_on_its_platform(gpu: &Device) -> Outcome {
+    let platform = platform_of(gpu)?;
+    let own_type = ask!(
+        gpu,
+        urDeviceGetInfo(gpu.handle(), UR_DEVICE_INFO_TYPE) as ur_device_type_t
+    )?;
+
+    let mut listed_under = Vec::new();
+    for wanted in [UR_DEVICE_TYPE_GPU, UR_DEVICE_TYPE_CPU] {
+        let mut count = 0;
+        // SAFETY: only the count is asked for.
+        unsafe {
+            ur!(
+                gpu,
+                urDeviceGet(platform, wanted, 0, null_mut(), &raw mut count)
+            )
+        }?;
+        let mut devices = vec![ur_device_handle_t::NULL; count as usize];
+        if count > 0 {
+            // SAFETY: there is room for that many.
+            unsafe {
+                ur!(
+                    gpu,
+                    urDeviceGet(platform, wanted, count, devices.as_mut_ptr(), null_mut())
+                )
+            }?;
+        }
+        listed_under.extend(devices.contains(&gpu.handle()).then_some(wanted));
+    }
+
+    expect_eq!(listed_under, [own_type]);
+    Ok(())
+}
+
+/// A platform has a name, a vendor and a version, and the backend of its adapter.
+#[case(rule = SELF_DESCRIPTION)]
+fn platform_is_identified(gpu: &Device) -> Outcome {
+    let platform = platform_of(gpu)?;
+    for name in [
+        UR_PLATFORM_INFO_NAME,
+        UR_PLATFORM_INFO_VENDOR_NAME,
+        UR_PLATFORM_INFO_VERSION,
+    ] {
+        let size = size_of_answer!(gpu, urPlatformGetInfo(platform, name))?;
+        expect!(size > 1, "{name:?} is empty");
+    }
+    let adapter = ask!(
+        gpu,
+        urPlatformGetInfo(platform, UR_PLATFORM_INFO_ADAPTER) as ur_adapter_handle_t
+    )?;
+    expect_eq!(
+        ask!(
+            gpu,
+            urPlatformGetInfo(platform, UR_PLATFORM_INFO_BACKEND) as ur_backend_t
+        )?,
+        ask!(
+            gpu,
+            urAdapterGetInfo(adapter, UR_ADAPTER_INFO_BACKEND) as ur_backend_t
+        )?
+    );
+    Ok(())
+}
+
+/// A device answers the queries by which reports identify it and applications size their work. None
+/// of them is optional.
+#[case(rule = SELF_DESCRIPTION)]
+fn device_states_its_limits(gpu: &Device) -> Outcome {
+    let device = gpu.handle();
+    for name in [
+        UR_DEVICE_INFO_NAME,
+        UR_DEVICE_INFO_VENDOR,
+        UR_DEVICE_INFO_DRIVER_VERSION,
+    ] {
+        expect!(
+            size_of_answer!(gpu, urDeviceGetInfo(device, name))? > 1,
+            "{name:?} is empty"
+        );
+    }
+    for (name, size) in [
+        (UR_DEVICE_INFO_VENDOR_ID, size_of::<u32>()),
+        (UR_DEVICE_INFO_MAX_COMPUTE_UNITS, size_of::<u32>()),
+        (UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE, size_of::<usize>()),
+        (UR_DEVICE_INFO_HOST_UNIFIED_MEMORY, size_of::<ur_bool_t>()),
+    ] {
+        let found = size_of_answer!(gpu, urDeviceGetInfo(device, name))?;
+        expect!(found == size, "{name:?} has {found} bytes, not {size}");
+    }
+    let memory = ask!(
+        gpu,
+        urDeviceGetInfo(device, UR_DEVICE_INFO_GLOBAL_MEM_SIZE) as u64
+    )?;
+    let largest = ask!(
+        gpu,
+        urDeviceGetInfo(device, UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE) as u64
+    )?;
+    expect!(
+        memory > 0 && largest > 0,
+        "it has {memory} bytes, and allocates {largest} at most"
+    );
+    Ok(())
+}
+
+/// A context lists the devices that it was made with.
+#[case(rule = SELF_DESCRIPTION, needs = [SecondDevice])]
+fn context_lists_its_devices(gpu: &Device) -> Outcome {
+    let (own, others) = gpu.joint_context()?;
+    let context = own.context();
+    let count = ask!(
+        gpu,
+        urContextGetInfo(context, UR_CONTEXT_INFO_NUM_DEVICES) as u32
+    )?;
+    expect_eq!(count as usize, others.len() + 1);
+
+    let mut listed = vec![ur_device_handle_t::NULL; count as usize];
+    let (room, to) = (size_of_val(&*listed), listed.as_mut_ptr().cast());
+    // SAFETY: there is room for the size that is passed.
+    unsafe {
+        ur!(
+            gpu,
+            urContextGetInfo(context, UR_CONTEXT_INFO_DEVICES, room, to, null_mut())
+        )
+    }?;
+
+    for member in others.iter().chain([&own]) {
+        expect!(
+            listed.contains(&member.handle()),
+            "{} is not listed",
+            member.address()
+        );
+    }
+    Ok(())
+}
+
+/// The count of a context follows Retain and Release.
+#[case(rule = SELF_DESCRIPTION)]
+fn context_counts_references(gpu: &Device) -> Outcome {
+    let context = gpu.context();
+    let count = || {
+        ask!(
+            gpu,
+            urContextGetInfo(context, UR_CONTEXT_INFO_REFERENCE_COUNT) as u32
+        )
+    };
+    let before = count()?;
+
+    // SAFETY: the context is live.
+    unsafe { ur!(gpu, urContextRetain(context)) }?;
+    let retained = count();
+    // SAFETY: this gives up the reference that was just taken.
+    unsafe { ur!(gpu, urContextRelease(context)) }?;
+
+    expect_eq!((retained?, count()?), (before + 1, before));
+    Ok(())
+}
+
+/// A queue names its context and its device.
+#[case(rule = SELF_DESCRIPTION)]
+fn queue_names_its_endpoint(gpu: &Device) -> Outcome {
+    let queue = gpu.queue().handle();
+    expect_eq!(
+        ask!(
+            gpu,
+            urQueueGetInfo(queue, UR_QUEUE_INFO_CONTEXT) as ur_context_handle_t
+        )?,
+        gpu.context()
+    );
+    expect_eq!(
+        ask!(
+            gpu,
+            urQueueGetInfo(queue, UR_QUEUE_INFO_DEVICE) as ur_device_handle_t
+        )?,
+        gpu.handle()
+    );
+    Ok(())
+}
+
+/// A new buffer has its context, one reference, and room for what was asked.
+#[case(rule = SELF_DESCRIPTION)]
+fn buffer_names_its_context(gpu: &Device) -> Outcome {
+    let made = gpu.buffer(Size::SMALL)?;
+    let buffer = made.handle();
+    expect_eq!(
+        ask!(
+            gpu,
+            urMemGetInfo(buffer, UR_MEM_INFO_CONTEXT) as ur_context_handle_t
+        )?,
+        gpu.context()
+    );
+    expect_eq!(
+        ask!(
+            gpu,
+            urMemGetInfo(buffer, UR_MEM_INFO_REFERENCE_COUNT) as u32
+        )?,
+        1
+    );
+    let size = ask!(gpu, urMemGetInfo(buffer, UR_MEM_INFO_SIZE) as usize)?;
+    expect!(size >= Size::SMALL.bytes(), "it has only {size} bytes");
+    Ok(())
+}
+
+/// The event of a copy names its queue, its context and its command.
+#[case(rule = SELF_DESCRIPTION, needs = [DeviceUsm])]
+fn event_names_its_command(gpu: &Device) -> Outcome {
+    let (from, to) = (gpu.device_usm(Size::PAGE)?, gpu.device_usm(Size::PAGE)?);
+    let copied = gpu.queue().copy(&to, &from, &[])?;
+    copied.wait()?;
+
+    expect_eq!(copied.queue()?, gpu.queue().handle());
+    expect_eq!(copied.context()?, gpu.context());
+    let command = ask!(
+        gpu,
+        urEventGetInfo(copied.handle(), UR_EVENT_INFO_COMMAND_TYPE) as ur_command_t
+    )?;
+    expect_eq!(command, UR_COMMAND_USM_MEMCPY);
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! Mistakes with buffers, images and events that the reference refuses. They could corrupt a vendor's
+//! library, so they need our extension.
+
+use std::ptr::null;
+
+use crate::prelude::*;
+
+rule! {
+    /// A command that runs past the end of a buffer or an image, or names an object that was released
+    /// or that its queue cannot use, is refused. So is a buffer of an impossible size.
+    pub MISUSE_REFUSED = "connection.misuse-refused", Reference;
+}
+
+const BYTES: usize = 4096;
+
+/// Makes a buffer, gives it to `story`, and releases it. Its handle is then stale.
+fn with_buffer(
+    gpu: &Device,
+    size: usize,
+    story: impl FnOnce(ur_mem_handle_t) -> Outcome,
+) -> Outcome<ur_mem_handle_t> {
+    let mut buffer = ur_mem_handle_t::NULL;
+    // SAFETY: the context is live.
+    unsafe {
+        ur!(
+            gpu,
+            urMemBufferCreate(gpu.context(), 0, size, null(), &raw mut buffer)
+        )
+    }?;
+    let told = story(buffer);
+    // SAFETY: this gives up the one reference.
+    unsafe { ur!(gpu, urMemRelease(buffer)) }?;
+    told.map(|()| buffer)
+}
+
+fn read(gpu: &Device, buffer: ur_mem_handle_t, offset: usize, size: usize) -> Outcome {
+    let mut bytes = vec![0u8; size];
+    let (queue, to) = (gpu.queue().handle(), bytes.as_mut_ptr().cast());
+    // SAFETY: there is room for `size` bytes, and the reference checks the rest.
+    unsafe {
+        ur!(
+            gpu,
+            urEnqueueMemBufferRead(queue, buffer, true, offset, size, to, 0, null(), null_mut())
+        )
+    }
+}
+
+/// A read may end at a buffer's last byte, but not one further, nor wrap around.
+#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+fn read_past_the_end(gpu: &Device) -> Outcome {
+    with_buffer(gpu, BYTES, |buffer| {
+        read(gpu, buffer, BYTES - 8, 8)?;
+        expect_error(
+            read(gpu, buffer, BYTES - 8, 9),
+            UR_RESULT_ERROR_INVALID_SIZE,
+        )?;
+        expect_error(
+            read(gpu, buffer, usize::MAX, 8),
+            UR_RESULT_ERROR_INVALID_SIZE,
+        )
+    })
+    .map(drop)
+}
+
+/// A pixel may be read from an image's far corner, but not from beyond any edge.
+#[case(rule = MISUSE_REFUSED, needs = [Connection, Images])]
+fn read_past_the_edge(gpu: &Device) -> Outcome {
+    let (queue, mut image, mut pixel) = (gpu.queue().handle(), ur_mem_handle_t::NULL, [0u32; 4]);
+    let description = Shape(9, 7).description();
+    // SAFETY: the context is live.
+    unsafe {
+        ur!(
+            gpu,
+            urMemImageCreate(
+                gpu.context(),
+                0,
+                &Shape::FORMAT,
+                &description,
+                null_mut(),
+                &raw mut image
+            )
+        )
+    }?;
+    // SAFETY: this gives up the one reference.
+    let _owner = Cleanup::new(gpu, move |gpu| unsafe { ur!(gpu, urMemRelease(image)) });
+    let (one, to) = (
+        ur_rect_region_t {
+            width: 1,
+            height: 1,
+            depth: 1,
+        },
+        pixel.as_mut_ptr().cast(),
+    );
+    let read = |[x, y, z]: [u64; 3]| {
+        let at = ur_rect_offset_t { x, y, z };
+        // SAFETY: there is room for one pixel, and the reference checks the rest.
+        unsafe {
+            ur!(
+                gpu,
+                urEnqueueMemImageRead(queue, image, true, at, one, 0, 0, to, 0, null(), null_mut())
+            )
+        }
+    };
+
+    read([8, 6, 0])?;
+    for beyond in [[9, 6, 0], [8, 7, 0], [8, 6, 1]] {
+        expect_error(read(beyond), UR_RESULT_ERROR_INVALID_SIZE)
+            .during(format_args!("at {beyond:?}"))?;
+    }
+    Ok(())
+}
+
+/// A buffer cannot be empty, or larger than a device's largest allocation.
+#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+fn buffer_of_an_impossible_size(gpu: &Device) -> Outcome {
+    with_buffer(gpu, 1, |_| Ok(()))?;
+    for size in [0, gpu.info().max_allocation as usize + 1] {
+        expect_error(
+            with_buffer(gpu, size, |_| Ok(())),
+            UR_RESULT_ERROR_INVALID_BUFFER_SIZE,
+        )?;
+    }
+    Ok(())
+}
+
+/// A released buffer's handle is refused, even after another buffer has been made.
+#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+fn released_buffer(gpu: &Device) -> Outcome {
+    let stale = with_buffer(gpu, BYTES, |buffer| read(gpu, buffer, 0, 8))?;
+    with_buffer(gpu, BYTES, |_| {
+        expect_error(read(gpu, stale, 0, 8), UR_RESULT_ERROR_INVALID_MEM_OBJECT)
+    })
+    .map(drop)
+}
+
+/// Where a hinted buffer is less than UNIFIED, a kernel on it is refused, and its data stays.
+#[case(rule = MISUSE_REFUSED, needs = [Connection, Kernels])]
+fn kernel_beyond_unified(gpu: &Device, #[each(Pairing::ALL)] pairing: Pairing) -> Outcome {
+    Pair::each(&gpu.pairs_from(pairing)?, |pair| {
+        let (buffer, pattern) = (pair.from.hinted_buffer(Size::PAGE)?, gpu.pattern());
+        pair.from.kernel_writes(&buffer, pattern)?;
+
+        let used = pair
+            .to
+            .queue()
+            .start_check(&buffer, pattern, &[])
+            .and_then(Launch::finish);
+
+        match pair.claimed(MemoryKind::Buffer)? {
+            Class::Unified => used?,
+            _ => expect_error(used, UR_RESULT_ERROR_INVALID_MEM_OBJECT)?,
+        }
+        pair.from.kernel_sees(&buffer, pattern)
+    })
+}
+
+/// A wait list must agree with its length.
+#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+fn malformed_wait_list(gpu: &Device) -> Outcome {
+    let marker = gpu.queue().marker(&[])?;
+    let (queue, list) = (
+        gpu.queue().handle(),
+        [marker.handle(), ur_event_handle_t::NULL],
+    );
+    // SAFETY: no length is more than the list has, and the reference checks the rest.
+    let wait =
+        |length, list| unsafe { ur!(gpu, urEnqueueEventsWait(queue, length, list, null_mut())) };
+
+    wait(1, list.as_ptr())?;
+    for (length, list) in [(0, list.as_ptr()), (1, null()), (2, list.as_ptr())] {
+        expect_error(wait(length, list), UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST)?;
+    }
+    gpu.queue().finish()
+}

@@ -1,0 +1,73 @@
+//! What exactly a handle stands for: the pointer that was exported, for as long as it is allocated.
+
+use crate::prelude::*;
+
+rule! {
+    /// A handle to a pointer inside an allocation opens at that pointer.
+    pub INTERIOR_POINTER = "ipc-mem.interior-pointer", Reference;
+    /// Freeing an allocation makes its handles stale, and no others. They can still be put.
+    pub FREE_REVOKES = "ipc-mem.free-revokes", Reference;
+}
+
+/// The exported pointer lies past the allocation's first guard, and the opened one shows what is there.
+#[case(rule = INTERIOR_POINTER, needs = [IpcMem, Kernels], undefined)]
+fn interior_pointer(gpu: &Device) -> Outcome {
+    let (memory, pattern) = (gpu.device_usm(Size::SMALL)?, gpu.pattern());
+    gpu.kernel_writes(&memory, pattern)?;
+    let importer = gpu.in_context(1)?;
+    let (mut data, mut size, mut opened) = (null_mut(), 0, null_mut());
+
+    // SAFETY: the pointer is device USM, and each cleanup ends what the call before it began.
+    let (_put, _close, span) = unsafe {
+        ur!(
+            gpu,
+            urIPCGetMemHandleExp(
+                gpu.context(),
+                memory.pointer(),
+                &raw mut data,
+                &raw mut size
+            )
+        )?;
+        let handle = data as usize;
+        let put = Cleanup::new(gpu, move |gpu| {
+            ur!(gpu, urIPCPutMemHandleExp(gpu.context(), handle as _))
+        });
+        ur!(
+            importer,
+            urIPCOpenMemHandleExp(
+                importer.context(),
+                importer.handle(),
+                data,
+                size,
+                &raw mut opened
+            )
+        )?;
+        let pointer = opened as usize;
+        let close = Cleanup::new(&importer, move |gpu| {
+            ur!(gpu, urIPCCloseMemHandleExp(gpu.context(), pointer as _))
+        });
+        (
+            put,
+            close,
+            Span::of_pointer(Some(&importer), opened, Size::SMALL.bytes()),
+        )
+    };
+
+    importer.kernel_sees(&span, pattern)
+}
+
+/// Of two exported allocations one is freed. Only the other's handle opens.
+#[case(rule = FREE_REVOKES, needs = [IpcMem], undefined)]
+fn freed_before_the_put(gpu: &Device, importer: &Peer) -> Outcome {
+    let pattern = gpu.pattern();
+    let (freed, kept) = (
+        gpu.share_usm(Size::SMALL, gpu.pattern())?,
+        gpu.share_usm(Size::SMALL, pattern)?,
+    );
+
+    freed.memory.release()?;
+
+    expect_any_error(importer.open_usm(&freed.export, Size::SMALL))?;
+    importer.kernel_sees(&importer.open_usm(&kept.export, Size::SMALL)?, pattern)?;
+    freed.export.put().map(drop)
+}
