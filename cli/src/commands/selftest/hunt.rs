@@ -94,7 +94,7 @@ impl Hunt<'_> {
         let (mut catches, mut settled) = (Vec::new(), HashSet::new());
         for batch in trials.chunk_by(|a, b| worker(a) == worker(b)) {
             let slowest = batch.iter().map(|trial| trial.seconds).fold(0.0, f64::max);
-            let deadline = PATIENCE + Duration::from_secs_f64(SLACK * slowest);
+            let deadline = PATIENCE + Duration::from_secs((SLACK * slowest).round() as u64);
             let settings = self.settings(Some(fault), Some(deadline));
             let new_lane = || Lane::new(self.harness, batch[0].target, &settings);
             let mut lane = new_lane();

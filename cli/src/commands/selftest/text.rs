@@ -42,6 +42,12 @@ pub fn fault(Hunted { fault, catches }: &Hunted, verbose: bool) -> String {
     if catches.len() > named {
         text += &format!("           and {} more\n", catches.len() - named);
     }
+    if verbose {
+        let missed = |rule: &&&str| !catches.iter().any(|catch| catch.rule == **rule);
+        for rule in fault.breaks.iter().filter(missed) {
+            text += &format!("           no case of {rule} failed\n");
+        }
+    }
     text
 }
 

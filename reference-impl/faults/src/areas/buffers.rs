@@ -66,33 +66,19 @@ faults!(
         layer.answer(REFUSED, move |ur, call: Read| {
             is_away(ur, call.hQueue, call.hBuffer)
         });
+        layer.answer(REFUSED, move |ur, call: Map| {
+            is_away(ur, call.hQueue, call.hBuffer)
+        });
+        layer.answer(REFUSED, move |ur, call: urEnqueueMemBufferFill| {
+            is_away(ur, call.hQueue, call.hBuffer)
+        });
+        layer.answer(REFUSED, move |ur, call: urEnqueueMemBufferCopy| {
+            is_away(ur, call.hQueue, call.hBufferSrc) || is_away(ur, call.hQueue, call.hBufferDst)
+        });
         layer.answer(REFUSED, move |ur, launch: Launch| {
             launch
                 .object()
                 .is_some_and(|object| is_away(ur, launch.hQueue, object))
-        });
-    }
-
-    /// A buffer moves to another device without waiting for the events that the command names.
-    #[needs("second-device")]
-    #[breaks("connection.context-wide-order")]
-    #[source(source::EARLY_MIGRATION)]
-    fn migration_ignores_wait_list(layer: &mut Layer) {
-        let is_away = away_from_home(layer);
-        layer.on(move |ur, launch: Launch| {
-            let migrates = launch
-                .object()
-                .filter(|object| is_away(ur, launch.hQueue, *object));
-            if let Some(buffer) = migrates.filter(|_| is_held_back(ur, &launch)) {
-                arrives_empty(ur, launch.order(), buffer);
-            }
-            launch.send(ur)
-        });
-        layer.on(move |ur, read: Read| {
-            if is_away(ur, read.hQueue, read.hBuffer) && is_held_back(ur, &read) {
-                arrives_empty(ur, read.order(), read.hBuffer);
-            }
-            read.send(ur)
         });
     }
 
@@ -161,6 +147,134 @@ faults!(
             }
         });
     }
+
+    /// A buffer moves to another device without waiting for the events that the command names.
+    #[needs("second-device")]
+    #[breaks("connection.context-wide-order")]
+    #[source(source::EARLY_MIGRATION)]
+    fn migration_ignores_wait_list(layer: &mut Layer) {
+        let is_away = migrates(layer);
+        layer.on(move |ur, launch: Launch| {
+            let moved = launch
+                .object()
+                .filter(|object| is_away(ur, launch.hQueue, *object));
+            if let Some(buffer) = moved.filter(|_| is_held_back(ur, &launch)) {
+                arrives_empty(ur, launch.order(), buffer);
+            }
+            launch.send(ur)
+        });
+        layer.on(move |ur, read: Read| {
+            if is_away(ur, read.hQueue, read.hBuffer) && is_held_back(ur, &read) {
+                arrives_empty(ur, read.order(), read.hBuffer);
+            }
+            read.send(ur)
+        });
+    }
+
+    /// Each move of a buffer to another device leaks its staging memory.
+    #[needs("second-device")]
+    #[breaks("connection.no-leak")]
+    fn migration_leaks_heap(layer: &mut Layer) {
+        let is_away = migrates(layer);
+        layer.after(move |ur, launch: Launch| {
+            if launch
+                .object()
+                .is_some_and(|object| is_away(ur, launch.hQueue, object))
+            {
+                leak_heap(RECORD);
+            }
+        });
+    }
+
+    /// A kernel on a buffer or an image ignores its wait list.
+    #[needs("second-device", "gate")]
+    #[breaks("connection.context-wide-order", "connection.migration-order")]
+    fn object_kernel_ignores_wait_list(layer: &mut Layer) {
+        layer.on(|ur, launch: Launch| match launch.object() {
+            Some(_) => launch.send_after(ur, &[]),
+            None => launch.send(ur),
+        });
+    }
+
+    /// The event of a copy between buffers is done at once.
+    #[needs("gate")]
+    #[breaks("connection.migration-order")]
+    fn copy_event_is_early(layer: &mut Layer) {
+        layer.on(|ur, call: urEnqueueMemBufferCopy| {
+            attempt!(
+                urEnqueueMemBufferCopy {
+                    phEvent: null_mut(),
+                    ..call
+                }
+                .send(ur)
+            );
+            Place::of_queue(ur, call.hQueue).on_the_side(ur, |queue| {
+                _ = ur.urEnqueueEventsWait(queue, 0, null(), call.phEvent)
+            });
+            SUCCESS
+        });
+    }
+
+    /// A buffer that should start as a copy of the host array takes that copy at its first kernel.
+    #[needs()]
+    #[breaks("import.buffer-from-host")]
+    fn buffer_copies_array_late(layer: &mut Layer) {
+        let arrays = layer.ledger::<Object, Range>();
+        layer.after(move |_, call: urMemBufferCreate| {
+            if call.flags & UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER != 0 {
+                arrays.set(
+                    *call.phBuffer,
+                    Range::new((*call.pProperties).pHost, call.size),
+                );
+            }
+        });
+        layer.before(move |ur, launch: &mut Launch| {
+            let Some(buffer) = launch.object() else {
+                return;
+            };
+            // The application may have freed the array by now.
+            if let Some(array) = arrays.take(buffer).filter(|array| {
+                peek::<1>(array.start)
+                    .and(peek::<1>(array.start + array.size - 1))
+                    .is_some()
+            }) {
+                ur.urEnqueueMemBufferWrite(
+                    launch.hQueue,
+                    buffer,
+                    true,
+                    0,
+                    array.size,
+                    array.pointer(),
+                    0,
+                    null(),
+                    null_mut(),
+                );
+            }
+        });
+    }
+
+    /// What the host writes through a map that discards the old data is lost.
+    #[needs()]
+    #[breaks("import.buffer-map")]
+    fn invalidating_map_is_not_written(layer: &mut Layer) {
+        let discarded = Ledger::new();
+        layer.after(move |_, call: Map| {
+            if call.mapFlags == UR_MAP_FLAG_WRITE_INVALIDATE_REGION {
+                discarded.set(*call.ppRetMap as usize, call.size);
+            }
+        });
+        layer.before(move |_, call: &mut urEnqueueMemUnmap| {
+            call.pMappedPtr
+                .write_bytes(0, discarded.take(call.pMappedPtr as usize).unwrap_or(0))
+        });
+    }
+
+    /// A copy between images ignores the destination's origin.
+    #[needs("images")]
+    #[breaks("connection.claim-holds")]
+    fn image_copy_ignores_origin(layer: &mut Layer) {
+        layer.before(|_, call: &mut urEnqueueMemImageCopy| call.dstOrigin = Default::default());
+    }
 );
 
 /// Lets `other` give a host-pointer buffer other memory than the caller's.
@@ -207,6 +321,17 @@ fn away_from_home(
     move |ur, queue, object| {
         let device = Place::of_queue(ur, queue).device;
         homes.first(object, device) != device
+    }
+}
+
+/// Tells whether a queue is on another device than the last one to use an object.
+fn migrates(
+    layer: &mut Layer,
+) -> impl Fn(&dyn Api, ur_queue_handle_t, Object) -> bool + Copy + use<> {
+    let users = layer.ledger();
+    move |ur, queue, object| {
+        let device = Place::of_queue(ur, queue).device;
+        users.set(object, device).is_some_and(|last| last != device)
     }
 }
 

@@ -1,6 +1,5 @@
 //! Peer access, and the connection query with its hinted constructors.
 
-use super::copies::owner;
 use crate::kit::*;
 
 type Enable = urUsmP2PEnablePeerAccessExp;
@@ -128,13 +127,13 @@ faults!(
         );
     }
 
-    /// Every third connection query answers NONE.
+    /// Every seventh connection query answers NONE.
     #[needs("connection")]
     #[breaks("connection.stable")]
     fn connection_answers_flicker(layer: &mut Layer) {
         let queries = Ledger::new();
         layer.after(move |_, call: Ask| {
-            if queries.count(()).is_multiple_of(3) {
+            if queries.count(()).is_multiple_of(7) {
                 *call.pConnection = MEMCTS_CONNECTION_NONE;
             }
         });
@@ -204,6 +203,38 @@ faults!(
             UR_RESULT_ERROR_INVALID_NULL_HANDLE,
             UR_RESULT_ERROR_INVALID_DEVICE,
         );
+    }
+
+    /// Two devices of one context are said to have no connection.
+    #[needs("connection", "second-device")]
+    #[breaks("connection.least-class")]
+    fn migratable_claimed_none(layer: &mut Layer) {
+        reclassify(layer, MEMCTS_CONNECTION_MIGRATABLE, MEMCTS_CONNECTION_NONE);
+    }
+
+    /// The connection query accepts a kind of memory that it does not know.
+    #[needs("connection")]
+    #[breaks("connection.extension-arguments")]
+    fn connection_accepts_unknown_kind(layer: &mut Layer) {
+        layer.misreport::<Ask>(UR_RESULT_ERROR_INVALID_ENUMERATION, SUCCESS);
+    }
+
+    /// The peer query says that its answer is a `bool`.
+    #[needs("peer-access", "second-device")]
+    #[breaks("connection.peer-query")]
+    fn peer_query_answers_a_bool(layer: &mut Layer) {
+        layer.after(|_, call: urUsmP2PPeerAccessGetInfoExp| {
+            if let Some(size) = call.pPropSizeRet.as_mut() {
+                *size = 1;
+            }
+        });
+    }
+
+    /// The peer query succeeds although its answer does not fit.
+    #[needs("peer-access", "second-device")]
+    #[breaks("connection.validated-arguments")]
+    fn peer_query_ignores_room(layer: &mut Layer) {
+        layer.misreport::<urUsmP2PPeerAccessGetInfoExp>(UR_RESULT_ERROR_INVALID_SIZE, SUCCESS);
     }
 );
 

@@ -131,37 +131,6 @@ faults!(
         });
     }
 
-    /// A large context copy between device allocations returns with its second half still to come.
-    #[needs("context-memcpy")]
-    #[breaks("connection.context-copy")]
-    #[source(source::EARLY_CONTEXT_COPY)]
-    fn context_copy_returns_early(layer: &mut Layer) {
-        let late = Ledger::new();
-        let catch_up = move |ur: &dyn Api| {
-            for ((context, to, from), size) in late.take_all() {
-                ur.urUSMContextMemcpyExp(context, to as _, from as _, size);
-            }
-        };
-        layer.on(move |ur, call: urUSMContextMemcpyExp| {
-            let on_device = |pointer| owner(ur, call.hContext, pointer).is_some();
-            if call.size < MIB || !on_device(call.pSrc) || !on_device(call.pDst) {
-                return call.send(ur);
-            }
-            let half = call.size / 2;
-            late.set(
-                (
-                    call.hContext,
-                    call.pDst as usize + half,
-                    call.pSrc as usize + half,
-                ),
-                call.size - half,
-            );
-            urUSMContextMemcpyExp { size: half, ..call }.send(ur)
-        });
-        layer.after(move |ur, _: urQueueFinish| catch_up(ur));
-        layer.before(move |ur, _: &mut urUSMFree| catch_up(ur));
-    }
-
     /// A context copy of an odd length drops its last byte.
     #[needs("context-memcpy")]
     #[breaks("connection.context-copy")]
@@ -178,9 +147,58 @@ faults!(
         layer.ignore_in_wait_list_of::<Copy>(|_, _, _| true);
     }
 
+    /// A context copy of no bytes, or with a null pointer, succeeds.
+    #[needs("context-memcpy")]
+    #[breaks("connection.validated-arguments")]
+    fn context_copy_skips_checks(layer: &mut Layer) {
+        layer.answer(SUCCESS, |_, call: urUSMContextMemcpyExp| {
+            call.size == 0 || call.pSrc.is_null()
+        });
+    }
+
+    /// A large context copy between device allocations returns with its second half still to come.
+    #[needs("context-memcpy")]
+    #[breaks("connection.context-copy")]
+    #[source(source::EARLY_CONTEXT_COPY)]
+    fn context_copy_returns_early(layer: &mut Layer) {
+        finish_late(layer, |kinds| kinds == [UR_USM_TYPE_DEVICE; 2]);
+    }
+
+    /// A large context copy to or from host USM returns with its second half still to come.
+    #[needs("context-memcpy", "host-usm")]
+    #[breaks("connection.context-copy")]
+    fn host_context_copy_returns_early(layer: &mut Layer) {
+        finish_late(layer, |kinds| {
+            kinds.contains(&UR_USM_TYPE_HOST) && kinds.contains(&UR_USM_TYPE_DEVICE)
+        });
+    }
+
+    /// A context copy between two devices does nothing.
+    #[needs("context-memcpy", "second-device")]
+    #[breaks("connection.context-copy")]
+    fn context_copy_stays_on_one_device(layer: &mut Layer) {
+        layer.answer(SUCCESS, |ur, call: urUSMContextMemcpyExp| {
+            let owners =
+                owner(ur, call.hContext, call.pSrc).zip(owner(ur, call.hContext, call.pDst));
+            owners.is_some_and(|(from, to)| from != to)
+        });
+    }
+
+    /// A context copy refuses shared USM.
+    #[needs("context-memcpy", "shared-usm")]
+    #[breaks("connection.context-copy")]
+    fn context_copy_refuses_shared_usm(layer: &mut Layer) {
+        layer.answer(
+            UR_RESULT_ERROR_INVALID_VALUE,
+            |ur, call: urUSMContextMemcpyExp| {
+                kind_of(ur, call.hContext, call.pDst) == UR_USM_TYPE_SHARED
+            },
+        );
+    }
+
     /// A blocking copy to the host returns with only its first half done.
     #[needs("device-usm")]
-    #[breaks("import.heap-copies")]
+    #[breaks("import.import-copies")]
     fn blocking_copy_falls_short(layer: &mut Layer) {
         layer.before(|_, call: &mut Copy| {
             if call.blocking && call.size >= page_size() && peek::<1>(call.pDst as usize).is_some()
@@ -190,33 +208,84 @@ faults!(
         });
     }
 
-    /// A context copy of no bytes, or with a null pointer, succeeds.
-    #[needs("context-memcpy")]
-    #[breaks("connection.validated-arguments")]
-    fn context_copy_skips_checks(layer: &mut Layer) {
-        layer.answer(SUCCESS, |_, call: urUSMContextMemcpyExp| {
-            call.size == 0 || call.pSrc.is_null()
+    /// A large copy is staged in chunks of 1 MiB, and drops what is left after the last whole one.
+    #[needs("device-usm")]
+    #[breaks("import.usm-copies", "import.heap-copies")]
+    fn staged_copy_drops_last_chunk(layer: &mut Layer) {
+        layer.before(|_, call: &mut Copy| {
+            if call.size > MIB {
+                call.size -= call.size % MIB;
+            }
         });
+    }
+
+    /// A copy from a registered range reads its source when it is enqueued, not when its turn comes.
+    #[needs("host-register", "gate")]
+    #[breaks("import.copy-order")]
+    fn copy_reads_source_early(layer: &mut Layer) {
+        let registered = registered(layer);
+        layer.before(move |_, call: &mut Copy| {
+            if registered.hold(call.pSrc) && call.size <= MIB {
+                call.pSrc = Range::new(call.pSrc, call.size)
+                    .bytes()
+                    .to_vec()
+                    .leak()
+                    .as_ptr()
+                    .cast();
+            }
+        });
+    }
+
+    /// A copy from the range that was last released still takes the fast path, and fails.
+    #[needs("usm-import")]
+    #[breaks("import.heap-copies")]
+    fn released_range_stays_pinned(layer: &mut Layer) {
+        let latest = Ledger::new();
+        layer.after(move |_, call: urUSMReleaseExp| _ = latest.set((), call.pMem as usize));
+        layer.after(move |_, _: urUSMImportExp| _ = latest.take(()));
+        layer.answer(UR_RESULT_ERROR_INVALID_HOST_PTR, move |_, call: Copy| {
+            latest.get(()) == Some(call.pSrc as usize)
+        });
+    }
+
+    /// A fill with a value wider than 8 bytes repeats only the first 8.
+    #[needs("host-usm")]
+    #[breaks("import.usm-copies")]
+    fn fill_truncates_wide_value(layer: &mut Layer) {
+        layer.before(|_, call: &mut Fill| {
+            if call.patternSize.is_multiple_of(8) {
+                call.patternSize = call.patternSize.min(8);
+            }
+        });
+    }
+
+    /// A fill ignores its wait list.
+    #[needs("device-usm", "gate")]
+    #[breaks("import.copy-order")]
+    fn fill_ignores_wait_list(layer: &mut Layer) {
+        layer.ignore_in_wait_list_of::<Fill>(|_, _, _| true);
     }
 );
 
-/// The device whose USM holds `pointer`, if it is device USM.
-pub(super) fn owner(
-    ur: &dyn Api,
-    context: ur_context_handle_t,
-    pointer: *const c_void,
-) -> Option<ur_device_handle_t> {
-    // SAFETY: UR takes any pointer here, and the types are those of the answers.
-    unsafe {
-        let kind = ask!(
-            ur.urUSMGetMemAllocInfo(context, pointer, UR_USM_ALLOC_INFO_TYPE) as ur_usm_type_t
-        );
-        let device = || {
-            ask!(
-                ur.urUSMGetMemAllocInfo(context, pointer, UR_USM_ALLOC_INFO_DEVICE)
-                    as ur_device_handle_t
-            )
-        };
-        (kind == UR_USM_TYPE_DEVICE).then(device)
-    }
+/// Context copies between the kinds of USM that `picked` picks return half done. They catch up
+/// only when the host next waits for a queue, or frees USM.
+fn finish_late(layer: &mut Layer, picked: fn([ur_usm_type_t; 2]) -> bool) {
+    let late = Ledger::new();
+    let catch_up = move |ur: &dyn Api| {
+        for ((context, to, from), size) in late.take_all() {
+            // SAFETY: the rest of the caller's copy, between USM that has not been freed.
+            unsafe { ur.urUSMContextMemcpyExp(context, to as _, from as _, size) };
+        }
+    };
+    layer.before(move |ur, call: &mut urUSMContextMemcpyExp| {
+        let kinds = [call.pSrc, call.pDst].map(|pointer| kind_of(ur, call.hContext, pointer));
+        if call.size >= MIB && picked(kinds) {
+            let half = call.size / 2;
+            let (to, from) = (call.pDst as usize + half, call.pSrc as usize + half);
+            late.set((call.hContext, to, from), call.size - half);
+            call.size = half;
+        }
+    });
+    layer.after(move |ur, _: urQueueFinish| catch_up(ur));
+    layer.before(move |ur, _: &mut urUSMFree| catch_up(ur));
 }

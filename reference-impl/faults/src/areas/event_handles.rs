@@ -249,4 +249,11 @@ faults!(
     fn event_handles_race(layer: &mut Layer) {
         races::<Event>(layer);
     }
+
+    /// A process can have only 32 event handles out at a time.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.handle-opens")]
+    fn event_handle_table_is_small(layer: &mut Layer) {
+        holds_only::<Event>(layer, 32);
+    }
 );

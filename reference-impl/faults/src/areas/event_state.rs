@@ -76,31 +76,6 @@ faults!(
         });
     }
 
-    /// An exported event is signalled at once, ahead of the work in its queue.
-    #[needs("ipc-event")]
-    #[breaks("ipc-event.wait-blocks", "ipc-event.orders-work")]
-    fn signal_overtakes_work(layer: &mut Layer) {
-        let exported = layer.exported::<Event>();
-        layer.on(move |ur, call: Signal| {
-            if !call
-                .phEvent
-                .as_ref()
-                .is_some_and(|event| exported.has(*event))
-            {
-                return call.send(ur);
-            }
-            let place = Place::of_queue(ur, call.hQueue);
-            place.on_the_side(ur, |queue| {
-                _ = Signal {
-                    hQueue: queue,
-                    ..call
-                }
-                .send_after(ur, &[])
-            });
-            SUCCESS
-        });
-    }
-
     /// A host wait never ends once the event's producer has died.
     #[needs("ipc-event", "peer-process")]
     #[breaks("ipc-event.death-ends-waits")]
@@ -186,6 +161,75 @@ faults!(
         });
         always_complete(layer, move |event| deaf.has(event));
     }
+
+    /// Put signals the event, which lets go of those who wait for it.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.put-is-harmless")]
+    fn put_signals_event(layer: &mut Layer) {
+        let places = places(layer);
+        layer.after_put::<Event>(move |ur, _, event| signal_now(ur, places, event));
+    }
+
+    /// The last release of an event signals it, although the work before its signal is not done.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.outlives-source")]
+    fn release_signals_event(layer: &mut Layer) {
+        let places = places(layer);
+        Handle::on_last_release(layer, move |ur, event| signal_now(ur, places, event));
+    }
+
+    /// A host wait on several events waits only for the first.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.wait-blocks")]
+    fn host_wait_takes_only_first(layer: &mut Layer) {
+        layer.before(|_, call: &mut urEventWait| call.numEvents = call.numEvents.min(1));
+    }
+
+    /// A wait list holds 8 events at most, and any more are dropped.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.orders-work")]
+    fn wait_list_stops_at_8(layer: &mut Layer) {
+        layer.ignore_in_wait_lists(|_, order, event| {
+            !order.after.iter().take(8).any(|kept| *kept == event)
+        });
+    }
+
+    /// Commands on buffers do not wait for an opened event.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.orders-work")]
+    fn buffer_commands_ignore_opened_event(layer: &mut Layer) {
+        let opened = layer.opened::<Event>();
+        layer
+            .ignore_in_wait_list_of::<urEnqueueMemBufferRead>(move |_, _, event| opened.has(event));
+        layer.ignore_in_wait_list_of::<urEnqueueMemBufferWrite>(move |_, _, event| {
+            opened.has(event)
+        });
+        layer
+            .ignore_in_wait_list_of::<urEnqueueMemBufferCopy>(move |_, _, event| opened.has(event));
+    }
+
+    /// On an out-of-order queue, a signal is no barrier: it does not wait for the work before it.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.wait-blocks")]
+    fn out_of_order_signal_is_early(layer: &mut Layer) {
+        signal_early(layer, |ur, call| {
+            let flags =
+                ask!(ur.urQueueGetInfo(call.hQueue, UR_QUEUE_INFO_FLAGS) as ur_queue_flags_t);
+            flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
+        });
+    }
+
+    /// An exported event is signalled at once, ahead of the work in its queue.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.wait-blocks", "ipc-event.orders-work")]
+    fn signal_overtakes_work(layer: &mut Layer) {
+        let exported = layer.exported::<Event>();
+        signal_early(layer, move |_, call| {
+            call.phEvent
+                .as_ref()
+                .is_some_and(|event| exported.has(*event))
+        });
+    }
 );
 
 /// Another event that was opened from the same source.
@@ -250,4 +294,50 @@ fn report_status(
     };
     // SAFETY: that is the type of a status.
     unsafe { layer.falsify(STATUS, hook) };
+}
+
+/// The signals that `picked` picks go to a queue of their own, with nothing before them.
+fn signal_early(
+    layer: &mut Layer,
+    picked: impl Fn(&dyn Api, Signal) -> bool + Send + Sync + 'static,
+) {
+    // SAFETY: the caller's own call, or that on another queue of the same device.
+    layer.on(move |ur, call: Signal| unsafe {
+        if !picked(ur, call) {
+            return call.send(ur);
+        }
+        let place = Place::of_queue(ur, call.hQueue);
+        place.on_the_side(ur, |queue| {
+            _ = Signal {
+                hQueue: queue,
+                ..call
+            }
+            .send_after(ur, &[])
+        });
+        SUCCESS
+    });
+}
+
+/// Keeps the place of each reusable event.
+fn places(layer: &mut Layer) -> Ledger<Handle, Place> {
+    let places = layer.ledger();
+    layer.after(move |_, call: urEventCreateExp| {
+        let place = Place {
+            context: call.hContext,
+            device: call.hDevice,
+        };
+        // SAFETY: the call has just stored the event.
+        places.set(unsafe { *call.phEvent }, place);
+    });
+    places
+}
+
+fn signal_now(ur: &dyn Api, places: Ledger<Handle, Place>, mut event: Handle) {
+    let Some(place) = places.get(event) else {
+        return;
+    };
+    // SAFETY: the event is live, and the queue is of its device.
+    place.on_the_side(ur, |queue| unsafe {
+        ur.urEnqueueEventsWaitWithBarrierExt(queue, null(), 0, null(), &mut event);
+    });
 }

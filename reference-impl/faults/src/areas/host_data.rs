@@ -44,7 +44,7 @@ faults!(
 
     /// What a kernel writes to a registered range never reaches the host.
     #[needs("host-register")]
-    #[breaks("import.register-visible")]
+    #[breaks("import.register-visible", "import.register-zero-copy")]
     fn register_loses_kernel_writes(layer: &mut Layer) {
         let registered = registered(layer);
         layer.show_kernels(registered, |range| Some(range.bytes().to_vec()));
@@ -165,7 +165,7 @@ faults!(
 
     /// Registering a range replaces its pages with new ones.
     #[needs("host-register")]
-    #[breaks("import.data-survives")]
+    #[breaks("import.data-survives", "import.usm-copies")]
     fn register_discards_data(layer: &mut Layer) {
         layer.after(|_, call: Register| {
             if !is_read_only(call) {
@@ -231,6 +231,35 @@ faults!(
     #[breaks("import.native-visible")]
     fn native_import_launch_dropped(layer: &mut Layer) {
         drop_launches_on_foreign_memory(layer);
+    }
+
+    /// A registered range is not resident for a kernel that reaches it through a stored pointer.
+    #[needs("host-register")]
+    #[breaks("import.register-visible")]
+    fn registered_not_resident(layer: &mut Layer) {
+        let registered = registered(layer);
+        layer.drop_indirect_launches(move || registered.len() > 0);
+    }
+
+    /// The device maps 16 registered ranges at a time, and any more read as zeros.
+    #[needs("host-register")]
+    #[breaks("import.ranges-independent")]
+    fn only_16_ranges_are_mapped(layer: &mut Layer) {
+        let registered = registered(layer);
+        layer.show_kernels(registered, move |range| {
+            zeros(range).filter(|_| registered.len() > 16)
+        });
+    }
+
+    /// Unregister does not give back its page table slot, so the 100th range reads as zeros.
+    #[needs("host-register")]
+    #[breaks("import.release-forgets", "import.no-leak")]
+    fn page_table_slots_run_out(layer: &mut Layer) {
+        let (registered, count) = (registered(layer), Ledger::new());
+        layer.after(move |_, _: Register| _ = count.count(()));
+        layer.show_kernels(registered, move |range| {
+            zeros(range).filter(|_| count.get(()) >= Some(100))
+        });
     }
 );
 

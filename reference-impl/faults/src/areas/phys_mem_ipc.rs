@@ -76,30 +76,6 @@ faults!(
         });
     }
 
-    /// Open gives a new object with a copy of the data, so later writes do not travel.
-    #[needs("ipc-phys-mem")]
-    #[breaks("phys-mem.shared-both-ways")]
-    fn open_makes_a_copy(layer: &mut Layer) {
-        layer.after(|ur, call: Open| {
-            let (shared, copy) = (*call.phPhysMem, call.phPhysMem);
-            let properties = ur_physical_mem_properties_t {
-                flags: UR_PHYSICAL_MEM_FLAG_ENABLE_IPC,
-                ..Default::default()
-            };
-            ur.urPhysicalMemCreate(
-                call.hContext,
-                call.hDevice,
-                size_of_object(ur, shared),
-                &properties,
-                copy,
-            );
-            while_mapped(ur, shared, |_, from| {
-                while_mapped(ur, *copy, |place, to| place.copy(ur, from, to));
-            });
-            ur.urIPCClosePhysMemHandleExp(call.hContext, shared);
-        });
-    }
-
     /// A second live handle opens the memory of the first, as when a descriptor number is reused.
     #[needs("ipc-phys-mem")]
     #[breaks("phys-mem.handle-names-its-object")]
@@ -224,6 +200,50 @@ faults!(
     #[breaks("phys-mem.stale-refused")]
     fn stale_handle_opens_other_object(layer: &mut Layer) {
         stale_opens_successor::<PhysMem>(layer);
+    }
+
+    /// A process can have only 32 physical memory handles out at a time.
+    #[needs("ipc-phys-mem")]
+    #[breaks("phys-mem.handle-names-its-object")]
+    fn phys_mem_handle_table_is_small(layer: &mut Layer) {
+        holds_only::<PhysMem>(layer, 32);
+    }
+
+    /// Open finds an object that it has already by descriptor alone, so it gives another exporter's.
+    #[needs("ipc-phys-mem", "peer-process")]
+    #[breaks("phys-mem.handle-names-its-object")]
+    fn open_confuses_exporters(layer: &mut Layer) {
+        let origins = layer.origins::<PhysMem>();
+        layer.after(move |ur, call: Open| {
+            let (new, pid) = (
+                *call.phPhysMem,
+                origins.get(*call.phPhysMem).map(|origin| origin.pid),
+            );
+            if let Some((old, _)) = origins.find(|_, origin| Some(origin.pid) != pid) {
+                ur.urIPCClosePhysMemHandleExp(call.hContext, new);
+                ur.urPhysicalMemRetain(old);
+                *call.phPhysMem = old;
+            }
+        });
+    }
+
+    /// The size in a handle counts to 32 MiB at most.
+    #[needs("ipc-phys-mem")]
+    #[breaks("phys-mem.opened-info", "phys-mem.shared-both-ways")]
+    fn opened_size_stops_at_32mib(layer: &mut Layer) {
+        falsify_opened(layer, UR_PHYSICAL_MEM_INFO_SIZE, |size: &mut usize| {
+            *size = (*size).min(32 * MIB)
+        });
+    }
+
+    /// Open gives a new object with a copy of the data, so later writes do not travel.
+    #[needs("ipc-phys-mem")]
+    #[breaks("phys-mem.shared-both-ways", "phys-mem.sides-are-independent")]
+    fn open_makes_a_copy(layer: &mut Layer) {
+        layer.after(|ur, call: Open| {
+            let shared = call.phPhysMem.replace(copy_of_object(ur, *call.phPhysMem));
+            ur.urIPCClosePhysMemHandleExp(call.hContext, shared);
+        });
     }
 );
 

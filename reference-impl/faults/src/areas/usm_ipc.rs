@@ -73,29 +73,6 @@ faults!(
         });
     }
 
-    /// Closing an opened pointer gives back pages that the exporter still uses.
-    #[needs("ipc-mem")]
-    #[breaks("ipc-mem.sides-are-independent")]
-    fn close_frees_usm(layer: &mut Layer) {
-        let places = Usm::ledger(layer);
-        layer.after(move |_, call: Open| {
-            places.set(
-                *call.ppMem as usize,
-                Place {
-                    context: call.hContext,
-                    device: call.hDevice,
-                },
-            );
-        });
-        layer.before(move |ur, call: &mut Close| {
-            // The size of the memory is the exporter's secret, but it has a first byte.
-            let place = places.get(call.pMem as usize);
-            place
-                .into_iter()
-                .for_each(|place| place.scrub(ur, Range::new(call.pMem, 1)));
-        });
-    }
-
     /// A USM handle opens only once.
     #[needs("ipc-mem")]
     #[breaks("ipc-mem.shared-both-ways", "ipc-mem.sides-are-independent")]
@@ -161,12 +138,7 @@ faults!(
 
     /// A kernel on opened USM is silently not run.
     #[needs("ipc-mem")]
-    #[breaks(
-        "ipc-mem.shared-both-ways",
-        "ipc-mem.opens-at-home",
-        "ipc-mem.sides-are-independent",
-        "ipc-mem.handle-names-its-allocation"
-    )]
+    #[breaks("ipc-mem.shared-both-ways", "ipc-mem.opens-at-home", "ipc-mem.sides-are-independent", "ipc-mem.handle-names-its-allocation")]
     fn opened_usm_drops_kernels(layer: &mut Layer) {
         let opened = opened_ranges(layer);
         layer.drop_commands(move |_, launch: Launch| {
@@ -263,6 +235,36 @@ faults!(
         let opened = layer.opened::<Usm>();
         layer.drop_indirect_launches(move || opened.len() > 0);
     }
+
+    /// Closing an opened pointer gives back pages that the exporter still uses.
+    #[needs("ipc-mem")]
+    #[breaks("ipc-mem.sides-are-independent")]
+    fn close_frees_usm(layer: &mut Layer) {
+        layer.before(|ur, call: &mut Close| {
+            if let Some(device) = owner(ur, call.hContext, call.pMem) {
+                let range = Range::new(call.pMem, size_at(ur, call.hContext, call.pMem));
+                Place {
+                    context: call.hContext,
+                    device,
+                }
+                .scrub(ur, range);
+            }
+        });
+    }
+
+    /// A process can have only 32 USM handles out at a time.
+    #[needs("ipc-mem")]
+    #[breaks("ipc-mem.handle-names-its-allocation")]
+    fn usm_handle_table_is_small(layer: &mut Layer) {
+        holds_only::<Usm>(layer, 32);
+    }
+
+    /// Closing opened USM leaks the smallest block of the heap.
+    #[needs("ipc-mem")]
+    #[breaks("ipc-mem.no-leak")]
+    fn usm_close_leaks_a_word(layer: &mut Layer) {
+        layer.after(|_, _: Close| leak_heap(8));
+    }
 );
 
 /// Keeps device USM, by its start.
@@ -296,10 +298,4 @@ fn opened_ranges(layer: &mut Layer) -> Ranges {
         );
     });
     opened
-}
-
-/// The size of the allocation around `pointer`, or 0.
-fn size_at(ur: &dyn Api, context: ur_context_handle_t, pointer: *mut c_void) -> usize {
-    // SAFETY: UR takes any pointer here, and a size is a `usize`.
-    unsafe { ask!(ur.urUSMGetMemAllocInfo(context, pointer, UR_USM_ALLOC_INFO_SIZE) as usize) }
 }

@@ -16,7 +16,7 @@ faults!(
 
     /// Mapping an object wipes it, so aliases and later mappings lose the data.
     #[needs("virtual-memory")]
-    #[breaks("phys-mem.aliases", "phys-mem.remap")]
+    #[breaks("phys-mem.remap")]
     fn mapping_wipes_object(layer: &mut Layer) {
         layer.after(|ur, call: Map| scrub_object(ur, call.hPhysicalMem));
     }
@@ -236,6 +236,44 @@ faults!(
             UR_RESULT_ERROR_INVALID_NULL_HANDLE,
             UR_RESULT_ERROR_INVALID_VALUE,
         );
+    }
+
+    /// A second mapping of an object gets new pages, so it is no alias.
+    #[needs("virtual-memory")]
+    #[breaks("phys-mem.aliases")]
+    fn alias_gets_new_pages(layer: &mut Layer) {
+        let mapped = Ledger::new();
+        layer.after(move |_, call: urVirtualMemUnmap| _ = mapped.take(call.pStart as usize));
+        layer.before(move |ur, call: &mut Map| {
+            let is_alias = mapped
+                .find(|_, object| *object == call.hPhysicalMem)
+                .is_some();
+            mapped.set(call.pStart as usize, call.hPhysicalMem);
+            if is_alias {
+                call.hPhysicalMem = copy_of_object(ur, call.hPhysicalMem);
+            }
+        });
+    }
+
+    /// Unmapping part of a range also gives back the pages of the mapping beside it.
+    #[needs("virtual-memory")]
+    #[breaks("phys-mem.remap")]
+    fn unmap_frees_neighbour(layer: &mut Layer) {
+        let (alive, mapped) = (layer.ledger::<Object, ()>(), Ledger::new());
+        layer.after(move |_, call: Map| {
+            alive.add(call.hPhysicalMem);
+            mapped.set(call.pStart as usize, call.hPhysicalMem);
+        });
+        layer.after(move |ur, call: urVirtualMemUnmap| {
+            let start = call.pStart as usize;
+            mapped.take(start);
+            let neighbour = mapped
+                .get(start + call.size)
+                .or(mapped.get(start - call.size));
+            if let Some(object) = neighbour.filter(|object| alive.has(*object)) {
+                scrub_object(ur, object);
+            }
+        });
     }
 );
 

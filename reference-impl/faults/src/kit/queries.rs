@@ -114,3 +114,32 @@ impl Layer {
         ledger
     }
 }
+
+/// The size of the allocation around `pointer`, or 0.
+pub fn size_at(ur: &dyn Api, context: ur_context_handle_t, pointer: *mut c_void) -> usize {
+    // SAFETY: UR takes any pointer here, and a size is a `usize`.
+    unsafe { ask!(ur.urUSMGetMemAllocInfo(context, pointer, UR_USM_ALLOC_INFO_SIZE) as usize) }
+}
+
+pub fn kind_of(
+    ur: &dyn Api,
+    context: ur_context_handle_t,
+    pointer: *const c_void,
+) -> ur_usm_type_t {
+    let query = UR_USM_ALLOC_INFO_TYPE;
+    // SAFETY: UR takes any pointer here, and that is the type of the answer.
+    unsafe { ask!(ur.urUSMGetMemAllocInfo(context, pointer, query) as ur_usm_type_t) }
+}
+
+/// The device whose USM holds `pointer`, if it is device USM.
+pub fn owner(
+    ur: &dyn Api,
+    context: ur_context_handle_t,
+    pointer: *const c_void,
+) -> Option<ur_device_handle_t> {
+    let query = UR_USM_ALLOC_INFO_DEVICE;
+    // SAFETY: UR takes any pointer here, and that is the type of the answer.
+    let device =
+        || unsafe { ask!(ur.urUSMGetMemAllocInfo(context, pointer, query) as ur_device_handle_t) };
+    (kind_of(ur, context, pointer) == UR_USM_TYPE_DEVICE).then(device)
+}

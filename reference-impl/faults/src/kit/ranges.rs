@@ -69,6 +69,16 @@ impl Layer {
         ranges: Ranges,
         view: impl Fn(Range) -> Option<Vec<u8>> + Send + Sync + 'static,
     ) {
+        let copies = Ledger::<usize, (ur_queue_handle_t, ur_context_handle_t)>::new();
+        self.after(move |ur, call: urQueueFinish| {
+            while let Some((copy, (_, context))) =
+                copies.find(|_, (queue, _)| *queue == call.hQueue)
+            {
+                copies.take(copy);
+                // SAFETY: the copy is ours, and its kernel is done.
+                unsafe { ur.urUSMFree(context, copy as _) };
+            }
+        });
         self.on(move |ur, launch: Launch| {
             let shown = launch.pointer().and_then(|pointer| {
                 let range = ranges.around(pointer)?;
@@ -85,10 +95,8 @@ impl Layer {
                 Range::new(copy, bytes.len())
                     .bytes()
                     .copy_from_slice(&bytes);
-                let result = launch.send_on(ur, copy as usize + offset);
-                ur.urQueueFinish(launch.hQueue);
-                ur.urUSMFree(context, copy);
-                result
+                copies.set(copy as usize, (launch.hQueue, context));
+                launch.send_on(ur, copy as usize + offset)
             }
         });
     }
