@@ -8,6 +8,7 @@ mod opened;
 mod order;
 mod reusable;
 pub(crate) mod rules;
+mod waits;
 
 use crate::prelude::*;
 

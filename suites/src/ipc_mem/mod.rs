@@ -1,5 +1,6 @@
 //! Device USM shared between processes.
 
+mod crowd;
 mod errors;
 mod leaks;
 mod lifetime;

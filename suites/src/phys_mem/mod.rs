@@ -1,5 +1,6 @@
 //! Physical memory objects: mapping them, sharing them, and how long they live.
 
+mod crowd;
 mod errors;
 mod info;
 mod leaks;

@@ -29,7 +29,7 @@ fn opened_object_knew_nothing(gpu: &Device) -> Outcome {
 
     let opened = gpu.open_phys_mem(&export)?;
 
-    expect_eq!(opened.size()?, size);
+    expect_eq!(opened.reported_size()?, size);
     expect_eq!(opened.reported_context()?, gpu.context());
     expect_eq!(opened.reported_device()?, gpu.handle());
     expect_eq!(opened.properties()?.flags, UR_PHYSICAL_MEM_FLAG_ENABLE_IPC);

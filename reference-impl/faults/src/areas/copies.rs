@@ -261,7 +261,7 @@ faults!(
 
     /// A fill ignores its wait list.
     #[needs("device-usm", "gate")]
-    #[breaks("import.copy-order")]
+    #[breaks("import.copy-order", "ipc-event.orders-work")]
     fn fill_ignores_wait_list(layer: &mut Layer) {
         layer.ignore_in_wait_list_of::<Fill>(|_, _, _| true);
     }

@@ -208,26 +208,31 @@ faults!(
             .ignore_in_wait_list_of::<urEnqueueMemBufferCopy>(move |_, _, event| opened.has(event));
     }
 
-    /// On an out-of-order queue, a signal is no barrier: it does not wait for the work before it.
-    #[needs("ipc-event")]
-    #[breaks("ipc-event.wait-blocks")]
-    fn out_of_order_signal_is_early(layer: &mut Layer) {
-        signal_early(layer, |ur, call| {
-            let flags =
-                ask!(ur.urQueueGetInfo(call.hQueue, UR_QUEUE_INFO_FLAGS) as ur_queue_flags_t);
-            flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
-        });
-    }
-
     /// An exported event is signalled at once, ahead of the work in its queue.
     #[needs("ipc-event")]
     #[breaks("ipc-event.wait-blocks", "ipc-event.orders-work")]
     fn signal_overtakes_work(layer: &mut Layer) {
         let exported = layer.exported::<Event>();
-        signal_early(layer, move |_, call| {
+        signal_early(layer, move |call| {
             call.phEvent
                 .as_ref()
                 .is_some_and(|event| exported.has(*event))
+        });
+    }
+
+    /// On an out-of-order queue, a signal is no barrier: it does not wait for the work before it.
+    #[needs("ipc-event")]
+    #[breaks("ipc-event.wait-blocks")]
+    fn out_of_order_signal_is_early(layer: &mut Layer) {
+        let flags = Ledger::new();
+        layer.after(move |_, call: urQueueCreate| {
+            _ = flags.set(
+                *call.phQueue,
+                call.pProperties.as_ref().map_or(0, |it| it.flags),
+            )
+        });
+        signal_early(layer, move |call| {
+            flags.get(call.hQueue).unwrap_or(0) & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
         });
     }
 );
@@ -297,13 +302,10 @@ fn report_status(
 }
 
 /// The signals that `picked` picks go to a queue of their own, with nothing before them.
-fn signal_early(
-    layer: &mut Layer,
-    picked: impl Fn(&dyn Api, Signal) -> bool + Send + Sync + 'static,
-) {
+fn signal_early(layer: &mut Layer, picked: impl Fn(Signal) -> bool + Send + Sync + 'static) {
     // SAFETY: the caller's own call, or that on another queue of the same device.
     layer.on(move |ur, call: Signal| unsafe {
-        if !picked(ur, call) {
+        if !picked(call) {
             return call.send(ur);
         }
         let place = Place::of_queue(ur, call.hQueue);

@@ -229,7 +229,7 @@ faults!(
 
     /// The size in a handle counts to 32 MiB at most.
     #[needs("ipc-phys-mem")]
-    #[breaks("phys-mem.opened-info", "phys-mem.shared-both-ways")]
+    #[breaks("phys-mem.shared-both-ways")]
     fn opened_size_stops_at_32mib(layer: &mut Layer) {
         falsify_opened(layer, UR_PHYSICAL_MEM_INFO_SIZE, |size: &mut usize| {
             *size = (*size).min(32 * MIB)

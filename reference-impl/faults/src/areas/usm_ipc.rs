@@ -75,7 +75,7 @@ faults!(
 
     /// A USM handle opens only once.
     #[needs("ipc-mem")]
-    #[breaks("ipc-mem.shared-both-ways", "ipc-mem.sides-are-independent")]
+    #[breaks("ipc-mem.sides-are-independent")]
     fn usm_handle_opens_once(layer: &mut Layer) {
         wears_out::<Usm>(layer, 1);
     }
@@ -138,7 +138,12 @@ faults!(
 
     /// A kernel on opened USM is silently not run.
     #[needs("ipc-mem")]
-    #[breaks("ipc-mem.shared-both-ways", "ipc-mem.opens-at-home", "ipc-mem.sides-are-independent", "ipc-mem.handle-names-its-allocation")]
+    #[breaks(
+        "ipc-mem.shared-both-ways",
+        "ipc-mem.opens-at-home",
+        "ipc-mem.sides-are-independent",
+        "ipc-mem.handle-names-its-allocation"
+    )]
     fn opened_usm_drops_kernels(layer: &mut Layer) {
         let opened = opened_ranges(layer);
         layer.drop_commands(move |_, launch: Launch| {

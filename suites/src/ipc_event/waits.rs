@@ -1,0 +1,132 @@
+//! The less trodden ways to wait for a shared event: other commands, long lists, other queues.
+
+use std::sync::Barrier;
+
+use super::Shared;
+use super::rules::*;
+use crate::prelude::*;
+
+/// More events than fit in any array that a runtime keeps on its stack for the usual case.
+const CROWD: usize = 40;
+
+/// Every kind of command stays behind an opened event in its wait list.
+#[case(rule = ORDERS_WORK, needs = [IpcEvent, Gate, DeviceUsm])]
+fn every_kind_of_command_waits(
+    gpu: &Device,
+    producer: &Peer,
+    #[each(Command::ALL)] command: Command,
+) -> Outcome {
+    let (shared, operands) = (Shared::new(producer, gpu)?, gpu.operands()?);
+    // Whatever the runtime sets up on first use must not happen behind the gate.
+    gpu.queue().start_command(command, &operands, &[])?.wait()?;
+    let gate = producer.queue().gate()?;
+    producer.queue().signal(&shared.source)?;
+
+    let done = gpu
+        .queue()
+        .start_command(command, &operands, &[&shared.opened])?;
+
+    let pending = done.expect_pending();
+    gate.open()?;
+    pending.and(done.wait())
+}
+
+/// A command waits for a whole long list, whether its one slow event is first, inside or last.
+#[case(rule = ORDERS_WORK, needs = [IpcEvent, Gate])]
+fn command_waits_for_a_long_list(gpu: &Device, producer: &Peer) -> Outcome {
+    with_one_slow_event(gpu, producer, |list, _, gate| {
+        let all = gpu.queue().marker(list)?;
+
+        all.expect_pending()?;
+        gate.open()?;
+        all.wait()
+    })
+}
+
+/// So does the host: when its wait returns, the slow event is complete.
+#[case(rule = WAIT_BLOCKS, needs = [IpcEvent, Gate])]
+fn host_waits_for_a_long_list(gpu: &Device, producer: &Peer) -> Outcome {
+    with_one_slow_event(gpu, producer, |list, slow, gate| {
+        let started = Barrier::new(2);
+        let status = std::thread::scope(|scope| {
+            let waiter = scope.spawn(|| {
+                started.wait();
+                gpu.wait_for_all(list).and_then(|()| slow.status())
+            });
+            started.wait();
+            slow.expect_pending().and(gate.open())?;
+            waiter.join().expect("the waiter does not panic")
+        })?;
+
+        expect_eq!(
+            status,
+            UR_EVENT_STATUS_COMPLETE,
+            "after the wait, the slow event's status"
+        );
+        Ok(())
+    })
+}
+
+/// Tells `story` of lists of opened events that are all complete but one, which the gate holds.
+fn with_one_slow_event(
+    gpu: &Device,
+    producer: &Peer,
+    story: impl Fn(&[&Event], &Event, Gate) -> Outcome,
+) -> Outcome {
+    let crowd = (0..CROWD)
+        .map(|_| Shared::new(producer, gpu))
+        .collect::<Outcome<Vec<_>>>()?;
+    let list: Vec<_> = crowd.iter().map(|shared| &shared.opened).collect();
+    let queue = producer.queue();
+    crowd
+        .iter()
+        .try_for_each(|shared| queue.signal(&shared.source))?;
+
+    [0, CROWD / 2, CROWD - 1].into_iter().try_for_each(|slow| {
+        queue.finish()?;
+        let gate = queue.gate()?;
+        queue.signal(&crowd[slow].source)?;
+        story(&list, list[slow], gate).during(format_args!("with event {slow} of {CROWD} held"))
+    })
+}
+
+/// A signal is a barrier, so it waits for earlier work even where the queue keeps no order.
+#[case(rule = WAIT_BLOCKS, needs = [IpcEvent, Gate])]
+fn signal_on_an_out_of_order_queue(gpu: &Device, consumer: &Peer) -> Outcome {
+    let shared = Shared::new(gpu, consumer)?;
+    let queue = gpu.new_queue_with(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE)?;
+    let gate = queue.gate()?;
+
+    queue.signal(&shared.source)?;
+
+    shared.opened.expect_pending()?;
+    gate.open()?;
+    shared.opened.wait()
+}
+
+/// Many events are exported and open at once, and each handle names its own: those signalled before a gate
+/// complete, and those behind it do not.
+#[case(rule = HANDLE_OPENS, needs = [IpcEvent, Gate])]
+fn many_handles_are_out_at_once(gpu: &Device, consumer: &Peer) -> Outcome {
+    let crowd = (0..CROWD)
+        .map(|_| Shared::new(gpu, consumer))
+        .collect::<Outcome<Vec<_>>>()?;
+    let ((early, late), queue) = (crowd.split_at(CROWD / 2), gpu.queue());
+
+    early
+        .iter()
+        .try_for_each(|shared| queue.signal(&shared.source))?;
+    let gate = queue.gate()?;
+    late.iter()
+        .try_for_each(|shared| queue.signal(&shared.source))?;
+
+    early.iter().try_for_each(|shared| shared.opened.wait())?;
+    for shared in late {
+        expect!(
+            shared.opened.status()? != UR_EVENT_STATUS_COMPLETE,
+            "an event is complete while a closed gate holds its signal"
+        );
+    }
+    gate.open()?;
+    late.iter().try_for_each(|shared| shared.opened.wait())
+}
