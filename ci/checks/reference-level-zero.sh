@@ -23,3 +23,5 @@ fi
 # The backend must not depend on the ways in which real drivers differ.
 "$MEMCTS_BIN" run --quiet --soft-level-zero=descriptors=fresh,events=one-way \
     --target reference:level-zero:0 ipc_event:: ipc_mem:: phys_mem::
+# Validation refuses the flag of the native import, which is Intel's own, so those cases skipped above.
+ZE_ENABLE_VALIDATION_LAYER=0 "$MEMCTS_BIN" run --quiet --soft-level-zero "${targets[@]}" ::native

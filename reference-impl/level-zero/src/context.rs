@@ -118,8 +118,8 @@ impl backend::Context for Context {
         if !Arc::ptr_eq(&self.0, &other.downcast::<Self>()?.0) {
             return Ok(Connection::None);
         }
-        // An image belongs to one device, whatever the others can reach.
-        let is_reached = kind != MemoryKind::Image
+        // Peer access is a promise about USM alone; buffers and images stay with their device.
+        let is_reached = kind == MemoryKind::DeviceUsm
             && self
                 .0
                 .machine
