@@ -36,11 +36,12 @@ start_slurm() {
         --pid-file "$PWD/munge.pid" --log-file "$PWD/munge.log" --seed-file "$PWD/munge.seed"
     export SLURM_CONF=$PWD/slurm.conf
     echo CgroupPlugin=autodetect >cgroup.conf
+    # A requeued task waits for its old credential to expire, by default for two minutes.
     cat >"$SLURM_CONF" <<END
 ClusterName=memcts
 SlurmctldHost=localhost(127.0.0.1)
 SlurmUser=root
-AuthInfo=socket=$PWD/munge.socket,cred_expire=5
+AuthInfo=socket=$PWD/munge.socket,cred_expire=20
 StateSaveLocation=$PWD/state
 SlurmdSpoolDir=$PWD/spool
 SlurmctldPidFile=$PWD/slurmctld.pid
