@@ -12,7 +12,7 @@ const surplus = (link) => CLASSES.indexOf(link.measured) - CLASSES.indexOf(link.
 const letter = (name) => name?.[0].toUpperCase() ?? "✕";
 
 function connectionCell(link) {
-  if (!link) return h("td");
+  if (!link) return h("td.unmeasured", "·");
   const title = `${link.from} → ${link.to}\nclaimed ${link.claimed} (${link.claim}), measured ${link.measured ?? "nothing that works"}`;
   const look = surplus(link) < 0 ? "regression" : link.claimed;
   const text = surplus(link) === 0 ? letter(link.claimed) : `${letter(link.claimed)}→${letter(link.measured)}`;
@@ -20,7 +20,10 @@ function connectionCell(link) {
 }
 
 function connectionGrid(memory, links) {
-  const endpoints = [...new Set(links.flatMap((link) => [link.from, link.to]))].sort();
+  const endpoints = [...new Set(links.flatMap((link) => [link.from, link.to]))];
+  // A label ends in its context, and the endpoints of one context belong side by side.
+  const contextFirst = (label) => label.split(" ").reverse().join(" ");
+  endpoints.sort((a, b) => contextFirst(a).localeCompare(contextFirst(b), "en", { numeric: true }));
   // Where several cases measured a pair, the worst measurement stands.
   const byPair = new Map(
     links.toSorted((a, b) => surplus(b) - surplus(a)).map((link) => [`${link.from}\n${link.to}`, link]),
@@ -46,21 +49,22 @@ function connections() {
   });
   if (!links.length) return null;
   const isBroken = (group) => group.some((link) => surplus(link) < 0);
-  const byTarget = [...groupBy(links, (link) => link.result.target).values()].sort(
-    (a, b) => isBroken(b) - isBroken(a) || b.length - a.length,
-  );
+  // Each target measures its own pairs, so the targets of one runtime together fill one matrix.
+  const runtimeOf = ({ result }) => result.target.id.replace(/:\d+(?=@|$)/, ":*");
+  const byRuntime = [...groupBy(links, runtimeOf).values()];
+  byRuntime.sort((a, b) => isBroken(b) - isBroken(a) || b.length - a.length);
   const grids = h("div.figures");
   const show = (index) =>
     replace(
       grids,
-      [...groupBy(byTarget[index], (link) => link.memory)]
+      [...groupBy(byRuntime[index], (link) => link.memory)]
         .sort()
         .map(([memory, group]) => connectionGrid(memory, group)),
     );
   show(0);
-  const options = byTarget.map((group, index) => [
+  const options = byRuntime.map((group, index) => [
     index,
-    group[0].result.target.id + (isBroken(group) ? " (claims too much)" : ""),
+    runtimeOf(group[0]) + (isBroken(group) ? " (claims too much)" : ""),
   ]);
   const legend = h(
     "p.legend",
@@ -70,5 +74,5 @@ function connections() {
     h("span", h("span.pair.regression", "U→M"), "claimed, then measured"),
     h("span", h("span.pair.none.derived", " "), "derived from UR's promises, not declared"),
   );
-  return [h("div.controls", select("Target of the connection matrix", options, show)), grids, legend];
+  return [h("div.controls", select("Runtime of the connection matrix", options, show)), grids, legend];
 }

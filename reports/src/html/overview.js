@@ -34,7 +34,7 @@ function overview() {
       `button.tile.${tone}`,
       { click: () => showInMatrix({ show: tone }), title: "Show these in the matrix" },
       h("b", number(totals[tone])),
-      TONES[tone],
+      tone === "unexpected" && totals.regression ? "other unexpected" : TONES[tone],
     );
   return h(
     "header",

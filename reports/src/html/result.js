@@ -12,7 +12,10 @@ const simulatedMark = (target) => target.simulated && h("span.tag", "simulated")
 
 function badgesOf(result) {
   const verdict = VERDICTS[result.rare?.verdict];
-  if (result.tone === "regression") return [badge("regression", "regression"), badge("unexpected", result.status)];
+  if (result.tone === "regression") {
+    const hasWorked = /^(pass|observed)/.test(result.change.before);
+    return [badge("regression", hasWorked ? "regression" : "new failure"), badge("unexpected", result.status)];
+  }
   return [badge(result.tone, result.status), verdict && badge(result.tone, verdict)];
 }
 
@@ -67,7 +70,16 @@ function log(lines) {
 
 function sourceLinks(sources) {
   const link = (source) =>
-    h("a", { href: source, rel: "noreferrer", title: source }, source.split("/").filter(Boolean).slice(-2).join("/"));
+    h(
+      "a",
+      { href: source, rel: "noreferrer", title: source },
+      source
+        .split("/")
+        .filter(Boolean)
+        .slice(-2)
+        .join("/")
+        .replace(/([0-9a-f]{9})[0-9a-f]{31}/, "$1"),
+    );
   return sources.map((source) => [" ", /^https?:\/\//.test(source) ? link(source) : h("span.muted", source)]);
 }
 
