@@ -6,7 +6,7 @@ use crate::text::count;
 pub use crate::text::{one_line, printable};
 use crate::{Benchmark, CaseResult, Change, Report, Rule, Status, Strip, Verdict};
 
-/// How many lines of stderr and of the kernel log a failure shows. The report has them all.
+/// How many calls, and lines of each log, a failure shows. The report has them all.
 const LOG_LINES: usize = 12;
 
 /// Whether text carries ANSI colours.
@@ -103,7 +103,7 @@ pub fn failure(result: &CaseResult, rule: Option<&Rule>, style: Style) -> String
             &diagnosis.strip.as_ref().map(draw).unwrap_or_default(),
         );
         field("at", diagnosis.location.as_deref().unwrap_or_default());
-        field("calls", &diagnosis.calls.join("\n"));
+        field("calls", &last_lines(&diagnosis.calls.join("\n")));
         field("stderr", &last_lines(&diagnosis.stderr));
         field("kernel", &last_lines(&diagnosis.kernel_log.join("\n")));
         match diagnosis.needs_predecessors {

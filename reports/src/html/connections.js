@@ -7,6 +7,9 @@ const CLASS_MEANINGS = {
   none: "only through the host",
 };
 
+const ENDPOINT_MEANING =
+  "An endpoint is a device in a context: its own, a second one, or a joint one with the platform's other devices.";
+
 /** Negative where less works than the runtime claims. */
 const surplus = (link) => CLASSES.indexOf(link.measured) - CLASSES.indexOf(link.claimed);
 const letter = (name) => name?.[0].toUpperCase() ?? "✕";
@@ -74,5 +77,10 @@ function connections() {
     h("span", h("span.pair.regression", "U→M"), "claimed, then measured"),
     h("span", h("span.pair.none.derived", " "), "derived from UR's promises, not declared"),
   );
-  return [h("div.controls", select("Runtime of the connection matrix", options, show)), grids, legend];
+  return [
+    h("div.controls", select("Runtime of the connection matrix", options, show)),
+    grids,
+    legend,
+    h("p.legend", ENDPOINT_MEANING),
+  ];
 }
