@@ -10,9 +10,6 @@ runs:
         version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
         rustup toolchain install "$version" --profile minimal --component clippy,rustfmt
         rustup default "$version"
-    - name: Let a worker and its peer take each other's descriptors
-      shell: bash
-      run: sudo sysctl kernel.yama.ptrace_scope=0
     - uses: mamba-org/setup-micromamba@v2
     - uses: Swatinem/rust-cache@v2
     - uses: actions/cache@v4

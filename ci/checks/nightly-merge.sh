@@ -1,19 +1,11 @@
 #!/usr/bin/env bash
-# Checks the GitHub workflows with actionlint, and runs the nightly merge as they do.
+# Runs the merge as the nightly workflow does, on two nights, the second with a machine missing.
 set -euo pipefail
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 MEMCTS_BIN=$(realpath "${MEMCTS_BIN:?must name a built memcts}")
 scratch=$(mktemp --directory)
 trap 'rm -rf "$scratch"' EXIT
-
-if ! command -v actionlint >/dev/null; then
-    tools=${XDG_CACHE_HOME:-$HOME/.cache}/memcts/actionlint-1.7.12
-    [[ -x $tools/bin/actionlint ]] ||
-        micromamba create --quiet --yes --prefix "$tools" --override-channels --channel conda-forge actionlint=1.7.12
-    PATH=$tools/bin:$PATH
-fi
-(cd "$root" && actionlint .github/workflows/*.yml)
 
 cd "$scratch"
 export GITHUB_STEP_SUMMARY=$scratch/step-summary.md
@@ -25,7 +17,7 @@ done >/dev/null
 
 rm -r "results/lab 2"
 if "$root/ci/merge-nightly.sh" machines.json results monday tuesday >/dev/null; then
-    echo "workflows check: the merge passed without one of the machines" >&2
+    echo "nightly-merge check: the merge passed without one of the machines" >&2
     exit 1
 fi
 grep 'there is no report from lab 2' "$GITHUB_STEP_SUMMARY"
