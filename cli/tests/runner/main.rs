@@ -12,6 +12,7 @@ mod processes;
 mod reruns;
 mod resume;
 mod sandbox;
+mod seccomp;
 mod trials;
 
 use std::process::ExitCode;

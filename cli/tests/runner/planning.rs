@@ -1,11 +1,11 @@
 //! Skips, tiers, bases and expectations.
 
 use std::os::unix::process::CommandExt;
-use std::{io, mem};
 
 use memcts_reports::Status::*;
 
 use crate::sandbox::*;
+use crate::seccomp::forbid_pidfd_getfd;
 
 crate::tests![
     a_device_with_one_ipc_capability_runs_just_its_cases,
@@ -119,37 +119,6 @@ fn a_forbidden_pidfd_getfd_skips_with_cause_and_cure() {
     assert_eq!(statuses(&report), [Pass, Skip]);
     assert_has(report.results[1].reason(), "pidfd_getfd");
     assert_has(report.results[1].reason(), "SYS_PTRACE");
-}
-
-/// What a container's default seccomp profile does, for this process and its descendants.
-fn forbid_pidfd_getfd() -> io::Result<()> {
-    use libc::*;
-    let step = |code: u32, jf, k| sock_filter {
-        code: code as u16,
-        jt: 0,
-        jf,
-        k,
-    };
-    let mut filter = [
-        step(
-            BPF_LD | BPF_W | BPF_ABS,
-            0,
-            mem::offset_of!(seccomp_data, nr) as u32,
-        ),
-        step(BPF_JMP | BPF_JEQ | BPF_K, 1, SYS_pidfd_getfd as u32),
-        step(BPF_RET | BPF_K, 0, SECCOMP_RET_ERRNO | EPERM as u32),
-        step(BPF_RET | BPF_K, 0, SECCOMP_RET_ALLOW),
-    ];
-    let program = sock_fprog {
-        len: filter.len() as u16,
-        filter: filter.as_mut_ptr(),
-    };
-    rustix::thread::set_no_new_privs(true)?;
-    // SAFETY: `program` and `filter` outlive the call, which copies them.
-    match unsafe { prctl(PR_SET_SECCOMP, c_ulong::from(SECCOMP_MODE_FILTER), &program) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
 }
 
 fn expectations_decide_the_exit_code() {
