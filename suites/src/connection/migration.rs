@@ -143,31 +143,42 @@ fn moves_every_shape(
     })
 }
 
-/// A run of pixels from the middle of an image arrives in a smaller image.
+/// A rectangle goes from the middle of one image to another place in an image of another width,
+/// and the pixels around it stay as they were.
 #[case(rule = CLAIM_HOLDS, needs = [Kernels, Images])]
 fn moves_a_region(gpu: &Device) -> Outcome {
-    let (width, x, y) = (37, 5, 11);
+    let (wide, narrow, region) = (Shape(37, 19), Shape(29, 9), Shape(23, 3));
+    let (from, to) = ((5, 11), (2, 4));
+    let row = |Shape(width, _), (x, y): (u32, u32), down: u32| {
+        let start = Shape((y + down) * width + x, 1).bytes();
+        start..start + Shape(region.0, 1).bytes()
+    };
     Pair::each(&migratable(gpu, MemoryKind::Image)?, |pair| {
-        let pattern = gpu.pattern();
-        let (source, target) = (
-            pair.from.hinted_image(Shape(width, 19))?,
-            pair.to.hinted_image(Shape(23, 1))?,
-        );
-        pair.from
-            .queue()
-            .start_paint(&source, pattern, &[])?
-            .finish()?;
+        let (source, target) = (pair.from.hinted_image(wide)?, pair.to.hinted_image(narrow)?);
+        let (mut pixels, mut expected) = (vec![0; wide.bytes()], vec![POISON; narrow.bytes()]);
+        gpu.pattern().fill(&mut pixels);
+        pair.from.upload_image(&source, &pixels)?;
 
         pair.to
             .queue()
-            .copy_image(&target, &source, (x, y), &[])?
+            .copy_image((&target, to), (&source, from), region, &[])?
             .wait()?;
 
-        let from_there = pattern.skip_words(u64::from(4 * (y * width + x)));
-        pair.to
-            .queue()
-            .start_inspect(&target, from_there, &[])?
-            .finish()
+        for down in 0..region.1 {
+            expected[row(narrow, to, down)].copy_from_slice(&pixels[row(wide, from, down)]);
+        }
+        let found = pair.to.download_image(&target)?;
+        let wrong = found
+            .iter()
+            .zip(&expected)
+            .filter(|(found, expected)| found != expected)
+            .count();
+        expect!(
+            wrong == 0,
+            "{wrong} of the target's {} bytes differ",
+            found.len()
+        );
+        Ok(())
     })
 }
 

@@ -4,6 +4,9 @@ use super::LOWER_TIERS;
 use super::rules::*;
 use crate::prelude::*;
 
+/// Drivers stage a large copy in chunks, and this size leaves a short last one.
+const RAGGED: Size = Size::kib(3 * 1024 + 4);
+
 /// Copies `from` to `to` on the device's queue, and waits.
 fn copy(gpu: &Device, to: &impl Memory, from: &impl Memory) -> Outcome {
     gpu.queue().copy(to, from, &[])?.wait()
@@ -15,7 +18,7 @@ fn copy(gpu: &Device, to: &impl Memory, from: &impl Memory) -> Outcome {
 fn there_and_back(
     gpu: &Device,
     #[each(Way::FOR_COPIES)] way: Way,
-    #[each(Size::TIERS)] size: Size,
+    #[each(Size::TIERS.into_iter().chain([RAGGED]))] size: Size,
 ) -> Outcome {
     let (there, back) = (gpu.pattern(), gpu.pattern());
     let memory = gpu.obtain(way, size)?;

@@ -21,7 +21,7 @@ pub(super) fn fills(gpu: &Device, memory: &HostMemory, width: usize) -> Outcome 
     // The fill must change every byte, whatever the pattern gave.
     value.iter_mut().for_each(|byte| *byte = *byte & 0x3F | 1);
 
-    gpu.queue().fill_with(memory, &value)?;
+    gpu.queue().fill_with(memory, &value, &[])?.wait()?;
 
     memory.host_sees_repeated(&value)
 }
@@ -45,4 +45,19 @@ fn stays_inside_its_part(gpu: &Device, #[each(WAYS)] way: Way) -> Outcome {
         let part = memory.guarded_part(4096 - 3 * width, 77 * width);
         fills(gpu, &part, width).during(format_args!("a value of {width} bytes"))
     })
+}
+
+/// A fill waits for a kernel on another queue, which a gate holds, and so has the last word.
+#[case(rule = COPY_ORDER, needs = [Gate])]
+fn honours_its_wait_list(gpu: &Device, #[each([Way::HostUsm, Way::Register])] way: Way) -> Outcome {
+    let (pattern, value) = (gpu.pattern(), [0x11]);
+    let (memory, other) = (gpu.obtain(way, Size::SMALL)?, gpu.new_queue()?);
+
+    let gate = other.gate()?;
+    let write = other.start_write(&memory, pattern, &[])?;
+    let filled = gate.open_after(|| gpu.queue().fill_with(&memory, &value, &[write.event()]))?;
+
+    filled.wait()?;
+    write.finish()?;
+    memory.host_sees_repeated(&value)
 }

@@ -49,7 +49,7 @@ rule! {
     /// Copies to and from plain heap memory work, before any import and after its release.
     pub HEAP_COPIES = "import.heap-copies", Design, SYCL_IMPORT;
 
-    /// A copy waits for its wait list, and moves what the memory holds then.
+    /// A copy or a fill waits for its wait list, and a copy moves what the memory holds then.
     pub COPY_ORDER = "import.copy-order", Spec, ENQUEUE;
 
     /// Importing or registering memory, and undoing that, changes none of its data and leaves it
