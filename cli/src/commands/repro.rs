@@ -1,5 +1,6 @@
 //! `memcts repro`.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -31,6 +32,10 @@ pub struct Args {
     /// Save a Markdown report as repro-SCENARIO.md in this folder, or as this file if it ends in .md
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+
+    /// Write the scenario as a standalone C program, for the target with the most to show
+    #[arg(long, value_name = "FILE")]
+    emit_c: Option<PathBuf>,
 
     /// Have connection also try more than is claimed, which may fault the device
     #[arg(long)]
@@ -69,20 +74,28 @@ impl Args {
         let harness = Harness::start(product, &self.selection)?;
         let targets = self.targets(&harness)?;
         let report = self.out.as_deref().map(|out| self.report_file(out));
-        report.as_deref().map(prepare_file).transpose()?;
+        report
+            .iter()
+            .chain(&self.emit_c)
+            .try_for_each(|file| prepare_file(file))?;
 
         let mut document = repro.introduction();
         console::print(document.for_terminal())?;
-        let mut verdict = Verdict::NotRun;
+        let mut verdicts = Vec::new();
         for target in targets {
-            let (section, here) = repro.run(&harness, target);
+            let (section, verdict) = repro.run(&harness, target);
             if memcts_harness::interrupted() {
                 return Ok(ExitCode::from(super::INTERRUPTED));
             }
             console::print(section.for_terminal())?;
             document.append(section);
-            verdict = verdict.max(here);
+            verdicts.push((target, verdict));
         }
+        let verdict = verdicts
+            .iter()
+            .map(|&(_, verdict)| verdict)
+            .max()
+            .unwrap_or(Verdict::NotRun);
 
         match &report {
             Some(file) => {
@@ -97,8 +110,13 @@ impl Args {
             }
             None => {}
         }
+        if let Some((file, target)) = self.emit_c.as_ref().zip(most_telling(&verdicts)) {
+            let program = repro.in_c(target)?;
+            write_atomically(file, |out| out.write_all(program.as_bytes()))?;
+            console::tell("saved", format!("{}, for {}", file.display(), target.id()));
+        }
         match verdict {
-            Verdict::Kept => Ok(ExitCode::SUCCESS),
+            Verdict::Kept | Verdict::Reproduced => Ok(ExitCode::SUCCESS),
             Verdict::Broken => Ok(ExitCode::FAILURE),
             Verdict::NotRun => Err(Error::new(
                 format!("{} could not run on any target", self.scenario.name()),
@@ -162,6 +180,22 @@ impl Args {
             false => out.join(format!("repro-{}.md", self.scenario.name())),
         }
     }
+}
+
+/// The target to write C for: the first with a broken promise, else a real device, else one that
+/// showed the symptom.
+fn most_telling<'a>(verdicts: &[(&'a Target, Verdict)]) -> Option<&'a Target> {
+    let ran = verdicts
+        .iter()
+        .filter(|(_, verdict)| *verdict != Verdict::NotRun);
+    let best = ran.min_by_key(|(target, verdict)| {
+        (
+            *verdict != Verdict::Broken,
+            target.info().simulated,
+            Reverse(*verdict),
+        )
+    });
+    best.map(|&(target, _)| target)
 }
 
 /// Refuses a file that cannot be written, before any time is spent.

@@ -27,16 +27,28 @@ HELPER uint32_t pattern_word(uint32_t seed, uint64_t i) {
   return word ? word : 1;
 }
 
-static void build_kernels(void) {
+static ur_program_handle_t build(const void *(*module_of)(size_t *size)) {
   ur_program_handle_t program;
   size_t size;
-  const void *module = kernel_module(&size);
+  const void *module = module_of(&size);
 #if MODULE_IS_SPIRV
   OK(urProgramCreateWithIL(context, module, size, NULL, &program));
 #else
-  OK(urProgramCreateWithBinary(context, 1, &device, &size, (const uint8_t **)&module, NULL, &program));
+  ur_device_handle_t devices[64];
+  const uint8_t *binaries[64];
+  size_t sizes[64], bytes;
+  OK(urContextGetInfo(context, UR_CONTEXT_INFO_DEVICES, sizeof devices, devices, &bytes));
+  uint32_t count = bytes / sizeof *devices;
+  for (uint32_t i = 0; i < count; i++)
+    binaries[i] = module, sizes[i] = size;
+  OK(urProgramCreateWithBinary(context, count, devices, sizes, binaries, NULL, &program));
 #endif
   OK(urProgramBuild(context, program, NULL));
+  return program;
+}
+
+static void build_kernels(void) {
+  ur_program_handle_t program = build(kernel_module);
   OK(urKernelCreate(program, "memcts_fill", &fill_kernel));
   OK(urKernelCreate(program, "memcts_check", &check_kernel));
   OK(urKernelCreate(program, "memcts_gate", &gate_kernel));
@@ -44,48 +56,70 @@ static void build_kernels(void) {
   gate_word = (volatile uint32_t *)(reports + LAUNCHES * GROUPS);
 }
 
-/* Enqueues `kernel` on `words` words at `data`, behind `after` unless that is NULL. */
-HELPER launch_t start(ur_queue_handle_t on, ur_kernel_handle_t kernel, void *data, uint64_t words,
-                      uint32_t seed, ur_event_handle_t after) {
+typedef struct {
+  enum { VALUE, POINTER, OBJECT } kind;
+  const void *value;
+  size_t size;
+} argument_t;
+
+#define BY_VALUE(variable) ((argument_t){VALUE, &(variable), sizeof(variable)})
+#define BY_POINTER(pointer) ((argument_t){POINTER, (const void *)(pointer), sizeof(void *)})
+#define BY_OBJECT(handle) ((argument_t){OBJECT, (handle), sizeof(ur_mem_handle_t)})
+
+/* Enqueues `kernel` behind `after`, unless that is NULL. Every kernel takes up to three `leading`
+ * arguments, then the seed and where to report. */
+static launch_t enqueue(ur_queue_handle_t on, ur_kernel_handle_t kernel, const argument_t *leading,
+                        uint32_t count, uint64_t words, uint32_t seed, ur_event_handle_t after) {
   static unsigned next;
   launch_t launch = {reports + next++ % LAUNCHES * GROUPS, seed, words, NULL};
-  bool is_gate = kernel == gate_kernel;
   size_t zero[3] = {0}, local[3] = {GROUP_SIZE, 1, 1};
-  size_t global[3] = {is_gate ? GROUP_SIZE : GROUPS * GROUP_SIZE, 1, 1};
-  uint64_t offset = 0;
+  size_t global[3] = {kernel == gate_kernel ? GROUP_SIZE : GROUPS * GROUP_SIZE, 1, 1};
   memset(launch.reports, 0xA5, GROUPS * sizeof *reports);
 
-  /* A size of 0 marks a pointer. */
-  struct { const void *value; size_t size; } arguments[5];
-  uint32_t count = 0;
-#define ARGUMENT(v, s) (arguments[count].value = (v), arguments[count++].size = (s))
-  ARGUMENT(data, 0);
-  if (!is_gate)
-    ARGUMENT(&offset, sizeof offset);
-  ARGUMENT(&words, sizeof words);
-  ARGUMENT(&seed, sizeof seed);
-  ARGUMENT(launch.reports, 0);
+  argument_t arguments[5];
+  memcpy(arguments, leading, count * sizeof *leading);
+  arguments[count++] = BY_VALUE(seed);
+  arguments[count++] = BY_POINTER(launch.reports);
 
 #if UR_RELEASE >= 20261
+  static const ur_exp_kernel_arg_type_t types[] = {
+      UR_EXP_KERNEL_ARG_TYPE_VALUE, UR_EXP_KERNEL_ARG_TYPE_POINTER, UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ};
   ur_exp_kernel_arg_properties_t described[5];
-  for (uint32_t i = 0; i < count; i++)
+  for (uint32_t i = 0; i < count; i++) {
     described[i] = (ur_exp_kernel_arg_properties_t){
         .stype = UR_STRUCTURE_TYPE_EXP_KERNEL_ARG_PROPERTIES,
-        .type = arguments[i].size ? UR_EXP_KERNEL_ARG_TYPE_VALUE : UR_EXP_KERNEL_ARG_TYPE_POINTER,
+        .type = types[arguments[i].kind],
         .index = i,
-        .size = arguments[i].size ? arguments[i].size : sizeof(void *),
+        .size = arguments[i].size,
         .value.value = arguments[i].value};
+    if (arguments[i].kind == OBJECT)
+      described[i].value.memObjTuple.flags = UR_MEM_FLAG_READ_WRITE;
+  }
   OK(urEnqueueKernelLaunchWithArgsExp(on, kernel, 1, zero, global, local, count, described, NULL,
                                       after ? 1 : 0, after ? &after : NULL, &launch.done));
 #else
-  for (uint32_t i = 0; i < count; i++)
-    OK(arguments[i].size ? urKernelSetArgValue(kernel, i, arguments[i].size, NULL, arguments[i].value)
-                         : urKernelSetArgPointer(kernel, i, NULL, arguments[i].value));
+  for (uint32_t i = 0; i < count; i++) {
+    const void *value = arguments[i].value;
+    if (arguments[i].kind == VALUE)
+      OK(urKernelSetArgValue(kernel, i, arguments[i].size, NULL, value));
+    else if (arguments[i].kind == POINTER)
+      OK(urKernelSetArgPointer(kernel, i, NULL, value));
+    else
+      OK(urKernelSetArgMemObj(kernel, i, NULL, (ur_mem_handle_t)value));
+  }
   OK(urEnqueueKernelLaunch(on, kernel, 1, zero, global, local, NO_LAUNCH_PROPERTIES
                            after ? 1 : 0, after ? &after : NULL, &launch.done));
 #endif
   OK(urQueueFlush(on));
   return launch;
+}
+
+/* Enqueues the fill or the check kernel on `words` words at `data`. */
+HELPER launch_t start(ur_queue_handle_t on, ur_kernel_handle_t kernel, void *data, uint64_t words,
+                      uint32_t seed, ur_event_handle_t after) {
+  uint64_t offset = 0;
+  argument_t leading[] = {BY_POINTER(data), BY_VALUE(offset), BY_VALUE(words)};
+  return enqueue(on, kernel, leading, 3, words, seed, after);
 }
 
 /* Waits for a launch, and adds up the reports of its first `groups` work-groups. */
@@ -124,8 +158,10 @@ HELPER void kernel_sees(void *data, size_t bytes, uint32_t seed) {
 static launch_t gate;
 
 HELPER void close_gate(void) {
+  uint64_t polls = 10 * 1000 * 1000;
+  argument_t leading[] = {BY_POINTER(gate_word), BY_VALUE(polls)};
   *gate_word = 0;
-  gate = start(queue, gate_kernel, (void *)gate_word, 10 * 1000 * 1000, 0, NULL);
+  gate = enqueue(queue, gate_kernel, leading, 2, 1, 0, NULL);
 }
 
 HELPER void open_gate(void) {

@@ -10,7 +10,7 @@ use std::fmt::Write;
 use memcts_fixtures::ur_sys::{self, Profile};
 use memcts_fixtures::{Backend, DeviceInfo, KernelFormat};
 use memcts_harness::Target;
-use memcts_kernels::MEMORY;
+use memcts_kernels::{IMAGE, MEMORY, Module};
 
 /// Helpers that a story can ask for, beyond the device, the kernels and the processes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +20,8 @@ pub enum Helpers {
     Sharing,
     /// `c/leaks.c`: counting what a process holds.
     Leaks,
+    /// `c/images.c`: the image kernels.
+    Images,
 }
 
 /// A C program in the making.
@@ -78,6 +80,7 @@ impl Program {
         let optional = [
             (Helpers::Sharing, include_str!("../c/sharing.c")),
             (Helpers::Leaks, include_str!("../c/leaks.c")),
+            (Helpers::Images, include_str!("../c/images.c")),
         ];
         let mut parts = vec![
             self.header(),
@@ -93,8 +96,11 @@ impl Program {
             include_str!("../c/processes.c").to_owned(),
             format!("/* ---- THE STORY ---- */\n\n{}", self.definitions),
             format!("static void story(void) {{\n{}}}\n", self.story),
-            self.module(),
+            self.module("kernel_module", &MEMORY),
         ]);
+        if self.helpers.contains(&Helpers::Images) {
+            parts.push(self.module("image_module", &IMAGE));
+        }
         parts.join("\n")
     }
 
@@ -141,36 +147,37 @@ impl Program {
             backend.0,
             self.info.address.index,
             self.profile.name().replace('.', ""),
-            u8::from(self.text_module().is_none()),
+            u8::from(self.text_of(&MEMORY).is_none()),
         )
     }
 
-    fn text_module(&self) -> Option<&'static str> {
+    fn text_of(&self, module: &Module) -> Option<&'static str> {
         match KernelFormat::of(&self.info)? {
             KernelFormat::SpirV => None,
-            KernelFormat::Ptx => Some(MEMORY.ptx),
-            KernelFormat::OpenClC => Some(MEMORY.opencl_c),
+            KernelFormat::Ptx => Some(module.ptx),
+            KernelFormat::OpenClC => Some(module.opencl_c),
         }
     }
 
-    fn module(&self) -> String {
+    /// A function called `name` that gives `module`.
+    fn module(&self, name: &str, module: &Module) -> String {
         let mut c = "/* ---- The kernels, as the device takes them. ---- */\n\n".to_owned();
-        c += "static const void *kernel_module(size_t *size) {\n";
-        if let Some(text) = self.text_module() {
+        c += &format!("static const void *{name}(size_t *size) {{\n");
+        if let Some(text) = self.text_of(module) {
             c += "  static const char module[] =";
             text.lines()
                 .for_each(|line| _ = write!(c, "\n    {}", string(&format!("{line}\n"))));
         } else {
             c += "  static const uint32_t module[] = {";
-            for (n, word) in MEMORY.spirv.as_chunks().0.iter().enumerate() {
+            for (n, word) in module.spirv.as_chunks().0.iter().enumerate() {
                 c += if n % 10 == 0 { "\n    " } else { " " };
                 _ = write!(c, "{:#x},", u32::from_le_bytes(*word));
             }
             c += "\n  }";
         }
         c += ";\n  *size = sizeof module;\n  return module;\n}\n";
-        if self.text_module() != Some(MEMORY.opencl_c) {
-            c += &format!("\n#if 0 /* Their source. */\n{}#endif\n", MEMORY.opencl_c);
+        if self.text_of(module) != Some(module.opencl_c) {
+            c += &format!("\n#if 0 /* Their source. */\n{}#endif\n", module.opencl_c);
         }
         c
     }

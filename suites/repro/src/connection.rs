@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Document, Repro, Stage, Verdict, excuse, mishap};
 
-const SIZE: Size = Size::HUGE_PAGE;
+pub(crate) const SIZE: Size = Size::HUGE_PAGE;
 
 /// Every cell of the matrix, in the same order in every worker.
 fn cells(gpu: &Device) -> Outcome<Vec<(Pair, MemoryKind)>> {

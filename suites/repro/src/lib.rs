@@ -3,6 +3,7 @@
 //! Each runs in workers of its own, and ends in a [`Document`] that shows its steps and a plain
 //! [`Verdict`], on a terminal or as Markdown to attach to an issue.
 
+mod c;
 mod connection;
 mod document;
 mod ipc;
@@ -53,6 +54,8 @@ pub enum Verdict {
     NotRun,
     /// Everything that is promised held.
     Kept,
+    /// Everything that is promised held, and yet the reported symptom showed.
+    Reproduced,
     /// A promise was broken.
     Broken,
 }

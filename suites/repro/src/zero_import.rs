@@ -252,13 +252,17 @@ fn judge(rows: &[Row], cure: Option<Way>) -> (Verdict, String) {
             "The same mistake with another symptom: the kernel could not use the imported memory. That breaks no promise, so the bug is the program's."
         }
     };
+    let verdict = match import.seen {
+        Seen::Read(Reading::Zeros) => Verdict::Reproduced,
+        _ => Verdict::Kept,
+    };
     let advice = match cure {
         Some(Way::Native) => "For a kernel, pass your pointer to zeMemAllocShared with ZEX_HOST_MEM_ALLOC_FLAG_USE_HOST_PTR, which worked here.".to_owned(),
         Some(way) => format!("For a kernel, use {}, which worked here.", call(way)),
         None => "For a kernel, copy the data to device memory.".to_owned(),
     };
     (
-        Verdict::Kept,
+        verdict,
         format!("{finding} UR describes urUSMImportExp only as an aid to copies. {advice}"),
     )
 }
