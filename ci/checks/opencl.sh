@@ -13,9 +13,10 @@ run_on() {
 }
 
 both=(kernels gate host-usm device-usm shared-usm images connection)
+intel=(system-usm usm-import host-register)
 # A device of one core has no sub-devices.
 if (($(nproc) > 1)); then
-    both+=(second-device)
+    intel+=(second-device)
 fi
 run_on "$MEMCTS_ICD_POCL" "${both[@]}"
-run_on "$MEMCTS_ICD_INTEL" "${both[@]}" system-usm usm-import host-register
+run_on "$MEMCTS_ICD_INTEL" "${both[@]}" "${intel[@]}"

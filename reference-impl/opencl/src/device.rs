@@ -37,14 +37,16 @@ impl Device {
         })
     }
 
-    /// PoCL fails an assertion when a sub-device's queue reads or writes an image.
-    fn parts_abort_on_images(&self) -> bool {
-        let version = self.handle.version().unwrap_or_default();
-        version.to_lowercase().contains("pocl")
-    }
-
     /// Two sub-devices, which is all that it takes to have two devices in a context, or none.
     pub(crate) fn parts(&self) -> Vec<Self> {
+        // PoCL's sub-devices advertise images, and crash the process when their queue touches one.
+        if self
+            .handle
+            .version()
+            .is_ok_and(|version| version.to_lowercase().contains("pocl"))
+        {
+            return Vec::new();
+        }
         let schemes = [
             [
                 CL_DEVICE_PARTITION_EQUALLY as _,
@@ -74,10 +76,6 @@ impl Device {
                 // These select a target, and would select the whole device along with it.
                 uuid: None,
                 pci_address: None,
-                features: Features {
-                    images: self.info.features.images && !self.parts_abort_on_images(),
-                    ..self.info.features
-                },
                 ..self.info.clone()
             };
             Self {
