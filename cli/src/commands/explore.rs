@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     fault: Option<String>,
 
-    /// How long a worker may take for its 2,500 steps, and how long shrinking may take
+    /// How long a history may take before it counts as hung, and how long shrinking may take
     #[arg(long, value_name = "SECS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 

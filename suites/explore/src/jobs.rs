@@ -1,5 +1,7 @@
 //! What the runner asks of workers.
 
+use std::time::{Duration, Instant};
+
 use memcts_fixtures::{Device, Outcome, Usage, expect_no_leak};
 use memcts_harness::{Job, job};
 use serde::{Deserialize, Serialize};
@@ -23,6 +25,8 @@ pub(crate) struct Search {
     pub seed: u64,
     pub first: u64,
     pub steps: usize,
+    /// No history begins after this long, so that a slow target is not taken for one that hangs.
+    pub budget: Duration,
 }
 
 /// Sent before a history is performed, so that the runner has it even after a crash.
@@ -37,7 +41,8 @@ impl Job for Search {
     fn run(self, gpu: &Device, send: &mut dyn FnMut(Beginning)) -> Outcome {
         let (scope, mut stage) = (&self.scope, Stage::new(&self.scope, gpu));
         let (mut done, mut nth) = (0, self.first);
-        while done < self.steps {
+        let start = Instant::now();
+        while done < self.steps && (done == 0 || start.elapsed() < self.budget) {
             let mut history = crate::generate::history(scope, self.seed, nth);
             history.steps.truncate(self.steps - done);
             (done, nth) = (done + history.steps.len(), nth + 1);

@@ -11,7 +11,7 @@ use crate::model::plan_all;
 use crate::scope::Scope;
 use crate::shrink::shrink;
 
-/// A worker performs this many steps, which bounds how long a hang goes unnoticed.
+/// A worker performs at most this many steps, so that a failure seldom owes anything to old ones.
 const STEPS_PER_WORKER: usize = 2500;
 
 /// How often a failure gets to show itself again in a fresh worker.
@@ -79,6 +79,7 @@ impl Explorer<'_> {
                 seed,
                 first,
                 steps: STEPS_PER_WORKER.min(steps - done),
+                budget: self.settings.timeout / 10,
             };
             let mut last = None;
             let result =
