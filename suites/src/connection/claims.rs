@@ -48,11 +48,20 @@ fn connected_within_a_context(gpu: &Device, #[each(MemoryKind::ALL)] kind: Memor
     })
 }
 
-/// Asking again gives the same answers.
+/// Asking again gives the same answer: at once, and after every other question has been asked.
 #[case(rule = STABLE, needs = [Connection])]
 fn answers_repeat(gpu: &Device) -> Outcome {
     let first = all_classes(gpu)?;
-    rounds(4, || expect_classes(gpu, &first))
+    for kind in MemoryKind::ALL {
+        Pair::each(&gpu.pairs_claiming(kind, |_| true)?, |pair| {
+            let class = pair.claimed(kind)?;
+            rounds(4, || {
+                expect_eq!(pair.claimed(kind)?, class, "the class of {kind}");
+                Ok(())
+            })
+        })?;
+    }
+    expect_classes(gpu, &first)
 }
 
 /// The answers are the same while memory exists and has moved, and after it is gone.
