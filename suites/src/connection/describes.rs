@@ -45,7 +45,10 @@ fn device_is_on_its_platform(gpu: &Device) -> Outcome {
     )?;
 
     let mut listed_under = Vec::new();
-    for wanted in [UR_DEVICE_TYPE_GPU, UR_DEVICE_TYPE_CPU] {
+    let others = [UR_DEVICE_TYPE_GPU, UR_DEVICE_TYPE_CPU]
+        .into_iter()
+        .filter(|&it| it != own_type);
+    for wanted in others.chain([own_type]) {
         let mut count = 0;
         // SAFETY: only the count is asked for.
         unsafe {

@@ -125,7 +125,7 @@ fn create_with_ipc_and_profiling(gpu: &Device) -> Outcome {
 }
 
 /// An event for a device that is not in the context.
-#[case(rule = FOREIGN_DEVICE, needs = [IpcEvent, SecondDevice], undefined)]
+#[case(rule = FOREIGN_DEVICE, needs = [IpcEvent, SecondDevice])]
 fn create_on_a_foreign_device(gpu: &Device) -> Outcome {
     gpu.reusable_event(0)?;
     let foreign = gpu.handle_of(gpu.siblings()[0].address)?;

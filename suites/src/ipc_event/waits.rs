@@ -47,6 +47,8 @@ fn command_waits_for_a_long_list(gpu: &Device, producer: &Peer) -> Outcome {
 #[case(rule = WAIT_BLOCKS, needs = [IpcEvent, Gate])]
 fn host_waits_for_a_long_list(gpu: &Device, producer: &Peer) -> Outcome {
     with_one_slow_event(gpu, producer, |list, slow, gate| {
+        // Before the wait: UR does not let two threads use one event at once.
+        slow.expect_pending()?;
         let started = Barrier::new(2);
         let status = std::thread::scope(|scope| {
             let waiter = scope.spawn(|| {
@@ -54,7 +56,7 @@ fn host_waits_for_a_long_list(gpu: &Device, producer: &Peer) -> Outcome {
                 gpu.wait_for_all(list).and_then(|()| slow.status())
             });
             started.wait();
-            slow.expect_pending().and(gate.open())?;
+            gate.open_after(|| Ok(()))?;
             waiter.join().expect("the waiter does not panic")
         })?;
 
@@ -94,7 +96,12 @@ fn with_one_slow_event(
 #[case(rule = WAIT_BLOCKS, needs = [IpcEvent, Gate])]
 fn signal_on_an_out_of_order_queue(gpu: &Device, consumer: &Peer) -> Outcome {
     let shared = Shared::new(gpu, consumer)?;
-    let queue = gpu.new_queue_with(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE)?;
+    let queue = match gpu.new_queue_with(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+        Err(refusal) if refusal.code() == Some(UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES) => {
+            return Err(Failure::skip("the device has no out-of-order queues"));
+        }
+        queue => queue?,
+    };
     let gate = queue.gate()?;
 
     queue.signal(&shared.source)?;

@@ -106,7 +106,7 @@ param! {
 }
 
 /// The importer keeps the data, and can still map and write, when the exporter has gone.
-#[case(rule = OUTLIVES_EXPORTER, needs = [IpcPhysMem], undefined)]
+#[case(rule = OUTLIVES_EXPORTER, needs = [IpcPhysMem])]
 fn outlives_an_exporter_that(
     gpu: &Device,
     exporter: &Peer,

@@ -57,7 +57,7 @@ fn permutations(steps: &[Step]) -> Vec<Vec<Step>> {
 
 /// Takes each order of Put, Release, Close and the two Unmaps. After every step, the mappings that
 /// are left still show the data.
-#[case(rule = orders.rule(), needs = [IpcPhysMem], undefined = orders != Orders::Last)]
+#[case(rule = orders.rule(), needs = [IpcPhysMem], undefined = orders.rule() == ANY_ORDER)]
 fn release(gpu: &Device, importer: &Peer, #[each(Orders::ALL)] orders: Orders) -> Outcome {
     use Step::*;
     let all = permutations(&[Put, ExporterUnmap, Release, ImporterUnmap, Close]);

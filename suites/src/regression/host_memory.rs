@@ -71,6 +71,10 @@ fn register_misjudged_a_range(gpu: &Device, #[each(BadRange::ALL)] bad: BadRange
         }
     };
 
+    // The specification forbids an unaligned size, but names no error for it.
+    if bad == BadRange::UnalignedSize {
+        return expect_any_error(refused);
+    }
     expect_error(refused, UR_RESULT_ERROR_INVALID_VALUE)
 }
 

@@ -1,5 +1,8 @@
 //! Memory that is given up while a command has yet to use it.
 
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
 use crate::prelude::*;
 use crate::sources::ur_spec;
 
@@ -11,14 +14,30 @@ rule! {
     pub RELEASE_WAITS = "import.release-waits", Reference;
 }
 
-/// Calls `give_up`, which may block, on another thread, and opens the gate meanwhile.
-fn behind(gate: Gate, give_up: impl FnOnce() -> Outcome + Send) -> Outcome {
+/// Calls `give_up`, which may block, on another thread, and opens the gate when it has returned or
+/// has had time to. A correct runtime passes however short that time is. One that does not wait is
+/// caught only if it is long enough, and a vendor's result should not depend on the machine's load.
+fn behind<T: Send>(gate: Gate, give_up: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
+    let is_ours = gate.event().device().info().reference;
+    let patience = Duration::from_millis(if is_ours { 1 } else { 1000 });
+    let (running, returned) = channel::<()>();
     std::thread::scope(|scope| {
-        let thread = gate.open_after(|| Ok(scope.spawn(give_up)))?;
-        thread
+        let thread = scope.spawn(move || (give_up(), running).0);
+        let _ = returned.recv_timeout(patience);
+        let opened = gate.open();
+        let given_up = thread
             .join()
-            .unwrap_or_else(|why| std::panic::resume_unwind(why))
+            .unwrap_or_else(|why| std::panic::resume_unwind(why));
+        opened.and(given_up)
     })
+}
+
+/// Frees `usm`, and poisons a new allocation like it. A pool leaves freed data intact, so only its
+/// next user shows that the memory was given up too early.
+fn free_and_reuse(gpu: &Device, usm: Usm, kind: UsmKind) -> Outcome<Usm> {
+    let size = usm.size();
+    usm.release()?;
+    gpu.usm(kind, size)
 }
 
 /// A span that does not borrow `usm`, so that it can be freed.
@@ -30,19 +49,21 @@ unsafe fn unborrowed<'a>(gpu: &'a Device, usm: &Usm) -> Span<'a> {
     unsafe { Span::of_pointer(Some(gpu), usm.pointer(), usm.size().bytes()) }
 }
 
-/// USM is freed while a gate holds a kernel that reads it. The kernel still finds the data.
+/// USM is freed, and more is allocated, while a gate holds a kernel that reads it. The kernel still
+/// finds the data.
 #[case(rule = FREE_WAITS, needs = [Gate])]
 fn free_waits_for_a_kernel(gpu: &Device, #[each(UsmKind::ALL)] kind: UsmKind) -> Outcome {
     let (usm, pattern) = (gpu.usm(kind, Size::SMALL)?, gpu.pattern());
     gpu.kernel_writes(&usm, pattern)?;
     // SAFETY: the one command is enqueued before the free.
     let span = unsafe { unborrowed(gpu, &usm) };
-    let gate = gpu.queue().gate()?;
-    let check = gpu.queue().start_check(&span, pattern, &[])?;
+    let queue = gpu.new_queue()?;
+    let gate = queue.gate()?;
+    let check = queue.start_check(&span, pattern, &[])?;
 
-    behind(gate, || usm.release())?;
+    let _successor = behind(gate, || free_and_reuse(gpu, usm, kind))?;
 
-    check.finish()
+    check.without_a_second_look().finish()
 }
 
 /// The same for the source of a copy, on another queue than the one that used the memory before.
@@ -56,7 +77,7 @@ fn free_waits_for_a_copy(gpu: &Device) -> Outcome {
     let gate = queue.gate()?;
     let copied = queue.copy(&target, &span, &[])?;
 
-    behind(gate, || source.release())?;
+    let _successor = behind(gate, || free_and_reuse(gpu, source, UsmKind::Device))?;
 
     copied.wait()?;
     gpu.kernel_sees(&target, pattern)

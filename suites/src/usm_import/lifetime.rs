@@ -178,7 +178,7 @@ fn cycles_leak_nothing(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome 
 }
 
 /// Threads import, copy from and release ranges of their own, all at once.
-#[case(rule = THREADS, needs = [Kernels])]
+#[case(rule = THREADS, needs = [Kernels], undefined)]
 fn threads_import_at_once(gpu: &Device, #[each([Way::Register, Way::Import])] way: Way) -> Outcome {
     Contexts::Shared.on_threads(gpu, |gpu| {
         let memory = gpu.heap(Size(page()))?;
