@@ -19,7 +19,8 @@ pub struct Findings {
     pub not_applicable: Vec<Inapplicable>,
     /// The rules that can fail. Empty unless every fault and every case was chosen.
     pub rules: Vec<Coverage>,
-    /// The cases, without their parameters, that pass and that no fault made fail. Empty as `rules` is.
+    /// The cases, without their parameters, that pass and that no fault made fail. Empty when
+    /// `rules` is, and at `--depth rule`.
     pub never_failed: BTreeSet<String>,
     pub failed_without_fault: Vec<Failed>,
 }

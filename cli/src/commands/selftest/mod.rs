@@ -94,7 +94,11 @@ impl Args {
 
         // Part of the faults, or of the cases, cannot be expected to exercise every rule.
         let is_whole = self.faults.is_empty() && cases.len() == catalog.cases().len();
-        let findings = Findings::new(&catalog, &baseline, hunted, is_whole);
+        let mut findings = Findings::new(&catalog, &baseline, hunted, is_whole);
+        if self.depth == Depth::Rule {
+            // At this depth most cases never meet a fault.
+            findings.never_failed.clear();
+        }
         match self.json {
             true => console::print_json(&findings)?,
             false => console::print(text::summary(&findings, self.verbose))?,
