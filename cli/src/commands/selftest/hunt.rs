@@ -13,6 +13,10 @@ use super::baseline::{Baseline, Trial, is_aimed_at};
 const PATIENCE: Duration = Duration::from_secs(3);
 const SLACK: f64 = 10.0;
 
+/// How often the likely cases are tried. A case gives work that should have waited only a moment
+/// to get ahead, and on a busy machine that work may not get its turn.
+const TRIES: usize = 3;
+
 /// How many cases to try against a fault. Whatever the depth, a fault survives only when every case
 /// has passed on every target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -66,11 +70,17 @@ impl Hunt<'_> {
             .into_iter()
             .partition(|trial| is_likely(trial.case) && seen.insert(trial.case.id()));
 
-        let mut catches = self.try_each(fault, likely, |case| match self.depth {
+        let group = |case: &Case| match self.depth {
             Depth::Rule => case.rule().id().to_owned(),
             Depth::Case => format!("{} {}", case.function(), case.rule().id()),
             Depth::All => case.id().to_owned(),
-        })?;
+        };
+        let mut catches = Vec::new();
+        for _ in 0..TRIES {
+            if catches.is_empty() {
+                catches = self.try_each(fault, Vec::clone(&likely), group)?;
+            }
+        }
         if catches.is_empty() {
             catches = self.try_each(fault, rest, |_| String::new())?;
         }

@@ -182,9 +182,9 @@ pub fn put_ends_every_handle<S: Shared>(layer: &mut Layer) {
 /// Get fails while `most` handles are out.
 pub fn holds_only<S: Shared>(layer: &mut Layer, most: usize) {
     let live = Ledger::new();
-    // SAFETY: Get has just succeeded.
     layer.after(move |_, call: S::Get| {
-        live.add(unsafe { handle_bytes::<S>(call) }.as_ptr() as usize)
+        // SAFETY: Get has just succeeded.
+        live.add(unsafe { handle_bytes::<S>(call) }.as_ptr() as usize);
     });
     layer.after(move |_, call: S::Put| _ = live.take(S::put_data(call) as usize));
     layer.answer(UR_RESULT_ERROR_OUT_OF_RESOURCES, move |_, _: S::Get| {

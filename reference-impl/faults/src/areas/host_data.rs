@@ -253,7 +253,7 @@ faults!(
 
     /// Unregister does not give back its page table slot, so the 100th range reads as zeros.
     #[needs("host-register")]
-    #[breaks("import.release-forgets")]
+    #[breaks("import.release-forgets", "import.no-leak")]
     fn page_table_slots_run_out(layer: &mut Layer) {
         let (registered, count) = (registered(layer), Ledger::new());
         layer.after(move |_, _: Register| _ = count.count(()));
