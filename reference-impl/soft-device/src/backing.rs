@@ -56,6 +56,11 @@ impl Pages {
     }
 
     pub fn of_file(file: BorrowedFd<'_>, len: usize) -> Result<Self, Error> {
+        if len >= HUGE_PAGE {
+            // Only an aligned mapping can have huge pages.
+            let pages = Self::anonymous(len, HUGE_PAGE)?;
+            return pages.overlay(file, len).map(|()| pages);
+        }
         // SAFETY: the kernel chooses the address, so nothing is replaced.
         let start =
             unsafe { mm::mmap(ptr::null_mut(), len, READ_WRITE, MapFlags::SHARED, file, 0) }?
@@ -78,6 +83,23 @@ impl Pages {
             )
         }?;
         Ok(())
+    }
+
+    /// Asks for huge pages behind the first `len` bytes of a file's mapping, which most systems
+    /// would otherwise fault in one small page at a time, at several times the cost.
+    pub fn make_huge(&self, len: usize) {
+        /// Since Linux 6.1. Where it is refused, the pages stay small.
+        const MADV_COLLAPSE: libc::c_int = 25;
+
+        let len = len.min(self.len) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range is ours and readable, and the advice leaves its contents alone.
+        unsafe {
+            // The kernel passes over a stretch that has no page yet.
+            for offset in (0..len).step_by(HUGE_PAGE) {
+                self.as_ptr().add(offset).read_volatile();
+            }
+            libc::madvise(self.as_ptr().cast(), len, MADV_COLLAPSE);
+        }
     }
 
     pub fn as_ptr(&self) -> *mut u8 {

@@ -1,10 +1,9 @@
 //! Physical memory: pages with no device address yet.
 
-use std::fs::File;
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::FileExt;
-use std::sync::{Arc, OnceLock};
+
+use std::sync::{Arc, Once, OnceLock};
 
 use parking_lot::{RecursiveRwLock, RecursiveRwLockReadGuard};
 
@@ -33,6 +32,8 @@ struct Physical {
     owner: Option<DeviceId>,
     /// Absent until the first export, so that private memory costs no descriptor.
     file: OnceLock<OwnedFd>,
+    /// A file gets its pages when a device first touches it.
+    committed: Once,
     /// Devices hold this shared while they touch the pages; moving them to a file excludes them.
     in_use: RecursiveRwLock<()>,
 }
@@ -86,6 +87,7 @@ impl Memory {
             size,
             owner,
             file,
+            committed: Once::new(),
             in_use: RecursiveRwLock::new(()),
         }))
     }
@@ -118,12 +120,16 @@ impl Memory {
         if let Some(file) = this.file.get() {
             return Ok(file.as_fd());
         }
-        let file = File::from(backing::sealed_file(FILE_NAME, this.size)?);
-        // SAFETY: the pages hold `size` bytes, and the lock keeps devices away from them.
-        let contents = unsafe { std::slice::from_raw_parts(this.pages.as_ptr(), this.size) };
-        file.write_all_at(contents, 0)?;
+        let file = backing::sealed_file(FILE_NAME, this.size)?;
+        let copy = Pages::of_file(file.as_fd(), this.size)?;
+        copy.make_huge(this.size);
+        // SAFETY: both hold `size` bytes, and the lock keeps devices away from the source.
+        unsafe {
+            copy.as_ptr()
+                .copy_from_nonoverlapping(this.pages.as_ptr(), this.size)
+        };
         this.pages.overlay(file.as_fd(), this.size)?;
-        Ok(this.file.get_or_init(|| file.into()).as_fd())
+        Ok(this.file.get_or_init(|| file).as_fd())
     }
 
     pub fn size(&self) -> usize {
@@ -140,8 +146,12 @@ impl Memory {
     }
 
     pub(crate) fn hold(&self) -> RecursiveRwLockReadGuard<'_, ()> {
+        let this = &*self.0;
+        if this.size >= HUGE_PAGE && this.file.get().is_some() {
+            this.committed.call_once(|| this.pages.make_huge(this.size));
+        }
         // A copy within one object holds it twice.
-        self.0.in_use.read()
+        this.in_use.read()
     }
 }
 

@@ -118,29 +118,32 @@ fn peer_access_is_one_way_and_only_kernels_need_it() {
 
 #[test]
 fn a_late_export_keeps_the_contents_and_is_never_recycled() {
-    let (exporter, importer) = (Gpu::new(DISCRETE), Gpu::new(DISCRETE));
-    let data = exporter.allocate(GRANULE);
-    exporter.fill(data.address(), GRANULE, 7).unwrap();
-    let file = data
-        .memory()
-        .export()
-        .unwrap()
-        .try_clone_to_owned()
-        .unwrap();
-    let opened = importer
-        .machine
-        .adopt(Memory::import(file, Some(DISCRETE)).unwrap())
-        .unwrap();
-    assert!(importer.sees(opened.address(), GRANULE, 7));
+    // Small pages, and huge ones with a ragged end.
+    for size in [GRANULE, (4 << 20) + GRANULE] {
+        let (exporter, importer) = (Gpu::new(DISCRETE), Gpu::new(DISCRETE));
+        let data = exporter.allocate(size);
+        exporter.fill(data.address(), size, 7).unwrap();
+        let file = data
+            .memory()
+            .export()
+            .unwrap()
+            .try_clone_to_owned()
+            .unwrap();
+        let opened = importer
+            .machine
+            .adopt(Memory::import(file, Some(DISCRETE)).unwrap())
+            .unwrap();
+        assert!(importer.sees(opened.address(), size, 7));
 
-    importer.fill(opened.address(), GRANULE, 8).unwrap();
-    assert!(exporter.sees(data.address(), GRANULE, 8));
+        importer.fill(opened.address(), size, 8).unwrap();
+        assert!(exporter.sees(data.address(), size, 8));
 
-    drop(data);
-    exporter
-        .fill(exporter.allocate(GRANULE).address(), GRANULE, 9)
-        .unwrap();
-    assert!(importer.sees(opened.address(), GRANULE, 8));
+        drop(data);
+        exporter
+            .fill(exporter.allocate(size).address(), size, 9)
+            .unwrap();
+        assert!(importer.sees(opened.address(), size, 8));
+    }
 }
 
 #[test]
