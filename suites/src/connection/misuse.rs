@@ -1,4 +1,4 @@
-//! Mistakes with buffers, images and events that the reference refuses. They could corrupt a vendor's
+//! Mistakes with buffers, images, events and programs that the reference refuses. They could corrupt a vendor's
 //! library, so they need our extension.
 
 use std::ptr::null;
@@ -7,7 +7,8 @@ use crate::prelude::*;
 
 rule! {
     /// A command that runs past the end of a buffer or an image, or names an object that was released
-    /// or that its queue cannot use, is refused. So is a buffer of an impossible size.
+    /// or that its queue cannot use, is refused. So are a buffer of an impossible size and,
+    /// with a log, a program that is no code.
     pub MISUSE_REFUSED = "connection.misuse-refused", Reference;
 }
 
@@ -171,4 +172,45 @@ fn malformed_wait_list(gpu: &Device) -> Outcome {
         expect_error(wait(length, list), UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST)?;
     }
     gpu.queue().finish()
+}
+
+/// Bytes that are no program fail to build, and the log says why.
+#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+fn program_that_is_no_code(gpu: &Device) -> Outcome {
+    let (text, context, name) = (
+        c"no code".to_bytes_with_nul(),
+        gpu.context(),
+        UR_PROGRAM_BUILD_INFO_LOG,
+    );
+    let (mut device, mut length, mut code) = (gpu.handle(), text.len(), text.as_ptr());
+    let (mut program, mut log_size) = (ur_program_handle_t::NULL, 0);
+    // SAFETY: each list has one element, and the cleanup gives up the one reference.
+    let (built, _owner) = unsafe {
+        let to = &raw mut program;
+        ur!(
+            gpu,
+            urProgramCreateWithBinary(
+                context,
+                1,
+                &raw mut device,
+                &raw mut length,
+                &raw mut code,
+                null(),
+                to
+            )
+        )?;
+        let owner = Cleanup::new(gpu, move |gpu| ur!(gpu, urProgramRelease(program)));
+        (ur!(gpu, urProgramBuild(context, program, null())), owner)
+    };
+
+    expect_any_error(built)?;
+    // SAFETY: only the size is asked for.
+    unsafe {
+        ur!(
+            gpu,
+            urProgramGetBuildInfo(program, device, name, 0, null_mut(), &raw mut log_size)
+        )
+    }?;
+    expect!(log_size > 1, "the build's log is empty");
+    Ok(())
 }

@@ -13,6 +13,7 @@ mod errors;
 mod matrix;
 mod migration;
 mod misuse;
+mod native;
 mod peer_access;
 pub(crate) mod rules;
 mod unpromised;

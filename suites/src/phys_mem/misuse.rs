@@ -103,16 +103,12 @@ fn handle_in_the_wrong_call(gpu: &Device) -> Outcome {
     let as_event = IpcHandle::from_bytes(export.bytes().to_vec());
     expect_error(gpu.open_event(&as_event), UR_RESULT_ERROR_INVALID_VALUE)?;
     // SAFETY: the reference only looks the pointer up.
-    expect_error(
-        unsafe { ur!(gpu, urIPCPutEventHandleExp(context, data)) },
-        UR_RESULT_ERROR_INVALID_VALUE,
-    )?;
+    let put_as_event = unsafe { ur!(gpu, urIPCPutEventHandleExp(context, data)) };
+    expect_error(put_as_event, UR_RESULT_ERROR_INVALID_VALUE)?;
     gpu.open_phys_mem(&export)?.close()?;
 
     export.put()?;
     // SAFETY: as above.
-    expect_error(
-        unsafe { ur!(gpu, urIPCPutPhysMemHandleExp(context, data)) },
-        UR_RESULT_ERROR_INVALID_VALUE,
-    )
+    let put_again = unsafe { ur!(gpu, urIPCPutPhysMemHandleExp(context, data)) };
+    expect_error(put_again, UR_RESULT_ERROR_INVALID_VALUE)
 }

@@ -8,5 +8,6 @@ mod lifetime;
 mod map;
 mod misuse;
 mod orders;
+mod part;
 pub(crate) mod rules;
 mod share;
