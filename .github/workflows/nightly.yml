@@ -129,5 +129,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/set-up
+      - uses: taiki-e/install-action@nextest
+        if: matrix.name == 'benchmarks'
       - run: cargo build --release --locked
       - run: ${{ matrix.command }}
