@@ -54,13 +54,11 @@ function filtered() {
 function targetHead(corner, columns) {
   const places = [...groupBy(columns, (target) => target.place)];
   const isRoomy = columns.length <= UPRIGHT_COLUMNS;
+  const upright = (target) => target.local.replace(":", "\n") + (target.simulated ? "\nsimulated" : "\n ");
+  const sideways = (target) => target.local + (target.simulated ? " (sim.)" : "");
   const title = (target) => `${target.id}\n${target.device}${target.simulated ? " (simulated)" : ""}`;
   const name = (target) =>
-    h(
-      "th.column",
-      { scope: "col", title: title(target) },
-      h("span", isRoomy ? target.local.replace(":", "\n") : target.local),
-    );
+    h("th.column", { scope: "col", title: title(target) }, h("span", isRoomy ? upright(target) : sideways(target)));
   const isGrouped = places.some(([place]) => place);
   return h(
     isRoomy ? "thead.roomy" : "thead",

@@ -5,6 +5,11 @@ const BAD_CHANGES = ["new-failure", "lost-target", "lost-capability", "new-skip"
 const toneOfChange = (kind) =>
   GOOD_CHANGES.includes(kind) ? "pass" : BAD_CHANGES.includes(kind) ? "unexpected" : "observed";
 
+/** Whether the cards of "Needs attention" already show every change. */
+const hasOnlyNewFailures = changeGroups.every(({ changes }) =>
+  changes.every(({ result }) => result?.tone === "regression"),
+);
+
 /** A bar that shows the share of each tone. A single failure stays visible among a million passes. */
 function toneBar(tones) {
   const present = Object.keys(TONES).filter((tone) => tones[tone]);
@@ -64,7 +69,7 @@ function changeSummary() {
   const link = (group) =>
     h(
       `a.badge.${toneOfChange(group.kind)}`,
-      { href: "#changes", click: () => showChanges(group) },
+      { href: hasOnlyNewFailures ? "#attention" : "#changes", click: () => showChanges(group) },
       `${group.heading}: ${number(group.changes.length)}`,
     );
   return h("p.since", `Since ${since}`, changeGroups.map(link));
@@ -117,7 +122,7 @@ function showChanges(group) {
 }
 
 function changes() {
-  if (!changeGroups.length) return null;
+  if (hasOnlyNewFailures) return null;
   const tab = (group) =>
     h(
       "button",
