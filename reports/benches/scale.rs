@@ -24,45 +24,36 @@ fn main() {
 }
 
 fn compare_sizes(machines: [usize; 2]) {
-    println!(
-        "{:>10} {:>9} {:>12} {:>9}",
-        "results", "seconds", "peak memory", "page"
-    );
+    let row = |label: &str, [wall, processor, peak, page]: [f64; 4]| {
+        println!("{label:>9} {wall:>8.2} {processor:>12.2} {peak:>9.1} {page:>9.1}");
+    };
+    println!("  results   wall s  processor s   peak MB   page MB");
     let [small, large] = machines.map(|machines| {
         let folder = tempfile::tempdir().unwrap();
         write_nights(folder.path(), machines);
         let mut rounds: Vec<_> = (0..ROUNDS)
             .map(|_| measure_in_child(folder.path()))
             .collect();
-        rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (seconds, megabytes) = rounds[ROUNDS / 2];
-        let page = fs::metadata(folder.path().join("out/report.html"))
-            .unwrap()
-            .len() as f64
-            / 1e6;
-        let results = machines * TARGETS_PER_MACHINE * CASES;
-        println!("{results:>10} {seconds:>9.2} {megabytes:>9.0} MB {page:>6.1} MB");
-        (seconds, megabytes)
+        rounds.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        let median = rounds[ROUNDS / 2];
+        row(
+            &(machines * TARGETS_PER_MACHINE * CASES).to_string(),
+            median,
+        );
+        median
     });
-    println!(
-        "{:>10} {:>9.1} {:>9.1}",
+    row(
         "ratio",
-        large.0 / small.0,
-        large.1 / small.1
+        std::array::from_fn(|column| large[column] / small[column]),
     );
 }
 
-fn measure_in_child(folder: &Path) -> (f64, f64) {
+fn measure_in_child(folder: &Path) -> [f64; 4] {
     let child = Command::new(env::current_exe().unwrap())
         .arg("--measure")
         .arg(folder)
         .output();
-    let printed = String::from_utf8(child.unwrap().stdout).unwrap();
-    let (seconds, megabytes) = printed
-        .trim()
-        .split_once(' ')
-        .expect("the child prints two figures");
-    (seconds.parse().unwrap(), megabytes.parse().unwrap())
+    serde_json::from_slice(&child.unwrap().stdout).expect("the child prints its figures")
 }
 
 /// Does what `memcts report new/* --against old.json --out out` does.
@@ -71,14 +62,17 @@ fn measure(folder: &Path) {
     let mut report = Report::merge(&files_in(&folder.join("new")), None).unwrap();
     report.compare_with(&Report::merge(&[folder.join("old.json")], None).unwrap());
     report.save(&folder.join("out")).unwrap();
-    let seconds = started.elapsed().as_secs_f64();
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let peak = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))
-        .unwrap();
-    let kibibytes: f64 = peak.trim_end_matches("kB").trim().parse().unwrap();
-    println!("{seconds} {}", kibibytes * 1024.0 / 1e6);
+    let wall = started.elapsed().as_secs_f64();
+    let processor = number_after("", "/proc/self/schedstat") / 1e9;
+    let peak = number_after("VmHWM:", "/proc/self/status") * 1024.0 / 1e6;
+    let page = fs::metadata(folder.join("out/report.html")).unwrap().len() as f64 / 1e6;
+    println!("{:?}", [wall, processor, peak, page]);
+}
+
+fn number_after(label: &str, path: &str) -> f64 {
+    let text = fs::read_to_string(path).unwrap();
+    let (_, rest) = text.split_once(label).unwrap();
+    rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
@@ -121,7 +115,7 @@ fn one_machine(machine: usize, night: usize) -> Report {
                 Status::Pass,
             );
             result.seconds = case as f64 / 7919.0;
-            if (case + machine * 7 + night) % 100 == 0 {
+            if (case + machine * 7 + night).is_multiple_of(100) {
                 result = result.because(format!(
                     "{case} of 524288 words differ; the kernel read only zeros"
                 ));

@@ -38,7 +38,12 @@ function stripOf({ bytes, wrong_percent: parts }) {
       },
       parts.map(part),
     ),
-    h("div.ends", h("span", "0"), h("span", "red is the share of wrong words"), h("span", place(parts.length))),
+    h(
+      "div.ends",
+      h("span", "start"),
+      h("span", "red is the share of wrong words"),
+      h("span", bytes ? size(bytes) : "end"),
+    ),
   );
 }
 
