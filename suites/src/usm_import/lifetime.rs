@@ -160,8 +160,8 @@ fn many_ranges_keep_their_own_data(gpu: &Device, #[each(Way::IMPORTS)] way: Way)
     })
 }
 
-/// Importing, using and releasing new memory, over and over, leaks nothing.
-#[case(rule = NO_LEAK, needs = [DeviceUsm])]
+/// Importing, using and releasing new memory, over and over, leaks nothing and uses nothing up.
+#[case(rule = NO_LEAK, needs = [Kernels, DeviceUsm])]
 fn cycles_leak_nothing(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let on_device = gpu.device_usm(Size(page()))?;
     // Each cycle takes another page, since a runtime may keep a record for each address.
@@ -174,7 +174,9 @@ fn cycles_leak_nothing(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome 
         let imported = gpu.import_by(way, &pages.next().expect("the pages repeat"))?;
         gpu.queue().copy(&on_device, &imported, &[])?.wait()?;
         imported.release()
-    })
+    })?;
+
+    works_both_ways(gpu, way, &gpu.obtain(way, Size::PAGE)?)
 }
 
 /// Threads import, copy from and release ranges of their own, all at once.
