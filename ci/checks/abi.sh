@@ -13,3 +13,4 @@ for release in "$MEMCTS_UR_2025_2" "$MEMCTS_UR_2025_3" "$MEMCTS_UR_2026_1" "$MEM
     OCL_ICD_VENDORS=$MEMCTS_ICD_INTEL "$MEMCTS_BIN" run --quiet --ur "$release" --target ur:opencl:0 \
         --require kernels --require images --require device-usm claim_holds::same_endpoint
 done
+cargo test --quiet --package level-zero-sys --test header -- --include-ignored
