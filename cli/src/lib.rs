@@ -35,7 +35,7 @@ struct Cli {
 /// The whole program: a worker or a peer if the harness started it, and otherwise the command line.
 pub fn main(product: &Product) -> ExitCode {
     memcts_harness::serve_if_child(product);
-    Cli::parse()
+    Cli::parse_from(soft_level_zero::join_options(std::env::args_os()))
         .command
         .execute(product)
         .unwrap_or_else(|error| {

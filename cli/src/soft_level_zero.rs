@@ -1,12 +1,31 @@
 //! `--soft-level-zero`: finding our Level Zero driver, and naming it to the loader.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{self, PathBuf};
 
 use memcts_harness::{Environment, Error};
 
 const DRIVER: &str = "libmemcts_ze_driver.so";
 const DRIVER_VARIABLE: &str = "MEMCTS_ZE_DRIVER";
+
+/// Lets the driver's options follow `--soft-level-zero` after a space. The parser needs an `=`
+/// there, to tell them from a filter; but only options hold an `=` themselves.
+pub fn join_options(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut joined = Vec::<OsString>::new();
+    for word in arguments {
+        let bytes = word.as_encoded_bytes();
+        let is_options = bytes.contains(&b'=') && !bytes.starts_with(b"-");
+        match joined.last_mut() {
+            Some(flag) if is_options && flag == "--soft-level-zero" => {
+                flag.push("=");
+                flag.push(word);
+            }
+            _ => joined.push(word),
+        }
+    }
+    joined
+}
 
 pub fn environment(options: &str) -> Result<Environment, Error> {
     options

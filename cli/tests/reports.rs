@@ -20,7 +20,10 @@ impl Desk {
     #[track_caller]
     fn on(&self, machine: &str, code: i32, line: &str) -> String {
         let mut command = Command::new(env!("CARGO_BIN_EXE_memcts"));
-        command.args(line.split(' ')).current_dir(&self.0).env("MEMCTS_MACHINE", machine);
+        command
+            .args(line.split(' '))
+            .current_dir(&self.0)
+            .env("MEMCTS_MACHINE", machine);
         let output = command.output().unwrap();
         let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert_eq!(output.status.code(), Some(code), "memcts {line}\n{printed}");
@@ -41,12 +44,21 @@ impl Desk {
 fn a_missing_shard_or_machine_fails_the_merge_but_gets_its_page() {
     let desk = Desk::new();
     for shard in [1, 2] {
-        desk.memcts(0, &format!("run {ON_SOFT} ipc_mem:: --shard {shard}/2 --out {shard}"));
+        desk.memcts(
+            0,
+            &format!("run {ON_SOFT} ipc_mem:: --shard {shard}/2 --out {shard}"),
+        );
     }
     desk.memcts(0, "report 1 2/report.json --require-machine lab1");
     let printed = desk.memcts(1, "report 1 --require-machine lab2 --out merged");
-    assert!(printed.contains("shard 2/2 of lab1 is missing"), "{printed}");
-    assert!(printed.contains("there is no report from lab2"), "{printed}");
+    assert!(
+        printed.contains("shard 2/2 of lab1 is missing"),
+        "{printed}"
+    );
+    assert!(
+        printed.contains("there is no report from lab2"),
+        "{printed}"
+    );
     assert_eq!(desk.report("merged").gaps.len(), 2);
 }
 
@@ -55,12 +67,25 @@ fn a_bad_report_is_refused_and_the_earlier_output_stays() {
     let desk = Desk::new();
     desk.memcts(0, &format!("run {ON_SOFT} ipc_mem:: --out good"));
     let before = desk.report("good");
-    fs::write(desk.0.path().join("cut.json"), r#"{"schema": 1, "targets": ["#).unwrap();
+    fs::write(
+        desk.0.path().join("cut.json"),
+        r#"{"schema": 1, "targets": ["#,
+    )
+    .unwrap();
     for (line, message) in [
-        ("report good cut.json --out good", "cut.json: the report is cut short"),
-        ("report good --against absent --out good", "absent: cannot read it"),
+        (
+            "report good cut.json --out good",
+            "cut.json: the report is cut short",
+        ),
+        (
+            "report good --against absent --out good",
+            "absent: cannot read it",
+        ),
         ("report good good --out good", "both have a result"),
-        ("report good --out cut.json/below", "cannot write cut.json/below"),
+        (
+            "report good --out cut.json/below",
+            "cannot write cut.json/below",
+        ),
         ("bench --quick --out good", "holds the results of a run"),
         ("bench cpoy", "choose from import, release, copy-to-device"),
     ] {
@@ -82,8 +107,14 @@ fn benchmarks_measure_the_software_device_and_merge_with_a_run() {
     for benchmark in &benchmarks {
         assert_eq!(benchmark.target, "reference:soft:0@lab1");
         for series in &benchmark.series {
-            let is_beyond_the_device = ["native import", "system USM"].contains(&series.name.as_str());
-            assert_eq!(series.points.is_empty(), is_beyond_the_device, "{}: {series:?}", benchmark.id);
+            let is_beyond_the_device =
+                ["native import", "system USM"].contains(&series.name.as_str());
+            assert_eq!(
+                series.points.is_empty(),
+                is_beyond_the_device,
+                "{}: {series:?}",
+                benchmark.id
+            );
         }
     }
 }
@@ -97,12 +128,27 @@ fn no_benchmark_times_wrong_data() {
         ("register-caches-first-launch", "kernel-read", "registered"),
         ("register-loses-kernel-writes", "kernel-write", "registered"),
         ("mapping-reads-zeros", "ipc-open", "physical"),
-        ("queue-ignores-opened-event", "ipc-event", "trip between two processes"),
+        (
+            "queue-ignores-opened-event",
+            "ipc-event",
+            "trip between two processes",
+        ),
     ] {
         let desk = Desk::new();
-        desk.memcts(1, &format!("bench {benchmark} --quick {ON_SOFT} --fault {fault} --out out"));
+        desk.memcts(
+            1,
+            &format!("bench {benchmark} --quick {ON_SOFT} --fault {fault} --out out"),
+        );
         let report = desk.report("out");
-        let found = report.benchmarks[0].series.iter().find(|found| found.name == series).unwrap();
-        assert_eq!((found.status, found.points.len()), (Status::Fail, 0), "{fault}");
+        let found = report.benchmarks[0]
+            .series
+            .iter()
+            .find(|found| found.name == series)
+            .unwrap();
+        assert_eq!(
+            (found.status, found.points.len()),
+            (Status::Fail, 0),
+            "{fault}"
+        );
     }
 }

@@ -1,5 +1,7 @@
 //! Choosing cases by id, as `cargo test` does.
 
+use memcts_reports::shell_command;
+
 use crate::{Case, Catalog, Error};
 
 /// Which cases are wanted. The default wants them all.
@@ -55,6 +57,15 @@ impl Filter {
         let ids = || catalog.cases().iter().map(Case::id);
         let cure = if ids().any(|id| id.contains(filter)) {
             "it is only part of an id: leave out --exact, or give the whole id".to_owned()
+        } else if catalog.rules().iter().any(|rule| rule.id() == filter) {
+            format!(
+                "that is a rule, and filters match cases; `memcts explain {filter}` lists its cases"
+            )
+        } else if let Some((case, target)) = filter.split_once('@') {
+            // A merged report puts the machine after a second `@`.
+            let target = target.split('@').next().unwrap_or(target);
+            let words = [case, "--target", target].map(str::to_owned);
+            format!("name the target apart: {}", shell_command(words))
         } else {
             let parts = ids().flat_map(|id| id.split("::").chain([id]));
             match closest(filter, parts) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::text::brief;
-use crate::{CaseResult, Change, ChangeKind, Comparison, Report, Status, Target};
+use crate::{CaseResult, Change, ChangeKind, Comparison, Report, Status, Target, Verdict};
 
 impl Report {
     /// Notes in [`comparison`](Self::comparison) what changed since `old`.
@@ -71,6 +71,9 @@ fn kind_of_change(before: Option<&CaseResult>, after: &CaseResult) -> Option<Cha
         (Status::Observed, Status::Observed) if before.reason != after.reason => {
             ChangeKind::ChangedObservation
         }
+        (old, new) if old == new && is_known(before) && after.is_unexpected() => {
+            ChangeKind::ChangedFailure
+        }
         // The message of a failure varies with addresses and seeds; an expectation can pin it.
         (old, new) if old == new => return None,
         (old, new) if old.is_failure() && new.is_failure() => ChangeKind::ChangedFailure,
@@ -82,10 +85,17 @@ fn kind_of_change(before: Option<&CaseResult>, after: &CaseResult) -> Option<Cha
     })
 }
 
+fn is_known(result: &CaseResult) -> bool {
+    result.verdict() == Verdict::KnownFailure
+}
+
 fn describe(result: Option<&CaseResult>) -> String {
     match result {
         None => "no result".to_owned(),
         Some(result) if result.reason().is_empty() => result.status.to_string(),
+        Some(result) if is_known(result) => {
+            format!("known {}: {}", result.status, brief(result.reason()))
+        }
         Some(result) => format!("{}: {}", result.status, brief(result.reason())),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
 
 use crate::terminal::{self, Style};
 use crate::text::{brief, one_line, printable};
@@ -17,6 +17,16 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         .iter()
         .map(|target| (&target.id, suite(target)))
         .collect();
+    for run in &report.runs {
+        let Some(fault) = &run.fault else { continue };
+        for (id, suite) in &mut suites {
+            let is_its = run.targets.is_empty() || run.targets.contains(id);
+            let property = Property::new("planted_fault", one_line(fault).as_ref());
+            if is_its && !suite.properties.contains(&property) {
+                suite.add_property(property);
+            }
+        }
+    }
     for result in &report.results {
         if let Some(suite) = suites.get_mut(&result.target) {
             suite.add_test_case(test_case(result, rules.get(&result.rule).copied()));

@@ -9,6 +9,7 @@ mod compare;
 mod expectations;
 mod html;
 mod input;
+mod journal;
 mod json;
 mod junit;
 mod markdown;
@@ -19,6 +20,7 @@ pub mod terminal;
 mod text;
 
 pub use expectations::{ExpectationError, Expectations};
+pub use journal::{JOURNAL_END, JOURNAL_FILE};
 pub use json::ReadError;
 pub use merge::MergeError;
 pub use model::*;

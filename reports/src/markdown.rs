@@ -18,6 +18,9 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         report.tally(),
         count(report.targets.len(), "target")
     )?;
+    if let Some(faults) = report.planted_faults() {
+        writeln!(out, "**Planted fault:** {}\n", escape(&faults))?;
+    }
     table(
         out,
         "Missing",

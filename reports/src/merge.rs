@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use crate::journal::is_superseded;
 use crate::text::one_line;
-use crate::{CaseResult, ReadError, Report, Target};
+use crate::{CaseResult, ReadError, Report, Status, Target};
 
 const MAX_RESULTS: usize = 5_000_000;
 
@@ -40,13 +41,18 @@ impl Report {
     /// Targets stay apart unless they agree in machine, id, UR release, device and driver.
     pub fn merge(paths: &[PathBuf], machine: Option<&str>) -> Result<Self, MergeError> {
         let (mut parts, mut results) = (Vec::new(), 0);
+        let mut renamed = BTreeSet::new();
         for path in paths {
             let mut part = Self::read(path)?;
             results += part.results.len();
             if results > MAX_RESULTS {
                 return Err(MergeError::TooMany(path.clone()));
             }
+            if is_superseded(path) {
+                part.runs.iter_mut().for_each(|run| run.superseded = true);
+            }
             if let Some(machine) = machine {
+                renamed.extend(machines_that_ran(&part).into_iter().map(str::to_owned));
                 part.runs
                     .iter_mut()
                     .for_each(|run| machine.clone_into(&mut run.machine));
@@ -63,6 +69,10 @@ impl Report {
         let mut merged = Self::default();
         merged.results.reserve_exact(results);
         for part in parts {
+            // A required machine that has joined the pool cannot be asked for by name again.
+            merged
+                .required_machines
+                .extend(&part.required_machines - &renamed);
             merged.runs.extend(part.runs);
             merged.targets.extend(part.targets);
             merged.rules.extend(part.rules);
@@ -88,6 +98,43 @@ impl Report {
         merged.gaps = gaps(&merged);
         Ok(merged)
     }
+
+    /// Makes it a gap, in this merged report and in any that it is merged into, if no case ran on
+    /// one of these machines.
+    pub fn require_machines(&mut self, machines: &[String]) {
+        self.required_machines.extend(machines.iter().cloned());
+        self.gaps = gaps(self);
+    }
+}
+
+/// The machines with a result other than a skip. Benchmarks do not count.
+fn machines_that_ran(report: &Report) -> BTreeSet<&str> {
+    let results = report
+        .results
+        .iter()
+        .filter(|result| result.status != Status::Skip);
+    let ids: HashSet<_> = results.map(|result| &result.target).collect();
+    let targets = report
+        .targets
+        .iter()
+        .filter(|target| ids.contains(&target.id));
+    targets.map(|target| target.machine.as_str()).collect()
+}
+
+fn missing_machines(report: &Report) -> Vec<String> {
+    if report.required_machines.is_empty() {
+        return Vec::new();
+    }
+    let ran = machines_that_ran(report);
+    let missing = report
+        .required_machines
+        .iter()
+        .filter(|machine| !ran.contains(machine.as_str()));
+    let gap = |machine: &String| match report.runs.iter().any(|run| run.machine == *machine) {
+        true => format!("no case ran in the reports from {machine}; see the log of its run"),
+        false => format!("there is no report from {machine}; see the log of its run"),
+    };
+    missing.map(gap).collect()
 }
 
 /// What makes two targets the same one. Paths are left out: each shard may unpack its own copy.
@@ -217,15 +264,21 @@ fn refuse_overlap(parts: &[Report], paths: &[PathBuf]) -> Result<(), MergeError>
     Ok(())
 }
 
-/// The shards that are missing, and the runs that did not end.
+/// The shards and machines that are missing, and the runs that did not end.
 fn gaps(report: &Report) -> Vec<String> {
     let targets = report.targets_by_id();
     let mut gaps = Vec::new();
-    let mut present = BTreeMap::<_, BTreeSet<u32>>::new();
+    let mut present = BTreeMap::<_, (&str, BTreeSet<u32>)>::new();
     for run in &report.runs {
         if run.interrupted {
             gaps.push(format!(
                 "`{}` on {} was interrupted; continue it with --resume",
+                run.command, run.machine
+            ));
+        }
+        if run.superseded {
+            gaps.push(format!(
+                "the report of `{}` on {} is stale: a later run in its folder did not finish; continue that with --resume",
                 run.command, run.machine
             ));
         }
@@ -234,9 +287,11 @@ fn gaps(report: &Report) -> Vec<String> {
             let tested: BTreeSet<_> = tested
                 .map(|target| (target.local_id(), &target.ur_release))
                 .collect();
+            let command = (run.seed, &run.fault, &run.selection);
             present
-                .entry((&run.machine, shard.count, tested))
-                .or_default()
+                .entry((&run.machine, shard.count, tested, command))
+                .or_insert((&run.command, BTreeSet::new()))
+                .1
                 .insert(shard.index);
         }
     }
@@ -246,7 +301,7 @@ fn gaps(report: &Report) -> Vec<String> {
     } else {
         ""
     };
-    for ((machine, count, _), indices) in &present {
+    for ((machine, count, ..), (command, indices)) in &present {
         let missing = (1..=*count).filter(|index| !indices.contains(index));
         let mut listed: Vec<_> = missing
             .take(20)
@@ -262,10 +317,19 @@ fn gaps(report: &Report) -> Vec<String> {
                 ("shards", "are", "them")
             }
         };
+        let which = match present
+            .keys()
+            .filter(|(other, ..)| other == machine)
+            .count()
+        {
+            1 => String::new(),
+            _ => format!(" with the cases, targets and options of `{command}`"),
+        };
         gaps.push(format!(
-            "{noun} {} of {machine} {verb} missing; run {them} again{pool}",
+            "{noun} {} of {machine} {verb} missing{which}; run {them} again{pool}",
             listed.join(", ")
         ));
     }
+    gaps.extend(missing_machines(report));
     gaps
 }

@@ -206,6 +206,12 @@ pub fn summary(report: &Report, style: Style) -> String {
             .map(|result| headline(result, style)),
     );
 
+    lines.extend(
+        report
+            .planted_faults()
+            .map(|faults| format!("Planted fault: {}", one_line(&faults))),
+    );
+
     let is_good = report.is_as_expected() && !report.is_empty();
     let headline = style.paint(
         if is_good { Colour::Green } else { Colour::Red },

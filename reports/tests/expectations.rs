@@ -281,3 +281,46 @@ fn an_update_keeps_entries_that_others_may_need() {
         );
     }
 }
+
+#[test]
+fn a_message_may_name_an_error_in_full() {
+    let of = |message: &str| {
+        let file = entry(&format!("status = 'fail'\nmessage = '{message}'"));
+        verdict(file, Fail, "urMemRetain returned INVALID_MEM_OBJECT")
+    };
+    assert_eq!(
+        of("UR_RESULT_ERROR_INVALID_MEM_OBJECT"),
+        Verdict::KnownFailure
+    );
+    assert_eq!(of("UR_RESULT_ERROR_INVALID_VALUE"), Verdict::Different);
+    assert_eq!(of("UR_RESULT_ERROR_"), Verdict::Different);
+}
+
+#[test]
+fn a_version_with_two_dots_is_told_to_take_quotes() {
+    for value in ["2026.2.1", "[2025.3, 2026.2.1]"] {
+        let error = load(entry(&format!("status = 'fail'\nur_release = {value}"))).unwrap_err();
+        assert!(error.ends_with("in quotes: \"2026.2.1\""), "{error}");
+    }
+}
+
+#[test]
+fn a_case_that_did_not_run_changes_no_entry() {
+    let file = entry("status = \"crash\"");
+    let mut run = report(
+        "lab1",
+        &[(CASES[0], Fail, "wedged"), (CASES[1], Fail, "wedged")],
+    );
+    run.results
+        .iter_mut()
+        .for_each(|result| result.not_run = true);
+    let folder = tempfile::tempdir().unwrap();
+    let files = [folder.path().join("known.toml")];
+    fs::write(&files[0], &file).unwrap();
+    Expectations::load(&files, CASES)
+        .unwrap()
+        .update(&mut run)
+        .unwrap();
+    assert_eq!(fs::read_to_string(&files[0]).unwrap(), file);
+    assert_eq!(run.tally().unexpected(), 2);
+}

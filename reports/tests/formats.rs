@@ -179,3 +179,16 @@ fn the_summary_of_a_disaster_fits_in_a_github_job() {
     report.compare_with(&read(SAMPLE).unwrap());
     assert!(saved(&report, "summary.md").len() < 1 << 20);
 }
+
+#[test]
+fn each_format_names_a_planted_fault() {
+    let mut report = common::report("lab1", &[("x", Status::Fail, "bad")]);
+    report.runs[0].fault = Some("stale-event".into());
+    for text in [
+        all_text(&report),
+        saved(&report, "summary.md"),
+        saved(&report, "junit.xml"),
+    ] {
+        assert!(text.contains("stale-event"), "{text}");
+    }
+}

@@ -4,7 +4,7 @@ mod common;
 
 use common::{GPU, report, result, target};
 use memcts_reports::Status::{Crash, Fail, Observed, Pass, Skip};
-use memcts_reports::{ChangeKind, Report, Shard, UnusedExpectation};
+use memcts_reports::{ChangeKind, Expectations, Report, Shard, UnusedExpectation};
 
 fn merge(parts: &[Report], machine: Option<&str>) -> Result<Report, String> {
     let folder = tempfile::tempdir().unwrap();
@@ -205,4 +205,44 @@ fn targets_are_compared_on_their_own_machine() {
         .map(|(kind, _)| kind)
         .collect();
     assert_eq!(kinds, [ChangeKind::LostTarget]);
+}
+
+#[test]
+fn a_required_machine_is_missing_until_a_case_ran_on_it() {
+    let mut first = merge(&[report("a", &[("x", Pass, "")])], None).unwrap();
+    first.require_machines(&["a".into(), "b".into()]);
+    let gaps = |more: &[Report], pool| {
+        merge(&[std::slice::from_ref(&first), more].concat(), pool)
+            .unwrap()
+            .gaps
+    };
+    for pool in [None, Some("pool")] {
+        assert_eq!(
+            gaps(&[], pool),
+            ["there is no report from b; see the log of its run"]
+        );
+        assert_eq!(gaps(&[report("b", &[("y", Pass, "")])], pool), [""; 0]);
+    }
+    // The report of `memcts bench` has no result.
+    assert!(gaps(&[report("b", &[])], None)[0].starts_with("no case ran in the reports from b"));
+}
+
+#[test]
+fn a_known_failure_that_is_no_longer_known_has_changed() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [folder.path().join("known.toml")];
+    let entry = "[[expect]]\ncase = 'x'\nstatus = 'fail'\nmessage = 'zeros'\nreason = 'old'";
+    std::fs::write(&files[0], entry).unwrap();
+    let judged = |reason| {
+        let mut report = report("a", &[("x", Fail, reason)]);
+        Expectations::load(&files, ["x"])
+            .unwrap()
+            .record(&mut report);
+        report
+    };
+    assert_eq!(changes(&judged("zeros"), judged("more zeros")), []);
+    assert_eq!(
+        changes(&judged("zeros"), judged("shifted")),
+        [(ChangeKind::ChangedFailure, "x".to_owned())]
+    );
 }

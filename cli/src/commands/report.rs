@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with = "require_machine")]
     machine: Option<String>,
 
-    /// Fail unless a report comes from this machine; repeatable
+    /// Fail unless a case ran on this machine; repeatable
     #[arg(long, value_name = "NAME")]
     require_machine: Vec<String>,
 
@@ -48,13 +48,7 @@ impl Args {
         if !self.against.is_empty() {
             report.compare_with(&merge(&self.against)?);
         }
-        for machine in &self.require_machine {
-            if !report.runs.iter().any(|run| run.machine == *machine) {
-                report.gaps.push(format!(
-                    "there is no report from {machine}; see the log of its run"
-                ));
-            }
-        }
+        report.require_machines(&self.require_machine);
         if let Some(folder) = &self.out {
             report.save(folder)?;
         }

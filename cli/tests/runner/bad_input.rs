@@ -27,7 +27,7 @@ fn refuses(sandbox: &Sandbox, rows: &[(&str, &str, &str)]) {
 }
 
 /// Builds `name` with the C compiler that links Rust programs.
-fn compile(sandbox: &Sandbox, name: &str, source: &str, options: &str) {
+pub fn compile(sandbox: &Sandbox, name: &str, source: &str, options: &str) {
     sandbox.write("source.c", source);
     let mut cc = sandbox.command("cc");
     cc.args(["-shared", "-fPIC", "source.c", "-o", name])
@@ -90,6 +90,18 @@ fn bad_selections_are_refused() {
                 "reference:soft:1",
             ),
             ("--target ur:*", "no target matches", "--ur PATH"),
+            ("--target ,", "no target matches", "the targets are"),
+            (
+                "mock.promise",
+                "that is a rule",
+                "memcts explain mock.promise",
+            ),
+            (
+                "mock::before@reference:soft:0",
+                "no case matches",
+                "--target reference:soft:0",
+            ),
+            ("--soft-level-zero events=none", "events=none", "one-way"),
             ("--target [", "not a valid glob", "such as"),
             ("--soft-level-zero=events=none", "events=none", "one-way"),
             ("--soft-level-zero", "nowhere.so", "cargo build --release"),
@@ -112,6 +124,11 @@ fn bad_values_are_refused() {
                 "--expect no/folder.toml --update-expect",
                 "no/folder.toml",
                 "create the folder",
+            ),
+            (
+                "--fault any --expect new.toml --update-expect",
+                "--fault plants",
+                "leave out one",
             ),
             ("--expect missing.toml", "missing.toml", "--update-expect"),
         ],

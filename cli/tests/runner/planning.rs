@@ -16,6 +16,10 @@ crate::tests![
     what_nobody_promises_never_fails,
     validation_cases_get_a_worker_with_the_layer,
     a_forbidden_pidfd_getfd_skips_with_cause_and_cure,
+    a_required_capability_needs_its_peers,
+    no_expectation_excuses_a_case_that_did_not_run,
+    a_library_that_no_target_selects_draws_a_warning,
+    targets_may_stand_between_commas,
     expectations_decide_the_exit_code,
     a_library_adds_its_targets_and_is_not_started_in_vain,
 ];
@@ -155,4 +159,60 @@ fn a_library_adds_its_targets_and_is_not_started_in_vain() {
     };
     assert_eq!(run("").0, ["reference:soft:0", "ur:soft:0", "ur2:soft:0"]);
     assert_eq!(run("--target ur2:*:0"), (vec!["ur2:soft:0".to_owned()], 1));
+}
+
+fn a_required_capability_needs_its_peers() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.memcts_command(&format!(
+        "{RUN} --require ipc-event needs::both_ends needs::peer"
+    ));
+    // SAFETY: the function makes two system calls and does not allocate.
+    unsafe { command.pre_exec(forbid_pidfd_getfd) };
+    Finished::of(command.spawn().unwrap()).exits(1);
+
+    let report = sandbox.report();
+    assert_eq!(statuses(&report), [Fail, Skip]);
+    assert_has(report.results[0].reason(), "pidfd_getfd");
+}
+
+fn no_expectation_excuses_a_case_that_did_not_run() {
+    let known = "[[expect]]\ncase = 'mock::*'\nstatus = 'fail'\nreason = 'old'\n";
+    for (library, arguments) in [
+        (
+            "",
+            "--target *:soft:2 --require ipc-phys-mem needs::phys_mem_ipc",
+        ),
+        ("loads-once", "--target *:soft:0 needs::validation"),
+    ] {
+        let sandbox = Sandbox::new().with("MOCK_LIBRARY", library);
+        sandbox.write("known.toml", known);
+        sandbox
+            .memcts(&format!(
+                "run --out out --expect known.toml --update-expect {arguments}"
+            ))
+            .exits(1);
+        assert!(sandbox.report().results[0].not_run);
+        assert_eq!(sandbox.read("known.toml"), known);
+    }
+}
+
+fn a_library_that_no_target_selects_draws_a_warning() {
+    let sandbox = Sandbox::new().with("MOCK_LIBRARY", "any-file");
+    std::os::unix::fs::symlink(std::env::current_exe().unwrap(), sandbox.path("lib.so")).unwrap();
+    let stderr = |target| {
+        sandbox
+            .memcts(&format!("run mock::before --ur lib.so --target {target}"))
+            .exits(0)
+            .stderr
+    };
+    assert_has(
+        &stderr("reference:soft:0"),
+        "no --target selects the library \"lib.so\"",
+    );
+    assert_eq!(stderr("ur:soft:0"), "");
+}
+
+fn targets_may_stand_between_commas() {
+    let report = Sandbox::new().run("mock::before --target *:soft:0,*:soft:{1,2}", 0);
+    assert_eq!(statuses(&report), [Pass; 3]);
 }

@@ -11,6 +11,7 @@ crate::tests![
     a_failure_that_passes_when_rerun_is_flaky,
     a_failure_that_needs_a_predecessor_names_it,
     mixed_repeats_are_flaky,
+    a_failure_does_not_hide_a_later_crash,
     seeds_differ_by_case_and_round_and_repeat_by_request,
     the_rerun_command_survives_a_shell,
     a_fault_reaches_workers_and_peers,
@@ -108,4 +109,13 @@ fn a_fault_reaches_workers_and_peers() {
         sandbox.started("__peer")
     );
     assert_ne!(sandbox.started("__peer"), [0; 0]);
+}
+
+fn a_failure_does_not_hide_a_later_crash() {
+    for (options, remark) in [("--repeat 2", "its rounds"), ("", "its reruns")] {
+        let report = Sandbox::new().run(&format!("moody::worsens {options}"), 1);
+        assert_eq!(statuses(&report), [Crash]);
+        assert_has(report.results[0].reason(), "SIGABRT");
+        assert_has(report.results[0].reason(), remark);
+    }
 }

@@ -7,12 +7,17 @@ use memcts_reports::Report;
 use memcts_reports::Status::{self, *};
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::bad_input::compile;
 use crate::sandbox::*;
 
 crate::tests![
     a_killed_run_resumes_and_blames_the_running_case,
     an_interrupted_run_resumes_and_blames_nobody,
     a_different_run_is_not_resumed,
+    a_run_is_not_resumed_with_another_library,
+    a_resumed_run_keeps_its_start,
+    a_killed_run_makes_the_earlier_report_stale,
+    shards_of_different_commands_are_not_one_run,
     two_runs_do_not_share_a_folder,
     four_shards_merged_equal_one_run,
 ];
@@ -109,4 +114,71 @@ fn four_shards_merged_equal_one_run() {
     }
     sandbox.memcts("report 1 2 3 4 --out merged").exits(1);
     assert_eq!(results("merged"), results("whole"));
+}
+
+fn a_run_is_not_resumed_with_another_library() {
+    let sandbox = Sandbox::new().with("MOCK_LIBRARY", "any-file");
+    let run = "run mock::before --ur ./lib.so --target ur:soft:0 --out out --resume";
+    compile(&sandbox, "built.so", "int f(void) { return 1; }", "");
+    let built = std::fs::read(sandbox.path("built.so")).unwrap();
+    for changed in ["lib.so", "libur_adapter_cuda.so.0"] {
+        sandbox.write("lib.so", &built);
+        sandbox.write("libur_adapter_cuda.so.0", &built);
+        sandbox.memcts(run.trim_end_matches("--resume")).exits(0);
+        sandbox.memcts(run).exits(0);
+        sandbox.write(changed, [&built[..], b"!"].concat());
+        assert_has(
+            &sandbox.memcts(run).exits(2).stderr,
+            &format!("{changed} ({} bytes", built.len() + 1),
+        );
+    }
+}
+
+fn a_resumed_run_keeps_its_start() {
+    let sandbox = Sandbox::new();
+    let started = sandbox.run("mock::before", 0).runs[0].started;
+    let journal = sandbox.read("out/journal.jsonl");
+    sandbox.write(
+        "out/journal.jsonl",
+        journal.replace(&format!("\"started\":{started}"), "\"started\":7"),
+    );
+    assert_eq!(sandbox.run("mock::before --resume", 0).runs[0].started, 7);
+}
+
+fn a_killed_run_makes_the_earlier_report_stale() {
+    let sandbox = Sandbox::new();
+    sandbox.run("mock::before", 0);
+    sandbox.memcts("report out").exits(0);
+    let mut runner = sandbox.start(&format!("{RUN} {CASES}"));
+    sandbox.wait_for_hang();
+    runner.kill().unwrap();
+    runner.wait().unwrap();
+    wait_until("no process is left", || sandbox.live_processes().is_empty());
+    for arguments in ["out/report.json", "out --out merged", "merged"] {
+        let merged = sandbox.memcts(&format!("report {arguments}")).exits(1);
+        assert_has(&merged.stdout, "is stale");
+    }
+}
+
+fn shards_of_different_commands_are_not_one_run() {
+    let sandbox = Sandbox::new();
+    let run = |arguments: &str| {
+        sandbox
+            .memcts(&format!("run --target *:soft:0 mock::many {arguments}"))
+            .exits(0)
+    };
+    run("--shard 1/2 --out 1");
+    for (difference, code) in [
+        ("", 0),
+        ("--seed 5", 1),
+        ("mock::before", 1),
+        ("--large", 1),
+    ] {
+        run(&format!("--shard 2/2 --out 2 {difference}"));
+        let merged = sandbox.memcts("report 1 2").exits(code);
+        assert_eq!(
+            merged.stdout.contains("is missing with the cases"),
+            code == 1
+        );
+    }
 }

@@ -88,7 +88,7 @@ impl<'a> Executor<'a> {
         }
         let _alone = case.is_large().then(|| self.large.lock());
         let rounds = self.settings.repeat.get();
-        let (mut first_good, mut first_bad) = (None, None);
+        let (mut first_good, mut bad) = (None, Worst::default());
         let (mut done, mut failures, mut timeouts, mut seconds) = (0, 0, 0, 0.0);
         while done < rounds && timeouts < STRIKES && !interrupted() {
             let (attempt, predecessors) = self.attempt(seat, target, (case, done));
@@ -96,15 +96,15 @@ impl<'a> Executor<'a> {
             timeouts += u32::from(matches!(attempt.end, End::TimedOut(_) | End::NotRun(_)));
             if attempt.end.is_bad() {
                 failures += 1;
-                first_bad.get_or_insert((attempt, done, predecessors));
+                bad.note(attempt, (done, predecessors));
             } else {
                 first_good.get_or_insert(attempt);
             }
             done += 1;
         }
 
-        let (mut result, end) = match (first_bad, first_good) {
-            (Some((attempt, round, predecessors)), _) => {
+        let (mut result, end) = match (bad.kept, first_good) {
+            (Some((attempt, (round, predecessors))), _) => {
                 let end = attempt.end.clone();
                 let mut result = judge(target, case, self.settings, attempt);
                 if is_promised(target, case) && !matches!(end, End::NotRun(_)) {
@@ -114,8 +114,14 @@ impl<'a> Executor<'a> {
                             &format!("it failed in {failures} of {done} rounds"),
                         );
                     } else if self.settings.rerun_failures {
-                        self.investigate(&mut result, &end, target, (case, round), &predecessors);
+                        self.rerun(&mut result, &end, target, (case, round), &predecessors);
                     }
+                }
+                if bad.differed {
+                    remark(
+                        &mut result,
+                        "its rounds went wrong in different ways; this is the worst",
+                    );
                 }
                 (result, end)
             }
@@ -173,8 +179,9 @@ impl<'a> Executor<'a> {
         (attempt, Vec::new())
     }
 
-    /// Finds out whether a failure happens alone, only after other cases, or by chance.
-    fn investigate(
+    /// Investigates a failure. A rerun that ends worse takes its place, so that a known failure
+    /// cannot hide a crash.
+    fn rerun(
         &self,
         result: &mut CaseResult,
         end: &End,
@@ -182,15 +189,46 @@ impl<'a> Executor<'a> {
         step: Step<'a>,
         predecessors: &[&'a Case],
     ) {
-        let replay = |before: &[&'a Case]| {
+        let mut bad = Worst::default();
+        bad.note(end.clone().into(), None);
+        let mut replay = |before: &[&'a Case]| {
             let mut seat = Seat::default();
             for &case in before.iter().take_while(|_| !interrupted()) {
                 for round in 0..self.settings.repeat.get() {
                     self.attempt(&mut seat, target, (case, round));
                 }
             }
-            self.attempt(&mut seat, target, step).0.end
+            let (attempt, _) = self.attempt(&mut seat, target, step);
+            let end = attempt.end.clone();
+            if severity(&end) > 0 {
+                bad.note(attempt, Some([before, &[step.0]].concat()));
+            }
+            end
         };
+        self.investigate(result, end, target, step.0, predecessors, &mut replay);
+        if let Some((attempt, Some(cases))) = bad.kept {
+            *result = judge(target, step.0, self.settings, attempt);
+            result.rerun = Some(self.settings.rerun_command(target, &cases));
+        }
+        if bad.differed {
+            remark(
+                result,
+                "its reruns went wrong in different ways; this is the worst",
+            );
+        }
+    }
+
+    /// Finds out whether a failure happens alone, only after other cases, or by chance. `replay`
+    /// runs the case in a fresh worker, after the given ones.
+    fn investigate(
+        &self,
+        result: &mut CaseResult,
+        end: &End,
+        target: &'a Target,
+        case: &'a Case,
+        predecessors: &[&'a Case],
+        replay: &mut dyn FnMut(&[&'a Case]) -> End,
+    ) {
         match replay(&[]) {
             // The failure may have taken the device with it, which says nothing about its cause.
             End::NotRun(_) => return,
@@ -200,7 +238,8 @@ impl<'a> Executor<'a> {
             }
             _ => {}
         }
-        let recurs_after = |before: &[&'a Case]| discriminant(&replay(before)) == discriminant(end);
+        let mut recurs_after =
+            |before: &[&'a Case]| discriminant(&replay(before)) == discriminant(end);
         if predecessors.is_empty() || !recurs_after(predecessors) {
             return make_flaky(result, "a rerun in a fresh worker passed");
         }
@@ -217,7 +256,7 @@ impl<'a> Executor<'a> {
         result.diagnosis_mut().needs_predecessors = Some(true);
         result.rerun = Some(
             self.settings
-                .rerun_command(target, &[needed, &[step.0]].concat()),
+                .rerun_command(target, &[needed, &[case]].concat()),
         );
     }
 
@@ -257,7 +296,48 @@ impl<'a> Executor<'a> {
     }
 }
 
+/// The first of the most severe among some bad attempts, with its circumstances.
+struct Worst<T> {
+    kept: Option<(Attempt, T)>,
+    /// Whether they did not all end in the same way.
+    differed: bool,
+}
+
+impl<T> Default for Worst<T> {
+    fn default() -> Self {
+        Self {
+            kept: None,
+            differed: false,
+        }
+    }
+}
+
+impl<T> Worst<T> {
+    fn note(&mut self, attempt: Attempt, circumstances: T) {
+        let so_far = self.kept.as_ref().map(|(kept, _)| severity(&kept.end));
+        let now = severity(&attempt.end);
+        self.differed |= so_far.is_some_and(|so_far| so_far != now);
+        if so_far < Some(now) {
+            self.kept = Some((attempt, circumstances));
+        }
+    }
+}
+
+/// Zero for an end that says nothing against the case.
+fn severity(end: &End) -> u8 {
+    match end {
+        End::Held | End::Observed(_) | End::Skipped(_) | End::NotRun(_) => 0,
+        End::Failed(_) => 1,
+        End::TimedOut(_) => 2,
+        End::Crashed(_) => 3,
+    }
+}
+
+fn remark(result: &mut CaseResult, text: &str) {
+    result.reason = Some(format!("{} ({text})", result.reason()));
+}
+
 fn make_flaky(result: &mut CaseResult, how: &str) {
-    result.reason = Some(format!("{} ({how})", result.reason()));
+    remark(result, how);
     result.status = Status::Flaky;
 }

@@ -3,12 +3,14 @@
 //! It is a line of JSON per entry. A case that has a beginning and no end was running when the
 //! runner or the machine died.
 
-use std::collections::{HashMap, HashSet};
-use std::fs::{File, TryLockError};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::env;
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use memcts_reports::{CaseResult, shell_command};
+use memcts_reports::{CaseResult, JOURNAL_END, JOURNAL_FILE, shell_command};
 use serde::{Deserialize, Serialize};
 
 use super::judge::judge;
@@ -19,7 +21,10 @@ use crate::{Case, Error, Target};
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Entry {
-    Run(Identity),
+    Run {
+        identity: Identity,
+        started: u64,
+    },
     Begin(Pair),
     /// The user interrupted, which is not the case's doing.
     Withdraw(Pair),
@@ -48,6 +53,7 @@ struct Identity {
     options: String,
     targets: String,
     cases: String,
+    files: String,
 }
 
 impl Identity {
@@ -78,6 +84,7 @@ impl Identity {
                 cases.len(),
                 stable_hash(&cases) as u32
             ),
+            files: files(plan),
         }
     }
 
@@ -87,10 +94,44 @@ impl Identity {
             ("options", &self.options, &now.options),
             ("targets", &self.targets, &now.targets),
             ("cases", &self.cases, &now.cases),
+            ("files", &self.files, &now.files),
         ];
         let (what, then, now) = fields.into_iter().find(|(_, then, now)| then != now)?;
         Some(format!("its {what}: {then}\n  this run's: {now}"))
     }
+}
+
+/// The name, size and time of change of memcts, of each library and of the adapters beside it.
+/// Nodes that share a file may see it under another inode or folder, or with a coarser time.
+fn files(plan: &Plan) -> String {
+    let libraries = plan.targets.iter();
+    let libraries = libraries.filter_map(|target| target.launch(None, false).library.path);
+    let mut paths: BTreeSet<_> = libraries.collect();
+    let beside = paths
+        .iter()
+        .filter_map(|library| fs::read_dir(library.parent()?).ok());
+    let adapters: Vec<_> = beside
+        .flatten()
+        .flatten()
+        .filter(|entry| {
+            entry
+                .file_name()
+                .as_encoded_bytes()
+                .starts_with(b"libur_adapter_")
+        })
+        .map(|entry| entry.path())
+        .collect();
+    paths.extend(adapters.into_iter().chain(env::current_exe()));
+    let stamp = |path: &PathBuf| {
+        let (name, file) = (path.file_name()?.display(), fs::metadata(path).ok()?);
+        Some(format!(
+            "{name} ({} bytes, mtime {})",
+            file.len(),
+            file.mtime()
+        ))
+    };
+    let stamps: BTreeSet<_> = paths.iter().filter_map(stamp).collect();
+    Vec::from_iter(stamps).join(", ")
 }
 
 /// `journal.jsonl` in the output folder, locked for one run.
@@ -98,13 +139,15 @@ pub struct Journal {
     file: File,
     path: PathBuf,
     resume: bool,
+    started: u64,
 }
 
 impl Journal {
     /// Opens the journal in `folder` and changes nothing yet. With `resume`, the run takes over
-    /// the results that it holds; otherwise the run empties it.
-    pub fn open(folder: &Path, resume: bool) -> Result<Self, Error> {
-        let path = folder.join("journal.jsonl");
+    /// the results that it holds; otherwise the run empties it. `started` is the present time, as
+    /// reports give it.
+    pub fn open(folder: &Path, resume: bool, started: u64) -> Result<Self, Error> {
+        let path = folder.join(JOURNAL_FILE);
         let file = File::options()
             .read(true)
             .append(true)
@@ -118,7 +161,24 @@ impl Journal {
                 "wait for it, or give each run its own --out folder",
             ));
         }
-        Ok(Self { file, path, resume })
+        Ok(Self {
+            file,
+            path,
+            resume,
+            started,
+        })
+    }
+
+    /// When the run began: for one that has been resumed, the first time.
+    pub fn started(&self) -> u64 {
+        self.started
+    }
+
+    /// Notes that the reports beside the journal are now this run's.
+    pub fn close(self) -> Result<(), Error> {
+        (&self.file)
+            .write_all(JOURNAL_END.as_bytes())
+            .map_err(|cause| unwritable(&self.path, &cause))
     }
 
     /// Takes out of `plan` what the journal has settled, and returns those results.
@@ -126,19 +186,28 @@ impl Journal {
         let identity = Identity::of(plan);
         let mut entries = self.entries()?.into_iter();
         match entries.next() {
-            Some(Entry::Run(earlier)) => self.check_same(&earlier, &identity)?,
+            Some(Entry::Run {
+                identity: earlier,
+                started,
+            }) => {
+                self.check_same(&earlier, &identity)?;
+                self.started = started;
+            }
             _ => {
                 self.file
                     .set_len(0)
                     .map_err(|cause| unwritable(&self.path, &cause))?;
-                self.write(&Entry::Run(identity))?;
+                self.write(&Entry::Run {
+                    identity,
+                    started: self.started,
+                })?;
                 return Ok(Vec::new());
             }
         }
         let (mut finished, mut running) = (HashMap::new(), HashSet::new());
         for entry in entries {
             match entry {
-                Entry::Run(_) => {}
+                Entry::Run { .. } => {}
                 Entry::Begin(pair) => drop(running.insert(pair)),
                 Entry::Withdraw(pair) => drop(running.remove(&pair)),
                 Entry::Result(result) => {
@@ -204,7 +273,7 @@ impl Journal {
                     "{:?} is the journal of a different run\n  {difference}",
                     self.path
                 ),
-                "resume with the command that began that run, or leave out --resume to start again",
+                "resume with the command and files that began that run, or leave out --resume to start again",
             ))
         })
     }

@@ -44,6 +44,7 @@ pub(super) fn judge(
         End::TimedOut(_) => Status::Timeout,
     };
     let mut result = result_of(target, case, status);
+    result.not_run = matches!(attempt.end, End::NotRun(_));
     result.seconds = attempt.seconds;
     result.connections = attempt.connections;
     if status != Status::Pass {

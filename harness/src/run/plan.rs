@@ -18,6 +18,7 @@ pub struct Plan<'a> {
     /// Results that need no worker.
     pub(super) decided: Vec<CaseResult>,
     pub(super) to_run: Vec<(&'a Target, &'a Case)>,
+    digest: u64,
 }
 
 impl<'a> Plan<'a> {
@@ -49,18 +50,29 @@ impl<'a> Plan<'a> {
             let unmet = unmet_requirements(target, cases, settings);
             decided.extend(unmet.filter(|result| is_mine(&result.target, &result.case)));
         }
+        let options = settings.arguments(&[]);
+        let words = options.iter().map(String::as_str);
+        let words = words.chain(cases.iter().map(|case| case.id()));
+        let digest = stable_hash(&words.map(str::as_bytes).collect::<Vec<_>>());
         Ok(Self {
             harness,
             settings,
             targets,
             decided,
             to_run,
+            digest,
         })
     }
 
     /// How many results there will be.
     pub fn results(&self) -> usize {
         self.decided.len() + self.to_run.len()
+    }
+
+    /// A digest of the selected cases and of the options that change results. The shards of one
+    /// command share it.
+    pub fn digest(&self) -> String {
+        format!("{:016x}", self.digest)
     }
 }
 
@@ -71,11 +83,26 @@ pub(crate) fn decide(target: &Target, case: &Case, settings: &Settings) -> Optio
     let mut missing = case.needs().iter().filter_map(lacked);
     let held_back = held_back(target, case, settings);
 
-    let required = missing
-        .clone()
-        .find(|(needed, _)| settings.require.contains(needed));
-    if let (Some((capability, why)), None) = (required, &held_back) {
-        let mut result = result_of(target, case, Status::Fail).because(unmet(capability, why));
+    let is_required = |capability: &Capability| settings.require.contains(capability);
+    let unmet = match missing.clone().collect::<Vec<_>>()[..] {
+        // A capability for sharing is of no use where no other process can take part.
+        [(Capability::PeerProcess, why)] if !is_required(&Capability::PeerProcess) => {
+            let required = case.needs().iter().find(|needed| is_required(needed));
+            required.map(|required| {
+                format!(
+                    "the required capability {} cannot be tested across processes: {why}",
+                    required.name()
+                )
+            })
+        }
+        ref all => all
+            .iter()
+            .find(|(needed, _)| is_required(needed))
+            .map(|&(needed, why)| unmet(needed, why)),
+    };
+    if let (Some(unmet), None) = (unmet, &held_back) {
+        let mut result = result_of(target, case, Status::Fail).because(unmet);
+        result.not_run = true;
         result.rerun = Some(settings.rerun_command(target, &[case]));
         return Some(result);
     }
@@ -127,6 +154,7 @@ fn unmet_requirements<'a>(
         }
         let id = format!("{REQUIRE_RULE}::{}", capability.name());
         let mut result = CaseResult::new(id, target.id(), REQUIRE_RULE, Status::Fail);
+        result.not_run = true;
         result.rerun = Some(settings.rerun_command(target, &[]));
         Some(result.because(unmet(capability, why)))
     })

@@ -47,7 +47,7 @@ impl<'a> Plan<'a> {
     /// Runs the cases, and reports each event as it happens. After an interrupt, some cases have no result.
     pub fn execute(
         mut self,
-        mut journal: Option<Journal>,
+        mut journal: Option<&mut Journal>,
         mut on_event: impl FnMut(Event<'a>) + Send,
     ) -> Result<(), Error> {
         if let Some(journal) = &mut journal {

@@ -50,7 +50,10 @@ pub(crate) fn discover(
     selection: &Selection,
     limit: Duration,
 ) -> Result<Discovery, Error> {
-    let patterns = selection.targets.iter().map(|text| Pattern::new(text));
+    let patterns = selection
+        .globs()
+        .into_iter()
+        .map(|text| Pattern::new(&text));
     let patterns = patterns.collect::<Result<Vec<_>, _>>()?;
     let files = selection
         .libraries
@@ -139,10 +142,10 @@ struct Search<'a> {
 
 /// The linked-in reference is library 0; the first `--ur` is library 1.
 #[derive(Clone, Copy)]
-struct LibraryNumber(usize);
+pub(super) struct LibraryNumber(pub usize);
 
 impl LibraryNumber {
-    fn label(self) -> String {
+    pub fn label(self) -> String {
         match self.0 {
             0 => "reference".to_owned(),
             1 => "ur".to_owned(),

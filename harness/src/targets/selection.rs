@@ -1,9 +1,12 @@
 //! The options that choose libraries and targets.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, path};
 
 use ur_sys::Profile;
+
+use super::discovery::LibraryNumber;
+use crate::Target;
 
 /// Which libraries to load, and which of their targets to use. The default is every target of the
 /// linked-in reference.
@@ -15,7 +18,7 @@ pub struct Selection {
     #[arg(long = "ur", value_name = "PATH")]
     pub libraries: Vec<PathBuf>,
 
-    /// Only these targets, by id, UUID or PCI address; repeatable, and each must match
+    /// Only these targets, by id, UUID or PCI address; repeatable or between commas, and each must match
     #[arg(long = "target", value_name = "GLOB")]
     pub targets: Vec<String>,
 
@@ -45,6 +48,27 @@ impl Selection {
         }
     }
 
+    /// The globs of `--target`, with lists taken apart. An empty one stays, and matches nothing.
+    pub(super) fn globs(&self) -> Vec<String> {
+        let split = |list: &String| match split_globs(list) {
+            globs if globs.is_empty() => vec![list.clone()],
+            globs => globs,
+        };
+        self.targets.iter().flat_map(split).collect()
+    }
+
+    /// The `--ur` libraries to which none of `targets` belongs.
+    pub fn libraries_without(&self, targets: &[Target]) -> Vec<&Path> {
+        let is_unused = |(number, _): &(usize, _)| {
+            let prefix = LibraryNumber(*number).label() + ":";
+            !targets
+                .iter()
+                .any(|target| target.id().starts_with(&prefix))
+        };
+        let numbered = (1..).zip(self.libraries.iter().map(PathBuf::as_path));
+        numbered.filter(is_unused).map(|(_, path)| path).collect()
+    }
+
     /// The options that reach the same libraries from any folder. Only the first `count` are
     /// named: a library's place in the list is part of its targets' ids.
     pub(super) fn arguments(&self, count: usize) -> Vec<String> {
@@ -68,11 +92,11 @@ impl Selection {
     }
 }
 
-/// Splits at commas and spaces, except inside a glob's `{a,b}`.
+/// Splits at commas and spaces, except inside a glob's `{a,b}` or `[0,1]`.
 fn split_globs(list: &str) -> Vec<String> {
     let mut depth = 0;
     let separates = |c: char| {
-        depth += i32::from(c == '{') - i32::from(c == '}');
+        depth += i32::from(matches!(c, '{' | '[')) - i32::from(matches!(c, '}' | ']'));
         c.is_whitespace() || (c == ',' && depth == 0)
     };
     list.split(separates)

@@ -49,11 +49,11 @@ impl Entry {
             || self
                 .message
                 .as_ref()
-                .is_none_or(|message| result.reason().contains(message))
+                .is_none_or(|message| mentions(result.reason(), message))
     }
 
     pub fn compare(&self, result: &CaseResult) -> Expected {
-        let fits = self.allows(result.status) && self.message_fits(result);
+        let fits = !result.not_run && self.allows(result.status) && self.message_fits(result);
         let expects_failure = self.status.iter().any(|status| status.is_failure());
         let verdict = match result.status {
             status if fits && status.is_failure() => Verdict::KnownFailure,
@@ -71,6 +71,14 @@ impl Entry {
             location: self.location.clone(),
         }
     }
+}
+
+/// Whether `reason` holds `message`. Reasons name UR's results without their prefix.
+fn mentions(reason: &str, message: &str) -> bool {
+    let short = message
+        .replace("UR_RESULT_ERROR_", "")
+        .replace("UR_RESULT_", "");
+    reason.contains(message) || (!short.is_empty() && reason.contains(&short))
 }
 
 impl fmt::Display for Entry {

@@ -54,8 +54,12 @@ impl<T> Parser<'_, T> {
 
     fn document(&self) -> Result<Vec<Entry>, Vec<Problem>> {
         let document = Document::parse(self.source.text.as_str()).map_err(|error| {
-            let problem = format!("this is not valid TOML: {}", error.message().trim());
-            vec![(error.span().unwrap_or_default().start, problem)]
+            let offset = error.span().unwrap_or_default().start;
+            let mut problem = format!("this is not valid TOML: {}", error.message().trim());
+            if let Some(version) = bare_version(&self.source.text, offset) {
+                problem += &format!("; put the version in quotes: \"{version}\"");
+            }
+            vec![(offset, problem)]
         })?;
         let (mut entries, mut problems) = (Vec::new(), Vec::new());
         for (name, item) in document.iter() {
@@ -222,6 +226,14 @@ impl<T> Parser<'_, T> {
             format!("no case matches `{written}`; {cure}"),
         ))
     }
+}
+
+/// The word at `offset`, if it is a version such as 2026.2.1, which TOML takes for a bad number.
+fn bare_version(text: &str, offset: usize) -> Option<&str> {
+    let is_part = |c: char| c.is_ascii_alphanumeric() || ".*+-".contains(c);
+    let start = text.get(..offset)?.trim_end_matches(is_part).len();
+    let word = text[start..].split(|c| !is_part(c)).next()?;
+    (word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.')).then_some(word)
 }
 
 fn key_span(table: &Table, key: &str) -> Range<usize> {

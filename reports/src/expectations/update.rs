@@ -15,7 +15,7 @@ const GAP: &str = "\0";
 
 impl Expectations {
     /// Rewrites the last file so that every result of `report` is expected, and judges the results
-    /// again. Returns a line about each change.
+    /// again. Returns a line about each change. A case that did not run stays unexpected.
     ///
     /// An entry is changed or removed only when this run saw all that it names. Otherwise a
     /// narrower entry is added after it, since other targets may still need the old one.
@@ -62,7 +62,7 @@ impl Expectations {
     fn revise_entries(&self, report: &Report, changes: &mut Vec<String>) -> String {
         let targets = report.targets_by_id();
         let mut decided = HashMap::<(usize, &str), Vec<&CaseResult>>::new();
-        for result in &report.results {
+        for result in report.results.iter().filter(|result| !result.not_run) {
             let target = targets.get(result.target.as_str());
             if let Some(entry) = target.and_then(|target| self.deciding(&result.case, target)) {
                 decided
@@ -148,7 +148,7 @@ impl Expectations {
         for result in report
             .results
             .iter()
-            .filter(|result| result.is_unexpected())
+            .filter(|result| result.is_unexpected() && !result.not_run)
         {
             // What is not a case, such as an unmet `--require`, cannot be expected.
             let Some(target) = targets

@@ -55,7 +55,7 @@ pub enum ChangeKind {
     NewSkip,
     /// A case that ran has no result.
     LostResult,
-    /// A case still fails, with another status.
+    /// A case still fails, with another status or no longer as its expectation says.
     ChangedFailure,
     /// An observation reads differently, began or ended.
     ChangedObservation,

@@ -22,7 +22,7 @@ pub use run::{Absence, Run, Shard, UnusedExpectation, machine_name};
 pub use tally::Tally;
 pub use target::Target;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,9 @@ pub struct Report {
     /// In a merged report, what is missing from it, such as a shard.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<String>,
+    /// In a merged report, the machines that `--require-machine` named. Each later merge checks them again.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub required_machines: BTreeSet<String>,
     /// What changed since the report that `--against` named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comparison: Option<Comparison>,
@@ -129,6 +132,16 @@ impl Report {
         }
     }
 
+    /// The faults that `--fault` planted in any run, between commas.
+    pub(crate) fn planted_faults(&self) -> Option<String> {
+        let faults: BTreeSet<_> = self
+            .runs
+            .iter()
+            .filter_map(|run| run.fault.as_deref())
+            .collect();
+        (!faults.is_empty()).then(|| Vec::from_iter(faults).join(", "))
+    }
+
     /// The entries that matched nothing in any run that read their file.
     pub fn unused_expectations(&self) -> Vec<&UnusedExpectation> {
         let mut unused_in = BTreeMap::<_, usize>::new();
@@ -202,6 +215,7 @@ impl Default for Report {
             schema: SCHEMA,
             runs: Vec::new(),
             gaps: Vec::new(),
+            required_machines: BTreeSet::new(),
             comparison: None,
             targets: Vec::new(),
             rules: Vec::new(),

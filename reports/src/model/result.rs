@@ -17,6 +17,10 @@ pub struct CaseResult {
     pub target: String,
     /// How the case ended.
     pub status: Status,
+    /// Whether this is a `fail` of a case that never ran: a required capability is missing, or the
+    /// target is wedged or did not open. No expectation excuses it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub not_run: bool,
     /// The id of the rule that the case checks.
     pub rule: String,
     /// How long the case took.
@@ -50,6 +54,7 @@ impl CaseResult {
             case: case.into(),
             target: target.into(),
             status,
+            not_run: false,
             rule: rule.into(),
             seconds: 0.0,
             reason: None,

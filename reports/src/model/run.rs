@@ -29,11 +29,18 @@ pub struct Run {
     /// The run's share of the cases, if it did not have them all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// For a shard, a digest of the selected cases and of the options that change results. The
+    /// shards of one command share it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selection: Option<String>,
     /// The fault that was planted with `--fault`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
     /// Whether the run was stopped before every case had a result.
     pub interrupted: bool,
+    /// In a merged report, whether a later run had begun in this one's folder and not finished.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub superseded: bool,
     /// In a merged report, the ids of this run's targets.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<String>,

@@ -62,14 +62,15 @@ impl Args {
         let harness = Harness::start(product, &self.selection)?;
         check_targets(&harness, &self.selection)?;
         let plan = Plan::new(&harness, harness.targets(), &cases, &self.settings)?;
-        let journal = self.open_journal()?;
+        let mut journal = self.open_journal(run.started)?;
 
         let mut report = self.empty_report(run, &harness, &catalog, &cases);
+        report.runs[0].selection = self.settings.shard.map(|_| plan.digest());
         let planned = plan.results();
         let mut progress = Progress::new(planned, self.verbosity);
         progress.say(&self.heading(cases.len(), harness.targets().len()));
         let mut resumed = 0;
-        let executed = plan.execute(journal, |event| match event {
+        let executed = plan.execute(journal.as_mut(), |event| match event {
             Event::Started(target, case) => progress.started(target, case),
             Event::Resumed(result) => {
                 resumed += 1;
@@ -84,12 +85,18 @@ impl Args {
         let interrupted = report.results.len() < planned;
         report.runs[0].interrupted = interrupted;
         report.runs[0].seconds = started.elapsed().as_secs_f64();
+        if let Some(journal) = &journal {
+            report.runs[0].started = journal.started();
+        }
         report.sort();
         expectations.record(&mut report);
         // Whatever cannot be written, the rest still is.
         let updated =
             (self.update_expect && !interrupted).then(|| expectations.update(&mut report));
-        let saved = self.out.as_ref().map(|folder| report.save(folder));
+        let saved = self.out.as_ref().zip(journal).map(|(folder, journal)| {
+            report.save(folder)?;
+            journal.close()
+        });
         let printed = console::print(format!(
             "\n{}",
             terminal::summary(&report, Style::of(&io::stdout()))
@@ -110,6 +117,12 @@ impl Args {
 
     fn expectations(&self, catalog: &Catalog) -> Result<Expectations, Error> {
         let ids = catalog.cases().iter().map(Case::id);
+        if self.update_expect && self.settings.fault.is_some() {
+            return Err(Error::new(
+                "--update-expect would record the failures that --fault plants as known ones",
+                "leave out one of the two",
+            ));
+        }
         if let Some(file) = self.expect.last().filter(|_| self.update_expect) {
             check_can_be_replaced(file)?;
         }
@@ -119,12 +132,12 @@ impl Args {
         })
     }
 
-    fn open_journal(&self) -> Result<Option<Journal>, Error> {
+    fn open_journal(&self, started: u64) -> Result<Option<Journal>, Error> {
         let Some(folder) = &self.out else {
             return Ok(None);
         };
         prepare_folder(folder)?;
-        Journal::open(folder, self.resume).map(Some)
+        Journal::open(folder, self.resume, started).map(Some)
     }
 
     fn empty_report(
@@ -220,6 +233,13 @@ fn check_targets(harness: &Harness, selection: &Selection) -> Result<(), Error> 
             console::tell(
                 "warning",
                 format!("{} has no target: {}", absence.runtime, absence.reason),
+            );
+        }
+    } else {
+        for library in selection.libraries_without(harness.targets()) {
+            console::tell(
+                "warning",
+                format!("no --target selects the library {library:?}, so it is not tested"),
             );
         }
     }

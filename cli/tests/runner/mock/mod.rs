@@ -135,6 +135,13 @@ mod moody {
         Ok(())
     }
 
+    /// Fails once per sandbox, and crashes from then on.
+    #[case(rule = PROMISE)]
+    fn worsens() -> Outcome {
+        expect!(!is_first("failed"), "it fails the first time");
+        process::abort()
+    }
+
     /// Passes, and spoils its worker.
     #[case(rule = PROMISE)]
     fn poisoner() -> Outcome {

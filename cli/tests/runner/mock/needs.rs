@@ -49,6 +49,12 @@ fn peer(first: &Peer, second: &Peer) -> Outcome {
     use_the_device(second)
 }
 
+/// Needs event IPC, and another process.
+#[case(rule = PROMISE, needs = [IpcEvent])]
+fn both_ends(importer: &Peer) -> Outcome {
+    use_the_device(importer)
+}
+
 /// Needs the validation layer.
 #[case(rule = PROMISE, validation)]
 fn validation() -> Outcome {
