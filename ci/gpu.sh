@@ -62,7 +62,8 @@ run_part() {
         # Containers often have NVIDIA's OpenCL without the file that names it to the loader.
         mkdir -p "$out/icd" && echo libnvidia-opencl.so.1 >"$out/icd/nvidia.icd" &&
             env -u OCL_ICD_FILENAMES OCL_ICD_VENDORS="$out/icd/" \
-                "$bin/memcts" run --quiet --target reference:opencl:0 --out "$out/$part"
+                "$bin/memcts" run --quiet --target reference:opencl:0 --out "$out/$part" \
+                --expect "$root/ci/expectations/nvidia-opencl.toml"
         ;;
     large) memcts run --quiet --large ;;
     undefined) memcts run --quiet --probe-undefined ;;
