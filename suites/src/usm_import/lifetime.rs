@@ -176,7 +176,8 @@ fn cycles_leak_nothing(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome 
         imported.release()
     })?;
 
-    works_both_ways(gpu, way, &gpu.obtain(way, Size::PAGE)?)
+    let last = gpu.obtain(way, Size::PAGE)?;
+    works_both_ways(gpu, way, &last)
 }
 
 /// Threads import, copy from and release ranges of their own, all at once.
