@@ -70,11 +70,11 @@ def score(sample: list[str], results: Path) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="ci/mutants.sh", description=__doc__)
-    parser.add_argument("--seed", type=int, default=1, help="which sample (default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=2, help="which sample (default: %(default)s)")
     parser.add_argument("--count", type=int, default=100, help="its size (default: %(default)s)")
     parser.add_argument("--only", default="", metavar="REGEX", help="draw from the mutants whose names match")
-    parser.add_argument("--at-least", type=float, default=90, metavar="PERCENT", help="fail below this score (default: %(default)s)")
-    parser.add_argument("--out", type=Path, default=Path("target/mutants"), help="for logs and diffs (default: %(default)s)")
+    parser.add_argument("--at-least", type=float, default=90, help="the lowest good percentage (default: %(default)s)")
+    parser.add_argument("--out", type=Path, default="target/mutants", help="for logs and diffs (default: %(default)s)")
     arguments = parser.parse_args()
 
     sample = draw(arguments.seed, max(arguments.count, 0), arguments.only)
