@@ -3,7 +3,11 @@
 use crate::kit::*;
 
 /// The start and the size of the USM allocation around `pointer`.
-fn allocation(ur: &dyn Api, context: ur_context_handle_t, pointer: *mut c_void) -> Range {
+pub(super) fn allocation(
+    ur: &dyn Api,
+    context: ur_context_handle_t,
+    pointer: *mut c_void,
+) -> Range {
     // SAFETY: the pointer is only looked up, and the types are those of the answers.
     unsafe {
         Range::new(

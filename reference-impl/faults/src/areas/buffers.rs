@@ -325,7 +325,7 @@ fn away_from_home(
 }
 
 /// Tells whether a queue is on another device than the last one to use an object.
-fn migrates(
+pub(super) fn migrates(
     layer: &mut Layer,
 ) -> impl Fn(&dyn Api, ur_queue_handle_t, Object) -> bool + Copy + use<> {
     let users = layer.ledger();
@@ -336,7 +336,7 @@ fn migrates(
 }
 
 /// Whether a command's wait list holds an event that is not yet complete.
-fn is_held_back(ur: &dyn Api, command: &impl Command) -> bool {
+pub(super) fn is_held_back(ur: &dyn Api, command: &impl Command) -> bool {
     let status = UR_EVENT_INFO_COMMAND_EXECUTION_STATUS;
     // SAFETY: the hook's caller vouches for the events, and that is the type of a status.
     let status = |event| unsafe { ask!(ur.urEventGetInfo(event, status) as ur_event_status_t) };

@@ -5,10 +5,13 @@ mod bookkeeping;
 mod buffers;
 mod connection;
 mod copies;
+mod descriptions;
 mod event_handles;
 mod event_state;
 mod host_calls;
 mod host_data;
+mod late_work;
+mod misuse;
 mod phys_mem_ipc;
 mod phys_mem_lifetime;
 mod reusable_events;
@@ -29,4 +32,7 @@ pub(crate) const ALL: &[&[crate::Fault]] = &[
     phys_mem_lifetime::FAULTS,
     usm_ipc::FAULTS,
     bookkeeping::FAULTS,
+    late_work::FAULTS,
+    descriptions::FAULTS,
+    misuse::FAULTS,
 ];

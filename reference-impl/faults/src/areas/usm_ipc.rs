@@ -232,6 +232,16 @@ faults!(
         );
     }
 
+    /// Exporting USM calls a null context an invalid one.
+    #[needs("ipc-mem")]
+    #[breaks("ipc-mem.null-argument")]
+    fn usm_get_misreports_null_context(layer: &mut Layer) {
+        layer.misreport::<urIPCGetMemHandleExp>(
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            UR_RESULT_ERROR_INVALID_CONTEXT,
+        );
+    }
+
     /// Opened USM is not resident for a kernel that reaches it through a stored pointer.
     #[needs("ipc-mem")]
     #[breaks("ipc-mem.opened-is-device-usm")]

@@ -8,6 +8,7 @@ pub trait Query: Call {
 
     fn name(self) -> Self::Name;
     fn value(self) -> *mut c_void;
+    fn size(self) -> *mut usize;
 }
 
 macro_rules! queries {
@@ -22,14 +23,23 @@ macro_rules! queries {
             fn value(self) -> *mut c_void {
                 self.pPropValue
             }
+
+            fn size(self) -> *mut usize {
+                self.pPropSizeRet
+            }
         }
     )*};
 }
 
 queries! {
+    urContextGetInfo: ur_context_info_t,
     urDeviceGetInfo: ur_device_info_t,
     urEventGetInfo: ur_event_info_t,
+    urMemGetInfo: ur_mem_info_t,
     urPhysicalMemGetInfo: ur_physical_mem_info_t,
+    urPlatformGetInfo: ur_platform_info_t,
+    urProgramGetBuildInfo: ur_program_build_info_t,
+    urQueueGetInfo: ur_queue_info_t,
     urUSMGetMemAllocInfo: ur_usm_alloc_info_t,
     urUsmP2PPeerAccessGetInfoExp: ur_exp_peer_info_t,
     urVirtualMemGetInfo: ur_virtual_mem_info_t,
@@ -50,6 +60,16 @@ impl Layer {
             if query.name() == name && !query.value().is_null() {
                 // SAFETY: the query has just stored a `T` there.
                 hook(ur, query, unsafe { &mut *query.value().cast() });
+            }
+        });
+    }
+
+    /// Says that the answer to the query `name` has `size` bytes.
+    pub fn resize<Q: Query>(&mut self, name: Q::Name, size: usize) {
+        self.after(move |_, query: Q| {
+            if query.name() == name && !query.size().is_null() {
+                // SAFETY: the query has just stored a size there.
+                unsafe { *query.size() = size };
             }
         });
     }

@@ -1,0 +1,178 @@
+//! Work that takes effect too late. A real bug of this kind is a race. Each of these gives the
+//! result of losing that race every time, so that catching it does not depend on the machine's load.
+
+use super::bookkeeping::allocation;
+use super::buffers::{is_held_back, migrates};
+use crate::kit::*;
+
+type Handle = ur_event_handle_t;
+
+faults!(
+    /// Freeing device USM does not wait for copies from it, so they deliver zeros.
+    #[needs("gate", "device-usm")]
+    #[breaks("import.free-waits")]
+    fn free_overtakes_copy(layer: &mut Layer) {
+        // A copy is taken to be pending until the host has waited for it.
+        let pending = layer.ledger::<Handle, (Place, usize, Range)>();
+        layer.after(move |ur, call: urEnqueueUSMMemcpy| {
+            let place = Place::of_queue(ur, call.hQueue);
+            let is_local = |pointer| owner(ur, place.context, pointer) == Some(place.device);
+            if !call.blocking
+                && !call.phEvent.is_null()
+                && is_local(call.pSrc)
+                && is_local(call.pDst)
+            {
+                let target = Range::new(call.pDst, call.size);
+                pending.set(*call.phEvent, (place, call.pSrc as usize, target));
+            }
+        });
+        after_host_waits(layer, move |_, event| _ = pending.take(event));
+        layer.after(move |_, _: urQueueFinish| drop(pending.take_all()));
+        layer.on(move |ur, call: urUSMFree| {
+            let freed = allocation(ur, call.hContext, call.pMem);
+            attempt!(call.send(ur));
+            while let Some((event, (place, _, target))) = pending
+                .find(|_, (_, source, target)| freed.holds(*source) || freed.holds(target.start))
+            {
+                pending.take(event);
+                if !freed.holds(target.start) {
+                    place.scrub(ur, target);
+                }
+            }
+            SUCCESS
+        });
+    }
+
+    /// What a kernel writes to exported USM stays in a cache until the host waits for that kernel. A
+    /// signal does not flush it.
+    #[needs("ipc-event", "ipc-mem", "host-usm")]
+    #[breaks("ipc-event.wait-blocks")]
+    fn signal_does_not_flush(layer: &mut Layer) {
+        let exported = layer.exported::<Usm>();
+        let cached = layer.ledger::<Handle, (Place, Range, Range)>();
+        layer.on(move |ur, launch: Launch| {
+            let Some(pointer) = launch.pointer().filter(|_| !launch.phEvent.is_null()) else {
+                return launch.send(ur);
+            };
+            let place = Place::of_queue(ur, launch.hQueue);
+            let memory = allocation(ur, place.context, pointer as _);
+            if !exported.has(memory.start) {
+                return launch.send(ur);
+            }
+            let (mut cache, pool) = (null_mut(), ur_usm_pool_handle_t::NULL);
+            attempt!(ur.urUSMHostAlloc(place.context, null(), pool, memory.size, &mut cache));
+            let cache = Range::new(cache, memory.size);
+            place.copy(ur, memory, cache);
+            attempt!(launch.send_on(ur, cache.start + (pointer - memory.start)));
+            cached.set(*launch.phEvent, (place, cache, memory));
+            SUCCESS
+        });
+        after_host_waits(layer, move |ur, event| {
+            if let Some((place, cache, memory)) = cached.take(event) {
+                if exported.has(memory.start) {
+                    place.copy(ur, cache, memory);
+                }
+                ur.urUSMFree(place.context, cache.pointer());
+            }
+        });
+    }
+
+    /// A kernel on a buffer takes effect after one on another device that waits for it.
+    #[needs("second-device", "gate")]
+    #[breaks("connection.context-wide-order")]
+    fn kernel_overtakes_other_device(layer: &mut Layer) {
+        // A layer cannot hurry the second kernel past the library's own migration, so it runs the
+        // first one again after it.
+        let is_away = migrates(layer);
+        let (kept, reruns) = (layer.ledger::<Handle, Kept>(), Ledger::new());
+        layer.after(move |ur, launch: Launch| {
+            let Some((object, &event)) = launch.object().zip(launch.phEvent.as_ref()) else {
+                return;
+            };
+            if is_away(ur, launch.hQueue, object) && is_held_back(ur, &launch) {
+                for &earlier in launch.order().after {
+                    if let Some(rerun) = kept.take(earlier).and_then(|it| it.send_after(ur, event))
+                    {
+                        reruns.set(earlier, rerun);
+                    }
+                }
+            }
+            kept.set(event, Kept::new(launch));
+        });
+        after_host_waits(layer, move |ur, event| {
+            kept.take(event);
+            if let Some(rerun) = reruns.take(event) {
+                ur.urEventWait(1, &rerun);
+                ur.urEventRelease(rerun);
+            }
+        });
+    }
+);
+
+/// Calls `hook` for each event that `urEventWait` has waited for.
+fn after_host_waits(layer: &mut Layer, hook: impl Fn(&dyn Api, Handle) + Send + Sync + 'static) {
+    layer.after(move |ur, call: urEventWait| {
+        // SAFETY: the list is the caller's own.
+        for event in unsafe { list(call.phEventWaitList, call.numEvents) } {
+            hook(ur, *event);
+        }
+    });
+}
+
+/// A launch of one of the suite's kernels, which are 1-D, with copies of all that the call pointed to.
+struct Kept {
+    launch: Launch,
+    global: usize,
+    local: Option<usize>,
+    arguments: Vec<Argument>,
+    _values: Vec<Vec<u8>>,
+}
+
+// SAFETY: its pointers are handles, USM, or into `_values`, and none belongs to a thread.
+unsafe impl Send for Kept {}
+
+impl Kept {
+    /// # Safety
+    /// The call has just succeeded.
+    unsafe fn new(launch: Launch) -> Self {
+        let (mut arguments, mut values) = (launch.arguments().to_vec(), Vec::new());
+        // SAFETY: the caller's promise, and an argument's type says which member is set.
+        unsafe {
+            for argument in &mut arguments {
+                if argument.r#type == UR_EXP_KERNEL_ARG_TYPE_VALUE {
+                    let value =
+                        list::<u8>(argument.value.value.cast(), argument.size as u32).to_vec();
+                    argument.value.value = value.as_ptr().cast();
+                    values.push(value);
+                }
+            }
+            Self {
+                launch,
+                global: *launch.pGlobalWorkSize,
+                local: launch.pLocalWorkSize.as_ref().copied(),
+                arguments,
+                _values: values,
+            }
+        }
+    }
+
+    /// Launches the kernel again, after `event`, and returns the new launch's event.
+    ///
+    /// # Safety
+    /// The host has yet to wait for the first launch, so all that it names is live.
+    unsafe fn send_after(self, ur: &dyn Api, event: Handle) -> Option<Handle> {
+        let mut done = Handle::NULL;
+        let launch = Launch {
+            workDim: 1,
+            pGlobalWorkOffset: null(),
+            pGlobalWorkSize: &self.global,
+            pLocalWorkSize: self.local.as_ref().map_or(null(), std::ptr::from_ref),
+            pArgs: self.arguments.as_ptr(),
+            launchPropList: null(),
+            phEvent: &mut done,
+            ..self.launch
+        };
+        // SAFETY: the caller's promise.
+        (unsafe { launch.send_after(ur, &[event]) } == SUCCESS).then_some(done)
+    }
+}
