@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use memcts_fixtures::{Device, Outcome, Usage, expect_no_leak};
+use memcts_fixtures::{Device, Outcome, expect_no_leak};
 use memcts_harness::{Job, job};
 use serde::{Deserialize, Serialize};
 
@@ -56,29 +56,38 @@ impl Job for Search {
             };
             let counts = scope.allows(Avoid::Leaks) && repeated.steps == history.steps;
 
-            let before = counts.then(|| usage(&mut stage)).transpose()?;
             send(Beginning(history.clone()));
-            replay(scope, &mut stage, &history, &mut |_| {})?;
-            if let Some(before) = before {
-                let mut grown = before
-                    .iter()
-                    .zip(usage(&mut stage)?)
-                    .map(|(old, new)| new.descriptors > old.descriptors);
-                // The first history of a worker also opens what the runtime keeps for good.
-                if (nth > self.first + 1 && grown.any(|grown| grown))
-                    || nth.is_multiple_of(REPEAT_ONE_IN)
-                {
-                    send(Beginning(repeated.clone()));
-                    replay(scope, &mut stage, &repeated, &mut |_| {})?;
-                }
+            if !counts {
+                replay(scope, &mut stage, &history, &mut |_| {})?;
+                continue;
+            }
+            // A new process also opens what its runtime keeps for good, but only the first time.
+            let suspect = gains_descriptors(scope, &mut stage, &history)?
+                && gains_descriptors(scope, &mut stage, &history)?;
+            if suspect || nth.is_multiple_of(REPEAT_ONE_IN) {
+                send(Beginning(repeated.clone()));
+                replay(scope, &mut stage, &repeated, &mut |_| {})?;
             }
         }
         Ok(())
     }
 }
 
-fn usage(stage: &mut Stage<'_>) -> Outcome<Vec<Usage>> {
-    stage.devices()?.iter().map(Device::usage).collect()
+/// Performs `history`, and tells whether some process then has more descriptors than before.
+fn gains_descriptors(scope: &Scope, stage: &mut Stage<'_>, history: &History) -> Outcome<bool> {
+    let devices = stage.devices()?;
+    let count = || {
+        devices
+            .iter()
+            .map(|device| Ok(device.usage()?.descriptors))
+            .collect::<Outcome<Vec<_>>>()
+    };
+    let before = count()?;
+    replay(scope, stage, history, &mut |_| {})?;
+    Ok(before
+        .into_iter()
+        .zip(count()?)
+        .any(|(before, after)| after > before))
 }
 
 /// Performs one valid history, and sends the index of each step before taking it.
