@@ -16,6 +16,7 @@ crate::tests![
     what_nobody_promises_never_fails,
     validation_cases_get_a_worker_with_the_layer,
     a_forbidden_pidfd_getfd_skips_with_cause_and_cure,
+    a_required_capability_that_is_missed_late_fails,
     a_required_capability_needs_its_peers,
     no_expectation_excuses_a_case_that_did_not_run,
     a_library_that_no_target_selects_draws_a_warning,
@@ -159,6 +160,18 @@ fn a_library_adds_its_targets_and_is_not_started_in_vain() {
     };
     assert_eq!(run("").0, ["reference:soft:0", "ur:soft:0", "ur2:soft:0"]);
     assert_eq!(run("--target ur2:*:0"), (vec!["ur2:soft:0".to_owned()], 1));
+}
+
+fn a_required_capability_that_is_missed_late_fails() {
+    let sandbox = Sandbox::new();
+    for (required, status, code) in [("images", Skip, 0), ("gate", Fail, 1)] {
+        let command = format!("{RUN} --require {required} needs::luck mock::before");
+        sandbox.memcts(&command).exits(code);
+        assert_eq!(
+            result(&sandbox.report(), "mock::needs::luck").status,
+            status
+        );
+    }
 }
 
 fn a_required_capability_needs_its_peers() {

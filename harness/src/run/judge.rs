@@ -32,8 +32,13 @@ pub(super) fn judge(
     target: &Target,
     case: &Case,
     settings: &Settings,
-    attempt: Attempt,
+    mut attempt: Attempt,
 ) -> CaseResult {
+    if let End::Skipped(why) = &attempt.end
+        && let Some(&required) = settings.require.iter().find(|it| it.is_missed_in(why))
+    {
+        attempt.end = End::NotRun(super::plan::unmet(required, why));
+    }
     let status = match &attempt.end {
         End::Skipped(_) => Status::Skip,
         End::NotRun(_) => Status::Fail,

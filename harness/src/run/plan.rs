@@ -160,7 +160,7 @@ fn unmet_requirements<'a>(
     })
 }
 
-fn unmet(capability: Capability, why: &str) -> String {
+pub(super) fn unmet(capability: Capability, why: &str) -> String {
     format!(
         "the required capability {} is missing: {why}",
         capability.name()

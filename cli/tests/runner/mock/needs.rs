@@ -68,5 +68,5 @@ fn validation() -> Outcome {
 /// Finds out only while running that it cannot.
 #[case(rule = PROMISE)]
 fn luck() -> Outcome {
-    Err(Failure::skip("out of luck"))
+    Err(Failure::skip("no gate: out of luck"))
 }
