@@ -38,7 +38,7 @@ for fault in close-ignores-retain leaked-descriptor stale-event; do
 done
 
 # A history with every kind of step, so that each line that the emitter can write is compiled and run.
-explore --replay "$(dirname "$0")/../../suites/explore/every-call.json" --emit-c "$scratch/story.c"
+explore --replay "$(dirname "$0")/../../tools/explore/every-call.json" --emit-c "$scratch/story.c"
 compile
 "$scratch/story"
 echo "explore: clean, and the emitted programs tell a faulty library from a correct one"
