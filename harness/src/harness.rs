@@ -6,7 +6,7 @@ use memcts_reports::Absence;
 use parking_lot::Mutex;
 
 use crate::targets::{Discovery, discover};
-use crate::worker::{Attempt, End, Launch, Worker};
+use crate::worker::{Attempt, End, Worker, WorkerLaunch};
 use crate::{Error, Product, Selection, Target};
 
 /// How long a library may take to load, or a device to open, however short the cases' deadline.
@@ -54,7 +54,7 @@ impl Harness {
     }
 
     /// Has a worker load its library now, for later. If it cannot start, that shows then.
-    pub(crate) fn prestart(&self, launch: &Launch) {
+    pub(crate) fn prestart(&self, launch: &WorkerLaunch) {
         self.spares.lock().extend(Worker::spawn(launch));
     }
 
@@ -66,7 +66,7 @@ impl Harness {
     pub(crate) fn fresh_worker(
         &self,
         target: &Target,
-        launch: &Launch,
+        launch: &WorkerLaunch,
         peers: usize,
         timeout: Duration,
     ) -> Result<Worker, Box<Attempt>> {

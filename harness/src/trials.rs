@@ -9,7 +9,7 @@ use memcts_reports::terminal::{self, Style};
 use memcts_reports::{CaseResult, Expectations, Status};
 use parking_lot::Mutex;
 
-use crate::run::{Executor, Seat, decide};
+use crate::run::{Executor, WorkerSeat, decide};
 use crate::{Case, Catalog, Error, Harness, Product, Selection, Settings, Target};
 
 /// The whole `main` of a test target with `harness = false`. A trial is named `case@target`.
@@ -45,7 +45,7 @@ fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
         expectations,
         ..Settings::default()
     }));
-    let shared: &Shared = Box::leak(Box::new(Shared {
+    let shared: &TrialRunner = Box::leak(Box::new(TrialRunner {
         executor: Executor::new(harness, settings),
         settings,
         seats: Mutex::default(),
@@ -81,17 +81,17 @@ pub(crate) fn paths_in(variable: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-struct Shared {
+struct TrialRunner {
     executor: Executor<'static>,
     settings: &'static Settings,
     /// The workers that no thread is using.
-    seats: Mutex<Vec<Seat<'static>>>,
+    seats: Mutex<Vec<WorkerSeat<'static>>>,
     /// A real device is held through the lock of the first target that reaches it.
     hardware: Vec<(&'static Target, Mutex<()>)>,
     under_nextest: bool,
 }
 
-impl Shared {
+impl TrialRunner {
     fn trial(
         &'static self,
         target: &'static Target,
@@ -137,7 +137,7 @@ impl Shared {
                 .position(|seat| seat.suits(target, case))
                 .unwrap_or(0);
             if seats.is_empty() {
-                Seat::default()
+                WorkerSeat::default()
             } else {
                 seats.remove(index)
             }

@@ -6,8 +6,8 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, ItemFn};
 
-use crate::options::Options;
-use crate::signature::{self, Each, Parameter};
+use crate::options::CaseOptions;
+use crate::signature::{self, CaseParameter, Each};
 
 pub fn case(attribute: TokenStream, item: TokenStream) -> TokenStream {
     let mut function: ItemFn = match syn::parse2(item) {
@@ -25,12 +25,12 @@ pub fn case(attribute: TokenStream, item: TokenStream) -> TokenStream {
 
 fn registration(attribute: TokenStream, function: &mut ItemFn) -> syn::Result<TokenStream> {
     let parameters = signature::take_parameters(function)?;
-    let options = Options::parse(attribute)?;
+    let options = CaseOptions::parse(attribute)?;
     let documentation = signature::documentation(function)?;
     let each: Vec<&Each> = parameters
         .iter()
         .filter_map(|parameter| match parameter {
-            Parameter::Each(each) => Some(&**each),
+            CaseParameter::Each(each) => Some(&**each),
             _ => None,
         })
         .collect();
@@ -41,7 +41,7 @@ fn registration(attribute: TokenStream, function: &mut ItemFn) -> syn::Result<To
     let body = body(function, &parameters, &names);
     let peers = parameters
         .iter()
-        .filter(|p| matches!(p, Parameter::Peer))
+        .filter(|p| matches!(p, CaseParameter::Peer))
         .count();
     let peers = (peers > 0).then(|| quote!(.peers(#peers)));
     let settings = options.iter().filter_map(|(name, value)| {
@@ -87,12 +87,12 @@ fn registration(attribute: TokenStream, function: &mut ItemFn) -> syn::Result<To
 }
 
 /// The closure that starts the peers and calls the function.
-fn body(function: &ItemFn, parameters: &[Parameter], names: &[&Ident]) -> TokenStream {
+fn body(function: &ItemFn, parameters: &[CaseParameter], names: &[&Ident]) -> TokenStream {
     let device = hidden("device");
     let arguments = parameters.iter().map(|parameter| match parameter {
-        Parameter::Device => quote!(#device),
-        Parameter::Peer => quote!(&#device.peer()?),
-        Parameter::Each(each) => {
+        CaseParameter::Device => quote!(#device),
+        CaseParameter::Peer => quote!(&#device.peer()?),
+        CaseParameter::Each(each) => {
             let name = &each.name;
             quote!(::core::clone::Clone::clone(&#name))
         }

@@ -17,9 +17,9 @@ const VALUED: [(&str, &str); 5] = [
 const FLAGS: [&str; 3] = ["validation", "undefined", "large"];
 
 /// The options of one case, in the order written.
-pub struct Options(Vec<(Ident, Expr)>);
+pub struct CaseOptions(Vec<(Ident, Expr)>);
 
-impl Options {
+impl CaseOptions {
     pub fn parse(tokens: TokenStream) -> syn::Result<Self> {
         let mut options = Self(Vec::new());
         syn::meta::parser(|meta| {

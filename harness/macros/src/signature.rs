@@ -3,7 +3,7 @@
 use syn::{Error, Expr, FnArg, Ident, ItemFn, Meta, Pat, PatType, ReturnType, Type};
 
 /// What the harness passes for one parameter.
-pub enum Parameter {
+pub enum CaseParameter {
     Device,
     Peer,
     Each(Box<Each>),
@@ -17,7 +17,7 @@ pub struct Each {
 }
 
 /// Classifies the parameters and removes their `#[each]` attributes, which rustc does not know.
-pub fn take_parameters(function: &mut ItemFn) -> syn::Result<Vec<Parameter>> {
+pub fn take_parameters(function: &mut ItemFn) -> syn::Result<Vec<CaseParameter>> {
     // Every attribute must go even when one parameter is wrong, or rustc adds errors of its own.
     let parameters: Vec<_> = function.sig.inputs.iter_mut().map(take_parameter).collect();
     let signature = &function.sig;
@@ -32,7 +32,7 @@ pub fn take_parameters(function: &mut ItemFn) -> syn::Result<Vec<Parameter>> {
     parameters.into_iter().collect()
 }
 
-fn take_parameter(argument: &mut FnArg) -> syn::Result<Parameter> {
+fn take_parameter(argument: &mut FnArg) -> syn::Result<CaseParameter> {
     let FnArg::Typed(PatType { attrs, pat, ty, .. }) = argument else {
         return Err(Error::new_spanned(argument, "a case is a free function"));
     };
@@ -43,11 +43,11 @@ fn take_parameter(argument: &mut FnArg) -> syn::Result<Parameter> {
             return Err(Error::new_spanned(pat, message));
         };
         let (name, ty) = (name.ident.clone(), (**ty).clone());
-        return Ok(Parameter::Each(Box::new(Each { name, ty, values })));
+        return Ok(CaseParameter::Each(Box::new(Each { name, ty, values })));
     }
     match referent(ty) {
-        Some(name) if name == "Device" => Ok(Parameter::Device),
-        Some(name) if name == "Peer" => Ok(Parameter::Peer),
+        Some(name) if name == "Device" => Ok(CaseParameter::Device),
+        Some(name) if name == "Peer" => Ok(CaseParameter::Peer),
         _ => Err(Error::new_spanned(
             ty,
             "a case takes `&Device`, `&Peer`, or a parameter marked `#[each(values)]`",

@@ -70,7 +70,7 @@ impl fmt::Display for Exit {
 }
 
 /// A child that exchanges lines with the runner. Dropping it kills its whole group.
-pub(crate) struct Process {
+pub(crate) struct ProcessGroup {
     pid: Pid,
     channel: UnixStream,
     channel_open: bool,
@@ -80,7 +80,7 @@ pub(crate) struct Process {
     _lifeline: PipeWriter,
 }
 
-impl Process {
+impl ProcessGroup {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         // Peers whose worker died become our children, so that we can see them go.
         let _ = sys::set_child_subreaper(Some(sys::getpid()));
@@ -239,7 +239,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let _ = self.kill();
     }

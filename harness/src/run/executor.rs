@@ -19,11 +19,11 @@ const STRIKES: u32 = 3;
 const NARROWING_TIME: Duration = Duration::from_secs(30);
 
 /// A case, and which of its repeats.
-type Step<'a> = (&'a Case, u32);
+type Round<'a> = (&'a Case, u32);
 
 /// A place for one worker, which stays as long as the cases that come suit it.
 #[derive(Default)]
-pub(crate) struct Seat<'a> {
+pub(crate) struct WorkerSeat<'a> {
     seated: Option<Seated<'a>>,
     /// How many peers the next worker should start at once, before a case asks for them.
     pub warm_peers: usize,
@@ -36,7 +36,7 @@ struct Seated<'a> {
     history: Vec<&'a Case>,
 }
 
-impl Seat<'_> {
+impl WorkerSeat<'_> {
     pub fn suits(&self, target: &Target, case: &Case) -> bool {
         self.seated.as_ref().is_some_and(|seated| {
             seated.target.id() == target.id()
@@ -51,7 +51,7 @@ impl Seat<'_> {
     }
 }
 
-impl Drop for Seat<'_> {
+impl Drop for WorkerSeat<'_> {
     fn drop(&mut self) {
         self.vacate();
     }
@@ -79,7 +79,7 @@ impl<'a> Executor<'a> {
     /// The result, unless the user interrupted.
     pub fn run(
         &self,
-        seat: &mut Seat<'a>,
+        seat: &mut WorkerSeat<'a>,
         target: &'a Target,
         case: &'a Case,
     ) -> Option<CaseResult> {
@@ -136,9 +136,9 @@ impl<'a> Executor<'a> {
     /// Runs one step. If it goes badly, also returns the cases that the worker had run before.
     fn attempt(
         &self,
-        seat: &mut Seat<'a>,
+        seat: &mut WorkerSeat<'a>,
         target: &'a Target,
-        (case, round): Step<'a>,
+        (case, round): Round<'a>,
     ) -> (Attempt, Vec<&'a Case>) {
         let timeout = self.settings.timeout_of(case);
         if !seat.suits(target, case) {
@@ -186,13 +186,13 @@ impl<'a> Executor<'a> {
         result: &mut CaseResult,
         end: &End,
         target: &'a Target,
-        step: Step<'a>,
+        step: Round<'a>,
         predecessors: &[&'a Case],
     ) {
         let mut bad = Worst::default();
         bad.note(end.clone().into(), None);
         let mut replay = |before: &[&'a Case]| {
-            let mut seat = Seat::default();
+            let mut seat = WorkerSeat::default();
             for &case in before.iter().take_while(|_| !interrupted()) {
                 for round in 0..self.settings.repeat.get() {
                     self.attempt(&mut seat, target, (case, round));

@@ -20,24 +20,24 @@ use crate::{Case, Error, Target};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Entry {
+enum JournalLine {
     Run {
-        identity: Identity,
+        identity: RunIdentity,
         started: u64,
     },
-    Begin(Pair),
+    Begin(CaseOnTarget),
     /// The user interrupted, which is not the case's doing.
-    Withdraw(Pair),
+    Withdraw(CaseOnTarget),
     Result(CaseResult),
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
-struct Pair {
+struct CaseOnTarget {
     target: String,
     case: String,
 }
 
-impl Pair {
+impl CaseOnTarget {
     fn new(target: &str, case: &str) -> Self {
         Self {
             target: target.to_owned(),
@@ -48,7 +48,7 @@ impl Pair {
 
 /// What two runs must share for their results to belong in one report.
 #[derive(Serialize, Deserialize)]
-struct Identity {
+struct RunIdentity {
     version: String,
     options: String,
     targets: String,
@@ -56,7 +56,7 @@ struct Identity {
     files: String,
 }
 
-impl Identity {
+impl RunIdentity {
     fn of(plan: &Plan) -> Self {
         let mut options = plan.settings.arguments(&[]);
         options.extend(plan.settings.shard.map(|shard| format!("--shard={shard}")));
@@ -183,10 +183,10 @@ impl Journal {
 
     /// Takes out of `plan` what the journal has settled, and returns those results.
     pub(super) fn recover(&mut self, plan: &mut Plan) -> Result<Vec<CaseResult>, Error> {
-        let identity = Identity::of(plan);
+        let identity = RunIdentity::of(plan);
         let mut entries = self.entries()?.into_iter();
         match entries.next() {
-            Some(Entry::Run {
+            Some(JournalLine::Run {
                 identity: earlier,
                 started,
             }) => {
@@ -197,7 +197,7 @@ impl Journal {
                 self.file
                     .set_len(0)
                     .map_err(|cause| unwritable(&self.path, &cause))?;
-                self.write(&Entry::Run {
+                self.write(&JournalLine::Run {
                     identity,
                     started: self.started,
                 })?;
@@ -207,11 +207,11 @@ impl Journal {
         let (mut finished, mut running) = (HashMap::new(), HashSet::new());
         for entry in entries {
             match entry {
-                Entry::Run { .. } => {}
-                Entry::Begin(pair) => drop(running.insert(pair)),
-                Entry::Withdraw(pair) => drop(running.remove(&pair)),
-                Entry::Result(result) => {
-                    let pair = Pair::new(&result.target, &result.case);
+                JournalLine::Run { .. } => {}
+                JournalLine::Begin(pair) => drop(running.insert(pair)),
+                JournalLine::Withdraw(pair) => drop(running.remove(&pair)),
+                JournalLine::Result(result) => {
+                    let pair = CaseOnTarget::new(&result.target, &result.case);
                     running.remove(&pair);
                     finished.insert(pair, result);
                 }
@@ -228,7 +228,7 @@ impl Journal {
         }
         let mut results = Vec::new();
         for (target, case) in std::mem::take(&mut plan.to_run) {
-            let pair = Pair::new(target.id(), case.id());
+            let pair = CaseOnTarget::new(target.id(), case.id());
             if let Some(result) = finished.remove(&pair) {
                 results.push(result);
             } else if running.contains(&pair) {
@@ -249,7 +249,7 @@ impl Journal {
     }
 
     /// The entries to resume from. A line that a crash damaged costs only itself.
-    fn entries(&self) -> Result<Vec<Entry>, Error> {
+    fn entries(&self) -> Result<Vec<JournalLine>, Error> {
         if !self.resume {
             return Ok(Vec::new());
         }
@@ -266,7 +266,7 @@ impl Journal {
             })
     }
 
-    fn check_same(&self, earlier: &Identity, now: &Identity) -> Result<(), Error> {
+    fn check_same(&self, earlier: &RunIdentity, now: &RunIdentity) -> Result<(), Error> {
         earlier.difference(now).map_or(Ok(()), |difference| {
             Err(Error::new(
                 format!(
@@ -279,7 +279,10 @@ impl Journal {
     }
 
     pub(super) fn begin(&self, target: &Target, case: &Case) -> Result<(), Error> {
-        self.write(&Entry::Begin(Pair::new(target.id(), case.id())))?;
+        self.write(&JournalLine::Begin(CaseOnTarget::new(
+            target.id(),
+            case.id(),
+        )))?;
         // Only a real device can take the machine down, and with it what is not yet on disk.
         if !target.info().simulated {
             self.file
@@ -290,15 +293,18 @@ impl Journal {
     }
 
     pub(super) fn withdraw(&self, target: &Target, case: &Case) -> Result<(), Error> {
-        self.write(&Entry::Withdraw(Pair::new(target.id(), case.id())))
+        self.write(&JournalLine::Withdraw(CaseOnTarget::new(
+            target.id(),
+            case.id(),
+        )))
     }
 
     pub(super) fn finish(&self, result: &CaseResult) -> Result<(), Error> {
-        self.write(&Entry::Result(result.clone()))
+        self.write(&JournalLine::Result(result.clone()))
     }
 
     /// One write to a file opened for appending, so the lanes' lines do not mix.
-    fn write(&self, entry: &Entry) -> Result<(), Error> {
+    fn write(&self, entry: &JournalLine) -> Result<(), Error> {
         let write = || {
             let mut line = serde_json::to_vec(entry)?;
             line.push(b'\n');

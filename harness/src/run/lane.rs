@@ -2,14 +2,14 @@
 
 use memcts_reports::CaseResult;
 
-use super::{Executor, Seat, decide};
+use super::{Executor, WorkerSeat, decide};
 use crate::{Case, Harness, Settings, Target};
 
 /// One target and one worker, which is started on demand and replaced as in any run. The caller
 /// sees to it that two lanes do not share a real device.
 pub struct Lane<'a> {
     executor: Executor<'a>,
-    seat: Seat<'a>,
+    seat: WorkerSeat<'a>,
     target: &'a Target,
     settings: &'a Settings,
 }
@@ -19,7 +19,7 @@ impl<'a> Lane<'a> {
     pub fn new(harness: &'a Harness, target: &'a Target, settings: &'a Settings) -> Self {
         Self {
             executor: Executor::new(harness, settings),
-            seat: Seat::default(),
+            seat: WorkerSeat::default(),
             target,
             settings,
         }

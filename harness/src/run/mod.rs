@@ -10,7 +10,7 @@ mod settings;
 
 use memcts_reports::CaseResult;
 
-pub(crate) use executor::{Executor, Seat};
+pub(crate) use executor::{Executor, WorkerSeat};
 pub use journal::Journal;
 pub use lane::Lane;
 pub use plan::Plan;

@@ -10,7 +10,7 @@ use memcts_reports::CaseResult;
 use parking_lot::Mutex;
 
 use super::judge::spoils_worker;
-use super::{Executor, Journal, Plan, Seat};
+use super::{Executor, Journal, Plan, WorkerSeat};
 use crate::{Case, Error, Harness, Isolation, Settings, Target, interrupted};
 
 /// A second worker on a simulated device pays for its start only if this many cases await it.
@@ -28,7 +28,7 @@ pub enum Event<'a> {
     Finished(CaseResult),
 }
 
-struct Queue<'a> {
+struct Backlog<'a> {
     target: &'a Target,
     validation: bool,
     cases: VecDeque<&'a Case>,
@@ -38,7 +38,7 @@ struct Queue<'a> {
 
 /// What the lanes share, apart from the executor.
 struct Board<'a, F> {
-    queues: Vec<Queue<'a>>,
+    queues: Vec<Backlog<'a>>,
     on_event: F,
     stopped: bool,
 }
@@ -70,7 +70,7 @@ impl<'a> Plan<'a> {
             stopped: false,
         });
 
-        let run_one = |seat: &mut Seat<'a>, target, case| {
+        let run_one = |seat: &mut WorkerSeat<'a>, target, case| {
             journal
                 .iter()
                 .try_for_each(|journal| journal.begin(target, case))?;
@@ -86,7 +86,7 @@ impl<'a> Plan<'a> {
             written
         };
         let lane = || {
-            let mut seat = Seat::default();
+            let mut seat = WorkerSeat::default();
             let mut current = None;
             loop {
                 let Some((target, case)) = board.lock().next(&mut current, &mut seat) else {
@@ -103,17 +103,18 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn queues<'a>(mut work: Vec<(&'a Target, &'a Case)>) -> Vec<Queue<'a>> {
+fn queues<'a>(mut work: Vec<(&'a Target, &'a Case)>) -> Vec<Backlog<'a>> {
     // Probes go last, so that a device that one of them harms has had its say.
     work.sort_by_key(|(target, case)| spoils_worker(target, case));
-    let mut queues = Vec::<Queue>::new();
+    let mut queues = Vec::<Backlog>::new();
     for (target, case) in work {
         let validation = case.needs_validation();
-        let is_its =
-            |queue: &&mut Queue| queue.target.id() == target.id() && queue.validation == validation;
+        let is_its = |queue: &&mut Backlog| {
+            queue.target.id() == target.id() && queue.validation == validation
+        };
         match queues.iter_mut().rfind(is_its) {
             Some(queue) => queue.cases.push_back(case),
-            None => queues.push(Queue {
+            None => queues.push(Backlog {
                 target,
                 validation,
                 cases: [case].into(),
@@ -127,7 +128,7 @@ fn queues<'a>(mut work: Vec<(&'a Target, &'a Case)>) -> Vec<Queue<'a>> {
 
 /// A process on a real GPU takes longer to start than most cases take to run, so those that are
 /// sure to be needed start while other cases run.
-fn start_early(queues: &mut [Queue], harness: &Harness, settings: &Settings) {
+fn start_early(queues: &mut [Backlog], harness: &Harness, settings: &Settings) {
     for queue in queues
         .iter_mut()
         .filter(|queue| !queue.target.info().simulated)
@@ -150,7 +151,7 @@ impl<'a, F: FnMut(Event<'a>)> Board<'a, F> {
     fn next(
         &mut self,
         current: &mut Option<usize>,
-        seat: &mut Seat,
+        seat: &mut WorkerSeat,
     ) -> Option<(&'a Target, &'a Case)> {
         if self.stopped || interrupted() {
             return None;
@@ -172,17 +173,17 @@ impl<'a, F: FnMut(Event<'a>)> Board<'a, F> {
     }
 
     fn best_queue(&self) -> Option<usize> {
-        let is_open = |queue: &Queue| match queue.target.info().simulated {
+        let is_open = |queue: &Backlog| match queue.target.info().simulated {
             true => queue.cases.len() > queue.lanes * CASES_WORTH_A_WORKER,
             false => {
-                let busy = |other: &Queue| {
+                let busy = |other: &Backlog| {
                     other.lanes > 0 && other.target.shares_hardware_with(queue.target)
                 };
                 !queue.cases.is_empty() && !self.queues.iter().any(busy)
             }
         };
         // Real devices first: their work cannot be split, so it decides when the run ends.
-        let urgency = |queue: &Queue| {
+        let urgency = |queue: &Backlog| {
             let share = queue.cases.len() / (queue.lanes + 1);
             (!queue.target.info().simulated, queue.lanes == 0, share)
         };

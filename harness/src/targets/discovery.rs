@@ -10,8 +10,8 @@ use std::{env, thread};
 
 use memcts_reports::Absence;
 
-use super::pattern::Pattern;
-use crate::worker::{Attempt, Discovered, End, Launch, Worker};
+use super::pattern::TargetGlob;
+use crate::worker::{Attempt, Discovered, End, Worker, WorkerLaunch};
 use crate::{Environment, Error, Library, Product, Selection, Target};
 
 const BACKENDS_VARIABLE: &str = "MEMCTS_REFERENCE_BACKENDS";
@@ -53,7 +53,7 @@ pub(crate) fn discover(
     let patterns = selection
         .globs()
         .into_iter()
-        .map(|text| Pattern::new(&text));
+        .map(|text| TargetGlob::new(&text));
     let patterns = patterns.collect::<Result<Vec<_>, _>>()?;
     let files = selection
         .libraries
@@ -65,7 +65,7 @@ pub(crate) fn discover(
         None => Environment::new(),
     };
     let search = |patterns| {
-        Search {
+        TargetSearch {
             selection,
             files: &files,
             patterns,
@@ -77,7 +77,7 @@ pub(crate) fn discover(
 
     let found = search(&patterns)?;
     let is_unmatched =
-        |pattern: &&Pattern| !found.targets.iter().any(|target| pattern.matches(target));
+        |pattern: &&TargetGlob| !found.targets.iter().any(|target| pattern.matches(target));
     let is_soft_level_zero =
         |target: &Target| target.info.simulated && target.id().contains(":level-zero");
     match patterns.iter().find(is_unmatched) {
@@ -110,7 +110,7 @@ fn no_level_zero(found: &Discovery) -> Error {
     )
 }
 
-fn no_such_target(pattern: &Pattern, everything: &Discovery) -> Error {
+fn no_such_target(pattern: &TargetGlob, everything: &Discovery) -> Error {
     let mut cause = format!("no target matches {:?}", pattern.text);
     for absence in &everything.absences {
         let (library, backend) = absence.runtime.split_once(':').unwrap_or_default();
@@ -132,10 +132,10 @@ fn no_such_target(pattern: &Pattern, everything: &Discovery) -> Error {
     Error::new(cause, cure)
 }
 
-struct Search<'a> {
+struct TargetSearch<'a> {
     selection: &'a Selection,
     files: &'a [PathBuf],
-    patterns: &'a [Pattern],
+    patterns: &'a [TargetGlob],
     environment: &'a Environment,
     limit: Duration,
 }
@@ -154,7 +154,7 @@ impl LibraryNumber {
     }
 }
 
-impl Search<'_> {
+impl TargetSearch<'_> {
     fn run(&self) -> Result<Discovery, Error> {
         let libraries = (0..=self.selection.libraries.len()).map(LibraryNumber);
         let mut all = Discovery::default();
@@ -181,7 +181,7 @@ impl Search<'_> {
         if !backends.any(|backend| self.wants(library, backend)) {
             return Ok(Discovery::default());
         }
-        let look = |launch: Launch| {
+        let look = |launch: WorkerLaunch| {
             self.look(&launch)
                 .map_err(|attempt| unloadable(&launch, &attempt))
         };
@@ -243,7 +243,7 @@ impl Search<'_> {
         all
     }
 
-    fn launch(&self, library: LibraryNumber, backend: &str) -> Launch {
+    fn launch(&self, library: LibraryNumber, backend: &str) -> WorkerLaunch {
         // The software devices cost nothing, and give the cases that span two backends a second.
         let backends = if backend == SOFT {
             SOFT.to_owned()
@@ -257,7 +257,7 @@ impl Search<'_> {
             let folders = ur_sys::library_path(file, env::var_os("LD_LIBRARY_PATH"));
             environment.push(("LD_LIBRARY_PATH".into(), folders));
         }
-        Launch {
+        WorkerLaunch {
             library: Library {
                 path: path.cloned(),
                 profile: path.and(self.selection.abi),
@@ -268,7 +268,7 @@ impl Search<'_> {
         }
     }
 
-    fn look(&self, launch: &Launch) -> Result<(Worker, Discovered), Box<Attempt>> {
+    fn look(&self, launch: &WorkerLaunch) -> Result<(Worker, Discovered), Box<Attempt>> {
         let mut worker = Worker::spawn(launch).map_err(|why| Attempt::from(End::NotRun(why)))?;
         let found = worker.discover(self.limit)?;
         Ok((worker, found))
@@ -325,7 +325,7 @@ fn is_allowed(backend: &str) -> bool {
     }
 }
 
-fn unloadable(launch: &Launch, attempt: &Attempt) -> Error {
+fn unloadable(launch: &WorkerLaunch, attempt: &Attempt) -> Error {
     if let End::Failed(refusal) | End::NotRun(refusal) = &attempt.end {
         return Error::plain(refusal);
     }

@@ -7,13 +7,13 @@ use crate::{Error, Target};
 /// No backend has this many devices.
 const INDEX_LIMIT: u32 = 128;
 
-pub(super) struct Pattern {
+pub(super) struct TargetGlob {
     pub text: String,
     /// Absent for plain text, which spares each nextest trial the building of a regex.
     glob: Option<GlobMatcher>,
 }
 
-impl Pattern {
+impl TargetGlob {
     pub fn new(text: &str) -> Result<Self, Error> {
         let compile = || GlobBuilder::new(text).case_insensitive(true).build();
         let glob = text
@@ -90,7 +90,7 @@ fn pci_spellings(pci: &str) -> [String; 3] {
 
 #[cfg(test)]
 mod tests {
-    use super::Pattern;
+    use super::TargetGlob;
 
     #[test]
     fn a_pattern_rules_out_only_what_it_cannot_match() {
@@ -105,7 +105,7 @@ mod tests {
             ("GPU-8f2a*", "reference", "cuda", true),
             ("{ur:*,03:00.0}", "reference", "cuda", true),
         ] {
-            let pattern = Pattern::new(text).unwrap();
+            let pattern = TargetGlob::new(text).unwrap();
             assert_eq!(pattern.may_match(library, backend), expected, "{text}");
         }
     }

@@ -2,14 +2,14 @@
 
 use memcts_fixtures::{Capability, DeviceInfo};
 
-use crate::worker::Launch;
+use crate::worker::WorkerLaunch;
 
 /// A device that cases can run on.
 #[derive(Clone, Debug)]
 pub struct Target {
     pub(super) description: memcts_reports::Target,
     pub(super) info: DeviceInfo,
-    pub(super) launch: Launch,
+    pub(super) launch: WorkerLaunch,
     pub(super) arguments: Vec<String>,
 }
 
@@ -50,7 +50,7 @@ impl Target {
         }
     }
 
-    pub(crate) fn launch(&self, fault: Option<&str>, validation: bool) -> Launch {
+    pub(crate) fn launch(&self, fault: Option<&str>, validation: bool) -> WorkerLaunch {
         let mut launch = self.launch.clone();
         launch.library.fault = fault.map(str::to_owned);
         launch.validation = validation;

@@ -7,10 +7,10 @@ use memcts_reports::{Connection, Diagnosis};
 use rustix::process::Signal;
 use serde_json::Value;
 
-use super::protocol::{Discovered, End, Reply, Request, Task, encode};
-use super::{Launch, last_words};
+use super::protocol::{Discovered, End, FromWorker, Task, ToWorker, encode};
+use super::{WorkerLaunch, last_words};
 use crate::kernel_log::KernelLog;
-use crate::process::{Process, Silence};
+use crate::process::{ProcessGroup, Silence};
 
 /// How long a worker gets to say its last words, or to leave by itself.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -36,8 +36,8 @@ impl From<End> for Attempt {
 }
 
 pub(crate) struct Worker {
-    process: Process,
-    launch: Launch,
+    process: ProcessGroup,
+    launch: WorkerLaunch,
     kernel_log: KernelLog,
     last_calls: Vec<String>,
     usable: bool,
@@ -45,8 +45,8 @@ pub(crate) struct Worker {
 
 impl Worker {
     /// Starts the process, which loads its library while the caller goes on.
-    pub fn spawn(launch: &Launch) -> Result<Self, String> {
-        let process = Process::spawn(launch.worker_command())
+    pub fn spawn(launch: &WorkerLaunch) -> Result<Self, String> {
+        let process = ProcessGroup::spawn(launch.worker_command())
             .map_err(|error| format!("cannot start a worker: {error}"))?;
         Ok(Self {
             process,
@@ -57,7 +57,7 @@ impl Worker {
         })
     }
 
-    pub fn launch(&self) -> &Launch {
+    pub fn launch(&self) -> &WorkerLaunch {
         &self.launch
     }
 
@@ -68,8 +68,8 @@ impl Worker {
 
     /// Lists the library's devices. The error is `Failed` if the library was refused.
     pub fn discover(&mut self, limit: Duration) -> Result<Discovered, Box<Attempt>> {
-        match self.ask(&Request::Discover, limit, &mut drop)? {
-            Reply::Discovered(found) => Ok(found),
+        match self.ask(&ToWorker::Discover, limit, &mut drop)? {
+            FromWorker::Discovered(found) => Ok(found),
             _ => Err(self.lost(Silence::Garbled, limit)),
         }
     }
@@ -80,8 +80,8 @@ impl Worker {
         peers: usize,
         limit: Duration,
     ) -> Result<(), Box<Attempt>> {
-        match self.ask(&Request::Open { device, peers }, limit, &mut drop)? {
-            Reply::Opened => {
+        match self.ask(&ToWorker::Open { device, peers }, limit, &mut drop)? {
+            FromWorker::Opened => {
                 // What a library prints while it starts belongs to no case.
                 self.process.take_output();
                 Ok(())
@@ -99,8 +99,8 @@ impl Worker {
     ) -> Attempt {
         self.kernel_log.skip_to_now();
         let started = Instant::now();
-        let mut attempt = match self.ask(&Request::Perform { task, seed }, limit, on_message) {
-            Ok(Reply::Done(done)) => {
+        let mut attempt = match self.ask(&ToWorker::Perform { task, seed }, limit, on_message) {
+            Ok(FromWorker::Done(done)) => {
                 let mut attempt = Attempt::from(done.end);
                 attempt.diagnosis = done.diagnosis.unwrap_or_default();
                 attempt.connections = done.connections;
@@ -121,26 +121,26 @@ impl Worker {
     /// Lets the worker exit in order, so that a library built for coverage can write its counts.
     pub fn dismiss(mut self) {
         if self.usable {
-            self.process.send(&encode(&Request::Quit));
+            self.process.send(&encode(&ToWorker::Quit));
             let _ = self.process.receive(Instant::now() + FAREWELL);
         }
     }
 
     fn ask(
         &mut self,
-        request: &Request,
+        request: &ToWorker,
         limit: Duration,
         on_message: &mut dyn FnMut(Value),
-    ) -> Result<Reply, Box<Attempt>> {
+    ) -> Result<FromWorker, Box<Attempt>> {
         self.process.send(&encode(request));
         let deadline = Instant::now() + limit;
         loop {
             match self.next_reply(deadline) {
-                Ok(Reply::Message(_)) if Instant::now() > deadline + FAREWELL => {
+                Ok(FromWorker::Message(_)) if Instant::now() > deadline + FAREWELL => {
                     return Err(self.lost(Silence::Deadline, limit));
                 }
-                Ok(Reply::Message(message)) => on_message(message),
-                Ok(Reply::Refused(why)) => {
+                Ok(FromWorker::Message(message)) => on_message(message),
+                Ok(FromWorker::Refused(why)) => {
                     let mut attempt = Attempt::from(End::Failed(why));
                     self.autopsy(&mut attempt);
                     return Err(attempt.into());
@@ -151,7 +151,7 @@ impl Worker {
         }
     }
 
-    fn next_reply(&mut self, deadline: Instant) -> Result<Reply, Silence> {
+    fn next_reply(&mut self, deadline: Instant) -> Result<FromWorker, Silence> {
         loop {
             let line = self.process.receive(deadline)?;
             match line.strip_prefix(last_words::PREFIX.as_bytes()) {

@@ -13,13 +13,13 @@ pub(super) const PEER: &str = "__peer";
 
 /// Everything that is fixed when a worker starts. Two workers with equal launches are alike.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Launch {
+pub(crate) struct WorkerLaunch {
     pub library: Library,
     pub validation: bool,
     pub environment: Environment,
 }
 
-impl Launch {
+impl WorkerLaunch {
     pub(super) fn worker_command(&self) -> Command {
         let mut command = Command::new(this_program());
         command

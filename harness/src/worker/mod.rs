@@ -9,6 +9,6 @@ mod serve;
 mod survey;
 
 pub(crate) use handle::{Attempt, Worker};
-pub(crate) use launch::Launch;
+pub(crate) use launch::WorkerLaunch;
 pub(crate) use protocol::{Discovered, End, Task};
 pub use serve::serve_if_child;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Request {
+pub(super) enum ToWorker {
     Discover,
     Open { device: DeviceAddress, peers: usize },
     Perform { task: Task, seed: u64 },
@@ -20,7 +20,7 @@ pub(crate) enum Task {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Reply {
+pub(super) enum FromWorker {
     /// The library did not load, or the device did not open.
     Refused(String),
     Discovered(Discovered),

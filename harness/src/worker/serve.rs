@@ -12,9 +12,9 @@ use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::launch::{PEER, WORKER, this_program};
 use super::perform::perform;
-use super::protocol::{Reply, Request, Task, encode};
+use super::protocol::{FromWorker, Task, ToWorker, encode};
 use super::survey::survey;
-use super::{Launch, last_words};
+use super::{WorkerLaunch, last_words};
 use crate::job::Registration;
 use crate::process::CHANNEL;
 use crate::{Loaded, Product};
@@ -29,7 +29,7 @@ pub fn serve_if_child(product: &Product) {
     else {
         return;
     };
-    let served = Launch::parse(arguments).and_then(|launch| {
+    let served = WorkerLaunch::parse(arguments).and_then(|launch| {
         if role == PEER {
             let product = *product;
             memcts_fixtures::peer::serve(move || {
@@ -44,7 +44,7 @@ pub fn serve_if_child(product: &Product) {
     process::exit(if served.is_ok() { 0 } else { 2 })
 }
 
-fn start(product: &Product, launch: &Launch) -> Outcome<(Loaded, Runtime)> {
+fn start(product: &Product, launch: &WorkerLaunch) -> Outcome<(Loaded, Runtime)> {
     let loaded = (product.load)(&launch.library).map_err(Failure::new)?;
     let options = RuntimeOptions {
         validation: launch.validation,
@@ -54,7 +54,7 @@ fn start(product: &Product, launch: &Launch) -> Outcome<(Loaded, Runtime)> {
 }
 
 /// If the runner is gone, the next read ends the worker.
-fn send(mut channel: &UnixStream, reply: &Reply) {
+fn send(mut channel: &UnixStream, reply: &FromWorker) {
     let _ = channel.write_all(&encode(reply));
 }
 
@@ -72,13 +72,13 @@ fn take_channel() -> Result<&'static UnixStream, String> {
     })))
 }
 
-fn serve(product: &Product, launch: &Launch) -> Result<(), String> {
+fn serve(product: &Product, launch: &WorkerLaunch) -> Result<(), String> {
     let channel = take_channel()?;
     last_words::install();
     let (loaded, runtime) = match start(product, launch) {
         Ok(started) => started,
         Err(failure) => {
-            send(channel, &Reply::Refused(failure.found));
+            send(channel, &FromWorker::Refused(failure.found));
             return Ok(());
         }
     };
@@ -88,23 +88,23 @@ fn serve(product: &Product, launch: &Launch) -> Result<(), String> {
         let request =
             serde_json::from_str(&line).map_err(|error| format!("bad request: {error}"))?;
         let reply = match (request, &mut session) {
-            (Request::Quit, _) => break,
-            (Request::Discover, _) => Reply::Discovered(survey(&loaded, &runtime)),
-            (Request::Open { device, peers }, session) => {
+            (ToWorker::Quit, _) => break,
+            (ToWorker::Discover, _) => FromWorker::Discovered(survey(&loaded, &runtime)),
+            (ToWorker::Open { device, peers }, session) => {
                 match Session::open(&runtime, device, Some(peer_command(launch))) {
                     Ok(opened) => {
                         opened.warm_peers(peers);
                         *session = Some(opened);
-                        Reply::Opened
+                        FromWorker::Opened
                     }
-                    Err(failure) => Reply::Refused(failure.found),
+                    Err(failure) => FromWorker::Refused(failure.found),
                 }
             }
-            (Request::Perform { .. }, None) => {
+            (ToWorker::Perform { .. }, None) => {
                 return Err("a task came before its device".to_owned());
             }
-            (Request::Perform { task, seed }, Some(session)) => {
-                Reply::Done(Box::new(perform(session, seed, |device| match task {
+            (ToWorker::Perform { task, seed }, Some(session)) => {
+                FromWorker::Done(Box::new(perform(session, seed, |device| match task {
                     Task::Case(id) => match catalog.case(&id) {
                         Some(case) => {
                             // They start side by side.
@@ -116,7 +116,7 @@ fn serve(product: &Product, launch: &Launch) -> Result<(), String> {
                         )),
                     },
                     Task::Job { name, input } => {
-                        let mut forward = |message| send(channel, &Reply::Message(message));
+                        let mut forward = |message| send(channel, &FromWorker::Message(message));
                         Registration::find(&name)(input, device, &mut forward).map(|()| None)
                     }
                 })))
@@ -128,7 +128,7 @@ fn serve(product: &Product, launch: &Launch) -> Result<(), String> {
 }
 
 /// A peer inherits the worker's environment, process group and output.
-fn peer_command(launch: &Launch) -> PeerCommand {
+fn peer_command(launch: &WorkerLaunch) -> PeerCommand {
     PeerCommand {
         program: this_program(),
         args: launch.arguments(PEER),
