@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 
 use memcts_harness::Error;
 use memcts_reports::terminal::printable;
+pub use memcts_text::count;
 use serde::Serialize;
 
 /// Writes to standard output. A reader that has left is no error.
@@ -29,24 +30,7 @@ pub fn tell(label: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()));
 }
 
-/// `1 case`, `2 cases`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// `text` beside `label`, indented and folded to fit a terminal of 100 columns.
 pub fn field(label: &str, text: &str) -> String {
-    const LABEL: usize = 10;
-    const WIDTH: usize = 100;
-    let mut lines = vec![format!("  {label:<width$}", width = LABEL - 2)];
-    for word in printable(text).split_whitespace() {
-        let length = lines.last().map_or(0, |line| line.chars().count());
-        if length > LABEL && length + 1 + word.chars().count() > WIDTH {
-            lines.push(" ".repeat(LABEL));
-        }
-        if let Some(line) = lines.last_mut() {
-            line.extend([" ", word]);
-        }
-    }
-    lines.join("\n") + "\n"
+    memcts_text::fold(&format!("  {label:<8} "), text)
 }

@@ -152,3 +152,35 @@ fn no_benchmark_times_wrong_data() {
         );
     }
 }
+
+/// The released paths, written as a program of that release wrote them.
+#[test]
+fn the_connection_types_keep_their_paths_in_fixtures_and_reports() {
+    use memcts_fixtures::Class::{Migratable, Unified};
+    use memcts_fixtures::{Claim, Class, Connection, MemoryKind};
+
+    let reported = memcts_reports::Connection {
+        from: "a".into(),
+        to: "b".into(),
+        memory: "buffer".into(),
+        claimed: memcts_reports::ConnectionClass::Unified,
+        claim: memcts_reports::Claim::Derived,
+        measured: None,
+    };
+    let json = serde_json::to_value(&reported).unwrap();
+    let cell: Connection = serde_json::from_value(json.clone()).unwrap();
+    assert_eq!(serde_json::to_value(&cell).unwrap(), json);
+    let Connection {
+        memory,
+        claimed,
+        claim,
+        ..
+    } = cell;
+    assert_eq!(
+        (memory, claimed, claim),
+        (MemoryKind::Buffer, Unified, Claim::Derived)
+    );
+    assert_eq!(Class::ALL, [Unified, Migratable, Class::None]);
+    assert!(Class::None < Migratable && Migratable < Unified);
+    assert_eq!(format!("{Unified} {}", Claim::Declared), "UNIFIED declared");
+}

@@ -82,13 +82,5 @@ pub fn closest<'a>(
     misspelt: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let misspelt: String = misspelt.to_lowercase().chars().take(200).collect();
-    let tolerance = (misspelt.len() / 3).max(1);
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(misspelt.len()) <= tolerance)
-        .map(|candidate| (strsim::osa_distance(&misspelt, candidate), candidate))
-        .filter(|(distance, _)| *distance <= tolerance)
-        .min()
-        .map(|(_, candidate)| candidate)
+    memcts_text::closest(misspelt, candidates)
 }

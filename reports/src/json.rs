@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use memcts_text::one_line;
 use serde::Deserialize;
 use serde_json::ser::{Formatter, Serializer};
 
 use crate::input::{BOM, from_utf16, read_at_most};
-use crate::text::one_line;
 use crate::{Report, SCHEMA};
 
 /// About four million results.

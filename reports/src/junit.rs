@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
+use memcts_text::{one_line, printable};
 use quick_junit::{NonSuccessKind, Property, TestCase, TestCaseStatus, TestSuite};
 
 use crate::terminal::{self, Style};
-use crate::text::{brief, one_line, printable};
+use crate::text::brief;
 use crate::{CaseResult, Report, Rule, Status, Target, Verdict};
 
 pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {

@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
+use memcts_text::{count, markdown};
+
 use crate::terminal::{self, Style};
-use crate::text::{brief, count, date_and_time, one_line};
+use crate::text::{brief, date_and_time};
 use crate::{Report, Status};
 
 const MAX_ROWS: usize = 50;
@@ -19,7 +21,11 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         count(report.targets.len(), "target")
     )?;
     if let Some(faults) = report.planted_faults() {
-        writeln!(out, "**Planted fault:** {}\n", escape(&faults))?;
+        writeln!(
+            out,
+            "**Planted fault:** {}\n",
+            markdown::escape(&brief(&faults))
+        )?;
     }
     table(
         out,
@@ -148,41 +154,16 @@ fn table(
     if length == 0 {
         return Ok(());
     }
-    writeln!(
-        out,
-        "## {heading}\n\n| {} |\n|{}",
-        header.join(" | "),
-        "---|".repeat(header.len())
-    )?;
-    for row in rows.take(MAX_ROWS) {
-        let cells: Vec<_> = row.iter().map(|cell| escape(cell)).collect();
-        writeln!(out, "| {} |", cells.join(" | "))?;
-    }
-    writeln!(out)?;
+    let cut_short = |row: Vec<String>| row.iter().map(|cell| brief(cell)).collect();
+    let rows: Vec<_> = rows.take(MAX_ROWS).map(cut_short).collect();
+    writeln!(out, "## {heading}\n\n{}", markdown::table(header, &rows))?;
     rest(out, length.saturating_sub(MAX_ROWS))
 }
 
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    for c in one_line(&brief(text)).chars() {
-        if r"\`*_[]<>|&~$".contains(c) {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-    }
-    escaped
-}
-
-/// Fences `text` with more backticks than it has in a row. The last line, a rerun command, stays whole.
+/// Writes the first lines of `text` as a fenced block. Its last line is a rerun command, so it is
+/// always written, and whole.
 fn code_block(out: &mut dyn Write, text: &str) -> io::Result<()> {
-    let fence = "`".repeat(
-        text.split(|c| c != '`')
-            .map(str::len)
-            .max()
-            .unwrap_or(0)
-            .max(2)
-            + 1,
-    );
+    let fence = markdown::backticks(text, 3);
     let mut lines = text.lines();
     let last = lines.next_back().unwrap_or_default();
     writeln!(out, "{fence}text")?;

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use memcts_text::one_line;
+
 use crate::journal::is_superseded;
-use crate::text::one_line;
 use crate::{CaseResult, ReadError, Report, Status, Target};
 
 const MAX_RESULTS: usize = 5_000_000;

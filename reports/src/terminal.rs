@@ -1,13 +1,25 @@
 //! Results as text, for a terminal or a log.
 
+use std::borrow::Cow;
 use std::io::IsTerminal;
 
-use crate::text::count;
-pub use crate::text::{one_line, printable};
+use memcts_text::{Align, columns, count};
+
 use crate::{Benchmark, CaseResult, Change, Report, Rule, Status, Strip, Verdict};
 
 /// How many calls, and lines of each log, a failure shows. The report has them all.
 const LOG_LINES: usize = 12;
+
+/// `text` with control characters spelt out, so that it can neither steer a terminal nor break
+/// XML. Line feeds and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    memcts_text::printable(text)
+}
+
+/// As [`printable`], for a place that has room for one line.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    memcts_text::one_line(text)
+}
 
 /// Whether text carries ANSI colours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -232,19 +244,7 @@ pub fn benchmark(benchmark: &Benchmark) -> String {
         one_line(&benchmark.title),
         one_line(&benchmark.target)
     );
-    let rows = benchmark.table();
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    for row in &rows {
-        for (column, cell) in row.iter().enumerate() {
-            text += &format!("  {:>1$}", one_line(cell), width(column));
-        }
-        text.push('\n');
-    }
+    text += &columns(&benchmark.table(), Align::Right);
     for remark in benchmark.remarks() {
         text += &format!("  {}\n", one_line(&remark));
     }

@@ -44,13 +44,8 @@ pub fn find(name: &str) -> Result<&'static Fault, UnknownFault> {
     if let Some(fault) = ALL.iter().find(|fault| fault.name == wanted) {
         return Ok(fault);
     }
-    let nearest = ALL
-        .iter()
-        .map(|fault| (strsim::sorensen_dice(&wanted, fault.name), fault.name))
-        .filter(|(likeness, _)| *likeness > 0.5)
-        .max_by(|a, b| a.0.total_cmp(&b.0));
     Err(UnknownFault {
         name: name.to_owned(),
-        nearest: nearest.map(|(_, name)| name),
+        nearest: memcts_text::closest(&wanted, ALL.iter().map(|fault| fault.name)),
     })
 }

@@ -8,8 +8,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use memcts_text::printable;
+
 use crate::input::{from_utf16, read_at_most};
-use crate::text::printable;
 use crate::{CaseResult, Report, Target, UnusedExpectation};
 use entry::Entry;
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use memcts_text::closest;
 use toml_edit::{Document, Item, Table, Value};
 
 use super::entry::{Entry, Pattern, Property, Spans};
@@ -219,7 +220,7 @@ impl<T> Parser<'_, T> {
                     .find(|id| id.trim_end_matches("::*").ends_with(&in_some_group))
             })
             .map(String::as_str)
-            .or_else(|| nearest(written, candidates.iter().map(String::as_str)));
+            .or_else(|| closest(written, candidates.iter().map(String::as_str)));
         let cure = did_you_mean(suggestion, "`memcts list` shows the cases");
         Err((
             pattern.span.start,
@@ -254,7 +255,7 @@ fn known_key(written: &str) -> Result<&'static str, String> {
         let all = format!("the keys are {}", keys().collect::<Vec<_>>().join(", "));
         format!(
             "`{written}` is not a key of an entry; {}",
-            did_you_mean(nearest(&normal, keys()), &all)
+            did_you_mean(closest(&normal, keys()), &all)
         )
     })
 }
@@ -266,7 +267,7 @@ fn status(written: &Pattern) -> Result<Status, Problem> {
     known.ok_or_else(|| {
         let names = Status::ALL.map(Status::name);
         let cure = did_you_mean(
-            nearest(&written.text, names.into_iter()),
+            closest(&written.text, names),
             &format!("use one of {}", names.join(", ")),
         );
         (
@@ -274,21 +275,6 @@ fn status(written: &Pattern) -> Result<Status, Problem> {
             format!("`{}` is not a status; {cure}", written.text),
         )
     })
-}
-
-fn nearest<'a>(written: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    // The comparison is quadratic, and no name is this long.
-    let written: String = written.to_lowercase().chars().take(200).collect();
-    candidates
-        .map(|candidate| {
-            (
-                strsim::normalized_damerau_levenshtein(&written, candidate),
-                candidate,
-            )
-        })
-        .filter(|(likeness, _)| *likeness >= 0.5)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
 }
 
 fn did_you_mean(suggestion: Option<&str>, otherwise: &str) -> String {

@@ -5,9 +5,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use memcts_text::one_line;
+
 use super::entry::{Entry, Pattern, Property};
 use super::{ExpectationError, Expectations, Source};
-use crate::text::one_line;
 use crate::{CaseResult, Report, Status, Target, write_atomically};
 
 /// Marks where text was taken out, until the lines that this emptied are dropped. TOML has no NUL.

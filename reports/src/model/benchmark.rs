@@ -68,7 +68,7 @@ impl Benchmark {
                 let point = series.points.iter().find(|point| point.bytes == bytes);
                 point.map_or_else(|| "-".to_owned(), |point| self.unit.show(point.median))
             });
-            [crate::text::size(bytes)]
+            [memcts_text::size(bytes)]
                 .into_iter()
                 .chain(cells)
                 .collect()

@@ -5,15 +5,19 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// A cell of the connection matrix as reports hold it, with the kind of memory as a word.
+pub type Connection = ConnectionOf<String>;
+
 /// What memory placed on one endpoint is to another. An endpoint is a context and a device.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Connection {
+#[schemars(rename = "Connection")]
+pub struct ConnectionOf<Kind> {
     /// The endpoint that holds the memory, by a short label that is the same in every case.
     pub from: String,
     /// The endpoint that wants to use it.
     pub to: String,
     /// The kind of memory: `buffer`, `image` or `device-usm`.
-    pub memory: String,
+    pub memory: Kind,
     /// The class that the runtime claims.
     pub claimed: ConnectionClass,
     /// Where that claim comes from.
@@ -37,6 +41,11 @@ pub enum ConnectionClass {
     Unified,
 }
 
+impl ConnectionClass {
+    /// Every class, best first.
+    pub const ALL: [Self; 3] = [Self::Unified, Self::Migratable, Self::None];
+}
+
 impl fmt::Display for ConnectionClass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -55,4 +64,13 @@ pub enum Claim {
     Declared,
     /// It follows from what UR promises.
     Derived,
+}
+
+impl fmt::Display for Claim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Declared => "declared",
+            Self::Derived => "derived",
+        })
+    }
 }

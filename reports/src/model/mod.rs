@@ -15,7 +15,7 @@ mod target;
 
 pub use benchmark::{Benchmark, Point, Series, Unit};
 pub use comparison::{Change, ChangeKind, Comparison};
-pub use connection::{Claim, Connection, ConnectionClass};
+pub use connection::{Claim, Connection, ConnectionClass, ConnectionOf};
 pub use result::{CaseResult, Diagnosis, Expected, Status, Strip, Verdict};
 pub use rule::{Basis, Case, Rule};
 pub use run::{Absence, Run, Shard, UnusedExpectation, machine_name};
@@ -128,7 +128,7 @@ impl Report {
             0 if !self.is_as_expected() => "A benchmark failed".to_owned(),
             0 if self.is_empty() => "No case ran".to_owned(),
             0 => "As expected".to_owned(),
-            unexpected => crate::text::count(unexpected, "unexpected result"),
+            unexpected => memcts_text::count(unexpected, "unexpected result"),
         }
     }
 

@@ -63,7 +63,7 @@ impl fmt::Display for Tally {
             }
         }
         if self.known > 0 {
-            write!(f, " ({})", crate::text::count(self.known, "known failure"))?;
+            write!(f, " ({})", memcts_text::count(self.known, "known failure"))?;
         }
         Ok(())
     }

@@ -2,9 +2,8 @@
 //! supplied stays text in both.
 
 use memcts_reports::Diagnosis;
-use memcts_reports::terminal::{one_line, printable};
-
-const WIDTH: usize = 100;
+use memcts_text::markdown::{code, escape, table};
+use memcts_text::{Align, columns, fold, one_line};
 
 #[derive(Clone, Debug)]
 enum Block {
@@ -120,7 +119,7 @@ impl Document {
                     .map(|(name, fact)| format!("  {name:<9}{}\n", one_line(fact)))
                     .collect(),
             ),
-            Block::Table(rows) => Some(columns(rows)),
+            Block::Table(rows) => Some(columns(rows, Align::Left)),
             Block::Evidence(..) => None,
         };
         self.0
@@ -149,20 +148,7 @@ impl Document {
                 .iter()
                 .map(|(name, fact)| format!("- {name}: {}\n", code(fact)))
                 .collect(),
-            Block::Table(rows) => {
-                let line = |row: &Vec<String>| {
-                    row.iter()
-                        .map(|cell| format!("| {} ", escape(cell)))
-                        .collect::<String>()
-                        + "|\n"
-                };
-                let body: String = rows[1..].iter().map(line).collect();
-                format!(
-                    "{}{}|\n{body}",
-                    line(&rows[0]),
-                    "|---".repeat(rows[0].len())
-                )
-            }
+            Block::Table(rows) => table(&rows[0], &rows[1..]),
             // An indented block has no fence that its text could close.
             Block::Evidence(caption, lines) => {
                 let lines: String = lines
@@ -174,71 +160,6 @@ impl Document {
         };
         self.0.iter().map(block).collect::<Vec<_>>().join("\n")
     }
-}
-
-/// `text` after `lead`, with later lines indented as far.
-fn fold(lead: &str, text: &str) -> String {
-    let (mut folded, mut column) = (lead.to_owned(), lead.len());
-    for word in printable(text).split_whitespace() {
-        let length = word.chars().count();
-        if column > lead.len() {
-            let fits = column + 1 + length <= WIDTH;
-            folded += &if fits {
-                " ".to_owned()
-            } else {
-                format!("\n{:1$}", "", lead.len())
-            };
-            column = if fits { column + 1 } else { lead.len() };
-        }
-        folded += word;
-        column += length;
-    }
-    folded + "\n"
-}
-
-fn columns(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| one_line(&row[column]).chars().count())
-            .max()
-    };
-    let widths: Vec<_> = (0..rows[0].len()).filter_map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, &width)| format!("  {:<width$}", one_line(cell)));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
-}
-
-/// An underscore inside a word is no markup, so names such as `pidfd_getfd` stay searchable.
-fn escape(text: &str) -> String {
-    let letters: Vec<char> = one_line(text).chars().collect();
-    let is_word = |at: Option<usize>| {
-        at.and_then(|at| letters.get(at))
-            .is_some_and(|c| c.is_alphanumeric())
-    };
-    let escaped = letters.iter().enumerate().flat_map(|(at, &letter)| {
-        let is_markup = match letter {
-            '_' => !(is_word(at.checked_sub(1)) && is_word(Some(at + 1))),
-            _ => r"\`*[]<>|&~$#@!".contains(letter),
-        };
-        is_markup.then_some('\\').into_iter().chain([letter])
-    });
-    escaped.collect()
-}
-
-/// A code span, with more backticks around it than it has in a row.
-fn code(text: &str) -> String {
-    let longest = text
-        .split(|letter| letter != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    let (ticks, padding) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{ticks}{padding}{}{padding}{ticks}", one_line(text))
 }
 
 #[cfg(test)]
@@ -275,7 +196,10 @@ mod tests {
     fn folding_keeps_every_word_within_the_width() {
         let text = "a word ".repeat(60);
         let folded = fold("Verdict: ", &text);
-        assert!(folded.lines().all(|line| line.len() <= WIDTH), "{folded}");
+        assert!(
+            folded.lines().all(|line| line.len() <= memcts_text::WIDTH),
+            "{folded}"
+        );
         assert!(
             folded
                 .split_whitespace()
