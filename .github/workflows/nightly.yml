@@ -17,18 +17,19 @@ concurrency:
 
 jobs:
   package:
-    # The oldest hosted image, because the binary needs at least the glibc that it was built with.
-    runs-on: ubuntu-22.04
+    # The binary needs at least the glibc that it was built with, which is 2.39 here. If one of your
+    # machines has an older one, run this job on that machine instead.
+    runs-on: ubuntu-24.04
     timeout-minutes: 45
     outputs:
       machines: ${{ steps.machines.outputs.list }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/set-up
       - id: machines
         run: echo "list=$(jq --compact-output . ci/machines.json)" >>"$GITHUB_OUTPUT"
       - run: ci/package.sh dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: tarball
           path: dist/*.tar.gz
@@ -45,8 +46,8 @@ jobs:
     env:
       MEMCTS_MACHINE: ${{ matrix.machine.name }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
         with:
           name: tarball
           path: dist
@@ -66,7 +67,7 @@ jobs:
             dist/bin/memcts bench --out results/bench "${bench[@]}" || status=$?
           fi
           exit "$status"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: results-${{ matrix.machine.name }}
@@ -81,12 +82,12 @@ jobs:
       actions: read
       contents: read
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
         with:
           name: tarball
           path: dist
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: results-*
           path: results
@@ -103,7 +104,7 @@ jobs:
         run: |
           tar -xzf dist/*.tar.gz -C dist --strip-components=1
           MEMCTS_BIN=dist/bin/memcts ci/merge-nightly.sh ci/machines.json results previous report
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: nightly-report
@@ -127,7 +128,7 @@ jobs:
     env:
       MEMCTS_BIN: ${{ github.workspace }}/target/release/memcts
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: ./.github/actions/set-up
       - uses: taiki-e/install-action@nextest
         if: matrix.name == 'benchmarks'

@@ -18,7 +18,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
+        with:
+          # The checks of our promises compare this commit with the released ones.
+          fetch-depth: 0
       - uses: ./.github/actions/set-up
       - run: .ci/run
       - name: Report on the software devices
@@ -28,7 +31,7 @@ jobs:
           cargo run --release -- run --quiet --out results || status=$?
           cat results/summary.md >>"$GITHUB_STEP_SUMMARY"
           exit "$status"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: report

@@ -12,7 +12,7 @@ runs:
         rustup default "$version"
     - uses: mamba-org/setup-micromamba@v2
     - uses: Swatinem/rust-cache@v2
-    - uses: actions/cache@v4
+    - uses: actions/cache@v5
       with:
         path: ~/.cache/memcts
         key: runtimes-${{ runner.os }}-${{ hashFiles('ci/install-runtimes.sh', 'ci/runtime-wheels.txt') }}
