@@ -9,6 +9,24 @@ pub use memcts_harness::{Rule, case, rule};
 /// How often a leak case repeats its cycle, at the least.
 pub const CYCLES: usize = 128;
 
+/// The ways to say "not supported". The loader answers UNINITIALIZED for an entry point that an
+/// adapter leaves empty.
+pub const NO_SUPPORT: [ur_result_t; 2] = [
+    UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+    UR_RESULT_ERROR_UNINITIALIZED,
+];
+
+/// Makes a `GetInfo` call for a value of the given type.
+macro_rules! ask {
+    ($gpu:expr, $entry:ident($($argument:expr),*) as $type:ty) => {{
+        let mut value = <$type>::default();
+        let to = (&raw mut value).cast();
+        // SAFETY: the handles are live, and there is room for the size that is passed.
+        unsafe { ur!($gpu, $entry($($argument,)* size_of::<$type>(), to, null_mut())) }.map(|()| value)
+    }};
+}
+pub(crate) use ask;
+
 param! {
     /// The one argument that a negative case makes null. With more than one, it would not be
     /// specified which error comes back.
@@ -46,22 +64,19 @@ impl WrongSize {
     }
 }
 
-param! {
-    /// Bytes that were never a handle. Whatever a runtime takes for the process id, it finds zero,
-    /// a negative number, or one above Linux's limit, so no process is ever named.
-    pub enum Garbage { Zeros, Ones, Large }
-}
-
-impl Garbage {
-    /// Garbage as long as `handle`.
-    pub fn like<T>(self, handle: &IpcHandle<T>) -> IpcHandle<T> {
-        let byte = match self {
-            Self::Zeros => 0x00,
-            Self::Ones => 0xff,
-            Self::Large => 0x7f,
-        };
-        IpcHandle::from_bytes(vec![byte; handle.bytes().len()])
+/// Expects `open` to refuse bytes that are as long as `handle` but never were one. Whatever a
+/// runtime takes for the process id, it finds zero, a negative number, or one above Linux's limit,
+/// so no process is ever named.
+#[track_caller]
+pub fn expect_garbage_refused<T, U>(
+    handle: &IpcHandle<T>,
+    open: impl Fn(&IpcHandle<T>) -> Outcome<U>,
+) -> Outcome {
+    for (name, byte) in [("zeros", 0x00), ("ones", 0xff), ("large", 0x7f)] {
+        let garbage = IpcHandle::from_bytes(vec![byte; handle.bytes().len()]);
+        expect_any_error(open(&garbage)).during(name)?;
     }
+    Ok(())
 }
 
 /// Gives `call` each bit of `unknown` in turn, and expects INVALID_ENUMERATION for every one.
@@ -86,27 +101,30 @@ param! {
 }
 
 impl Contexts {
-    /// Runs `work` on three threads that start together.
-    pub fn on_threads(self, gpu: &Device, work: impl Fn(&Device) -> Outcome + Sync) -> Outcome {
+    /// Runs `work` on three threads that start together. Each gets its device and its number.
+    pub fn on_threads(
+        self,
+        gpu: &Device,
+        work: impl Fn(&Device, usize) -> Outcome + Sync,
+    ) -> Outcome {
         let context = |nth| gpu.in_context(if self == Self::OneEach { nth } else { 0 });
         let devices = [context(0)?, context(1)?, context(2)?];
         devices.iter().try_for_each(Device::prepare)?;
         let start = std::sync::Barrier::new(devices.len());
+        let run = |nth: usize| {
+            start.wait();
+            work(&devices[nth], nth).during("on one of three threads")
+        };
         std::thread::scope(|scope| {
-            let threads = devices.each_ref().map(|device| {
-                scope.spawn(|| {
-                    start.wait();
-                    work(device)
-                })
-            });
-            let joined = threads.map(|it| {
-                it.join()
-                    .unwrap_or_else(|why| std::panic::resume_unwind(why))
-            });
-            joined
-                .into_iter()
-                .collect::<Outcome>()
-                .during("on one of three threads")
+            let threads = [0, 1, 2].map(|nth| scope.spawn(move || run(nth)));
+            threads.map(join).into_iter().collect()
         })
     }
+}
+
+/// Waits for a thread of the case. If the thread panicked, so does the case.
+pub fn join<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+    thread
+        .join()
+        .unwrap_or_else(|why| std::panic::resume_unwind(why))
 }

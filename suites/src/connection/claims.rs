@@ -1,6 +1,7 @@
 //! What the connection query of our extension answers.
 
 use super::rules::*;
+use super::{objects, pairs_with};
 use crate::prelude::*;
 
 /// Every pair around the target, and the class of each kind of memory for it.
@@ -40,8 +41,7 @@ fn unified_with_itself(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) 
 /// Two devices of one context can at least copy to each other.
 #[case(rule = LEAST_CLASS, needs = [Connection, SecondDevice])]
 fn connected_within_a_context(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
-    let mut pairs = gpu.pairs(Pairing::TwoDevices)?;
-    pairs.retain(|pair| pair.supports(kind));
+    let pairs = pairs_with(gpu, Pairing::TwoDevices, kind)?;
     Pair::each(&pairs, |pair| {
         expect!(pair.claimed(kind)? != Class::None, "the class is NONE");
         Ok(())
@@ -70,10 +70,7 @@ fn answers_outlast_use(gpu: &Device) -> Outcome {
     let (kind, before) = (MemoryKind::Buffer, all_classes(gpu)?);
 
     Pair::each(&gpu.pairs_claiming(kind, |_| true)?, |pair| {
-        let (source, target) = (
-            pair.from.place(kind, Size::PAGE)?,
-            pair.to.place(kind, Size::PAGE)?,
-        );
+        let (source, target) = objects(pair, kind, Size::PAGE)?;
         pair.transfer(pair.claimed(kind)?, &source, &target)?;
         expect_classes(gpu, &before)
     })?;
@@ -84,10 +81,8 @@ fn answers_outlast_use(gpu: &Device) -> Outcome {
 /// A new context of the same device is connected just as an old one is.
 #[case(rule = STABLE, needs = [Connection])]
 fn a_new_context_answers_alike(gpu: &Device) -> Outcome {
-    let (old, new) = (
-        gpu.in_context(1)?,
-        gpu.new_context(&[gpu.address()])?.remove(0),
-    );
+    let old = gpu.in_context(1)?;
+    let new = gpu.new_context(&[gpu.address()])?.remove(0);
     for kind in MemoryKind::ALL {
         let both_ways = |other: &Device| -> Outcome<_> {
             Ok((

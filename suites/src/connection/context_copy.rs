@@ -42,10 +42,8 @@ fn is_done_on_return(gpu: &Device, #[each(Size::TIERS)] size: Size) -> Outcome {
 #[case(rule = CONTEXT_COPY, needs = [Kernels, DeviceUsm, HostUsm, ContextMemcpy])]
 fn reaches_the_host_on_return(gpu: &Device) -> Outcome {
     let pattern = gpu.pattern();
-    let (source, target) = (
-        gpu.device_usm(Size::HUGE_PAGE)?,
-        gpu.usm(UsmKind::Host, Size::HUGE_PAGE)?,
-    );
+    let source = gpu.device_usm(Size::HUGE_PAGE)?;
+    let target = gpu.usm(UsmKind::Host, Size::HUGE_PAGE)?;
     gpu.kernel_writes(&source, pattern)?;
 
     gpu.context_copy(&target, &source)?;
@@ -57,10 +55,8 @@ fn reaches_the_host_on_return(gpu: &Device) -> Outcome {
 #[case(rule = CONTEXT_COPY, needs = [Kernels, DeviceUsm, HostUsm, ContextMemcpy])]
 fn is_done_with_its_source(gpu: &Device) -> Outcome {
     let (copied, later) = (gpu.pattern(), gpu.pattern());
-    let (mut source, target) = (
-        gpu.usm(UsmKind::Host, Size::HUGE_PAGE)?,
-        gpu.device_usm(Size::HUGE_PAGE)?,
-    );
+    let mut source = gpu.usm(UsmKind::Host, Size::HUGE_PAGE)?;
+    let target = gpu.device_usm(Size::HUGE_PAGE)?;
     source.host_writes(copied)?;
 
     gpu.context_copy(&target, &source)?;
@@ -94,10 +90,8 @@ fn moves_odd_parts(gpu: &Device) -> Outcome {
 fn between_devices(gpu: &Device) -> Outcome {
     Pair::each(&gpu.pairs(Pairing::TwoDevices)?, |pair| {
         let pattern = gpu.pattern();
-        let (source, target) = (
-            pair.from.device_usm(Size::SMALL)?,
-            pair.to.device_usm(Size::SMALL)?,
-        );
+        let source = pair.from.device_usm(Size::SMALL)?;
+        let target = pair.to.device_usm(Size::SMALL)?;
         pair.from.kernel_writes(&source, pattern)?;
 
         pair.to.context_copy(&target, &source)?;

@@ -1,13 +1,12 @@
 //! Plain buffers and images, which UR makes for a whole context. No peer access is enabled here.
 
+use super::pairs_with;
 use super::rules::*;
 use crate::prelude::*;
 
 /// Both orders of the target and each other device, in the context that they all share.
 fn neighbours(gpu: &Device, kind: MemoryKind) -> Outcome<Vec<Pair>> {
-    let mut pairs = gpu.pairs(Pairing::TwoDevices)?;
-    pairs.retain(|pair| pair.supports(kind));
-    Ok(pairs)
+    pairs_with(gpu, Pairing::TwoDevices, kind)
 }
 
 /// A kernel on one device writes, and one on the other reads, ordered by the event alone.
@@ -78,10 +77,8 @@ fn partial_writes_add_up(gpu: &Device) -> Outcome {
     Pair::each(&neighbours(gpu, MemoryKind::Buffer)?, |pair| {
         let (first, second) = (gpu.pattern(), gpu.pattern());
         let buffer = pair.from.buffer(Size(8000))?;
-        let (head, tail) = (
-            buffer.span().slice(0, 4000),
-            buffer.span().slice(4000, 4000),
-        );
+        let head = buffer.span().slice(0, 4000);
+        let tail = buffer.span().slice(4000, 4000);
 
         pair.from.kernel_writes(&head, first)?;
         pair.to.kernel_writes(&tail, first.skip_words(1000))?;
@@ -155,10 +152,8 @@ fn copies_between_devices(
 ) -> Outcome {
     Pair::each(&neighbours(gpu, kind)?, |pair| {
         let (old, new) = (gpu.pattern(), gpu.pattern());
-        let (source, target) = (
-            pair.from.plain(kind, Size::PAGE)?,
-            pair.to.plain(kind, Size::PAGE)?,
-        );
+        let source = pair.from.plain(kind, Size::PAGE)?;
+        let target = pair.to.plain(kind, Size::PAGE)?;
         source.written_on(&pair.from, new)?;
         target.written_on(&pair.to, old)?;
 

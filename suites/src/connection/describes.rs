@@ -1,23 +1,7 @@
 //! What endpoints and their objects say of themselves. A derived claim rests on these answers.
 
+use super::rules::*;
 use crate::prelude::*;
-use crate::sources::ur_spec;
-
-rule! {
-    /// A device, context, queue, buffer or event reports what it belongs to and was made with.
-    pub SELF_DESCRIPTION = "connection.self-description", Spec, ur_spec!("device.yml"),
-        ur_spec!("context.yml"), ur_spec!("queue.yml"), ur_spec!("memory.yml"), ur_spec!("event.yml");
-}
-
-/// Makes a `GetInfo` call for a value of the given type.
-macro_rules! ask {
-    ($gpu:expr, $entry:ident($($argument:expr),*) as $type:ty) => {{
-        let mut value = <$type>::default();
-        let to = (&raw mut value).cast();
-        // SAFETY: the handles are live, and there is room for the size that is passed.
-        unsafe { ur!($gpu, $entry($($argument,)* size_of::<$type>(), to, null_mut())) }.map(|()| value)
-    }};
-}
 
 /// Makes a `GetInfo` call for the size of its answer.
 macro_rules! size_of_answer {
@@ -28,10 +12,18 @@ macro_rules! size_of_answer {
     }};
 }
 
-fn platform_of(gpu: &Device) -> Outcome<ur_platform_handle_t> {
+pub(super) fn platform_of(gpu: &Device) -> Outcome<ur_platform_handle_t> {
     ask!(
         gpu,
         urDeviceGetInfo(gpu.handle(), UR_DEVICE_INFO_PLATFORM) as ur_platform_handle_t
+    )
+}
+
+pub(super) fn adapter_of(gpu: &Device) -> Outcome<ur_adapter_handle_t> {
+    let (platform, name) = (platform_of(gpu)?, UR_PLATFORM_INFO_ADAPTER);
+    ask!(
+        gpu,
+        urPlatformGetInfo(platform, name) as ur_adapter_handle_t
     )
 }
 
@@ -86,10 +78,7 @@ fn platform_is_identified(gpu: &Device) -> Outcome {
         let size = size_of_answer!(gpu, urPlatformGetInfo(platform, name))?;
         expect!(size > 1, "{name:?} is empty");
     }
-    let adapter = ask!(
-        gpu,
-        urPlatformGetInfo(platform, UR_PLATFORM_INFO_ADAPTER) as ur_adapter_handle_t
-    )?;
+    let adapter = adapter_of(gpu)?;
     expect_eq!(
         ask!(
             gpu,

@@ -2,6 +2,7 @@
 
 use std::ptr::null;
 
+use super::objects;
 use super::rules::*;
 use crate::prelude::*;
 
@@ -22,11 +23,18 @@ impl Side {
     }
 }
 
+/// Null if `nulled` names this `argument`, else `value`.
+fn or_null<T: Default>(nulled: Option<Null>, argument: Null, value: T) -> T {
+    if nulled == Some(argument) {
+        T::default()
+    } else {
+        value
+    }
+}
+
 fn endpoint(gpu: &Device, which: Option<Null>) -> Endpoint {
-    let (context, device) = (gpu.context(), gpu.handle());
-    which.map_or((context, device), |it| {
-        (it.or(Null::Context, context), it.or(Null::Device, device))
-    })
+    let context = or_null(which, Null::Context, gpu.context());
+    (context, or_null(which, Null::Device, gpu.handle()))
 }
 
 /// The target's context, with a device that is not in it.
@@ -50,6 +58,12 @@ fn query(
     }
 }
 
+/// Asks for the class of buffers, with nothing wrong but perhaps the endpoints.
+fn query_buffers(gpu: &Device, endpoints: (Endpoint, Endpoint)) -> Outcome {
+    let mut answer = MEMCTS_CONNECTION_NONE;
+    query(gpu, endpoints, MEMCTS_MEMORY_KIND_BUFFER, Some(&mut answer))
+}
+
 /// Calls the hinted constructor of `kind`, and releases whatever it makes.
 fn construct(
     gpu: &Device,
@@ -59,21 +73,9 @@ fn construct(
 ) -> Outcome {
     let (mut made, flags) = (ur_mem_handle_t::NULL, UR_MEM_FLAG_READ_WRITE);
     let description = Shape(8, 8).description();
-    let to = if which == Some(Null::Result) {
-        null_mut()
-    } else {
-        &raw mut made
-    };
-    let format = if which == Some(Null::Data) {
-        null()
-    } else {
-        std::ptr::from_ref(&Shape::FORMAT)
-    };
-    let description = if which == Some(Null::Description) {
-        null()
-    } else {
-        &raw const description
-    };
+    let to = or_null(which, Null::Result, &raw mut made);
+    let format = or_null(which, Null::Data, std::ptr::from_ref(&Shape::FORMAT));
+    let description = or_null(which, Null::Description, &raw const description);
     // SAFETY: each argument is valid or null, and the extension promises to check for null.
     unsafe {
         match kind {
@@ -105,27 +107,18 @@ fn query_of_null(
     #[each(Side::ALL)] side: Side,
     #[each([Null::Context, Null::Device])] which: Null,
 ) -> Outcome {
-    let (good, kind, mut answer) = (
-        endpoint(gpu, None),
-        MEMCTS_MEMORY_KIND_BUFFER,
-        MEMCTS_CONNECTION_NONE,
-    );
+    let good = endpoint(gpu, None);
     let endpoints = side.has(endpoint(gpu, Some(which)), good);
 
-    expect_error(
-        query(gpu, endpoints, kind, Some(&mut answer)),
-        which.error(),
-    )?;
-    query(gpu, (good, good), kind, Some(&mut answer))
+    expect_error(query_buffers(gpu, endpoints), which.error())?;
+    query_buffers(gpu, (good, good))
 }
 
 /// The query refuses a null place for its answer, and a kind of memory that it does not know.
 #[case(rule = EXTENSION_ARGUMENTS, needs = [Connection])]
 fn query_without_a_question_or_an_answer(gpu: &Device) -> Outcome {
-    let (itself, mut answer) = (
-        (endpoint(gpu, None), endpoint(gpu, None)),
-        MEMCTS_CONNECTION_NONE,
-    );
+    let itself = (endpoint(gpu, None), endpoint(gpu, None));
+    let mut answer = MEMCTS_CONNECTION_NONE;
     let (known, unknown) = (MEMCTS_MEMORY_KIND_DEVICE_USM, memcts_memory_kind_t(99));
 
     expect_error(
@@ -142,18 +135,11 @@ fn query_without_a_question_or_an_answer(gpu: &Device) -> Outcome {
 /// The query refuses a device that is not in the context beside it.
 #[case(rule = EXTENSION_ARGUMENTS, needs = [Connection, SecondDevice])]
 fn query_of_a_stray_device(gpu: &Device, #[each(Side::ALL)] side: Side) -> Outcome {
-    let (good, kind, mut answer) = (
-        endpoint(gpu, None),
-        MEMCTS_MEMORY_KIND_BUFFER,
-        MEMCTS_CONNECTION_NONE,
-    );
-    let endpoints = side.has(stray_endpoint(gpu)?, good);
+    let good = endpoint(gpu, None);
+    let refused = query_buffers(gpu, side.has(stray_endpoint(gpu)?, good));
 
-    expect_error(
-        query(gpu, endpoints, kind, Some(&mut answer)),
-        UR_RESULT_ERROR_INVALID_DEVICE,
-    )?;
-    query(gpu, (good, good), kind, Some(&mut answer))
+    expect_error(refused, UR_RESULT_ERROR_INVALID_DEVICE)?;
+    query_buffers(gpu, (good, good))
 }
 
 /// A hinted constructor refuses each null argument. An image's `data` is its format.
@@ -195,10 +181,7 @@ fn copy_across_none(gpu: &Device, #[each(MemoryKind::CONTEXT_WIDE)] kind: Memory
         &gpu.pairs_claiming(kind, |class| class == Class::None)?,
         |pair| {
             let (sent, kept) = (gpu.pattern(), gpu.pattern());
-            let (source, target) = (
-                pair.from.place(kind, Size::PAGE)?,
-                pair.to.place(kind, Size::PAGE)?,
-            );
+            let (source, target) = objects(pair, kind, Size::PAGE)?;
             source.written_on(&pair.from, sent)?;
             target.written_on(&pair.to, kept)?;
 
@@ -273,14 +256,10 @@ fn context_copy_of_null(
     let (source, target) = (gpu.device_usm(Size::PAGE)?, gpu.device_usm(Size::PAGE)?);
     gpu.kernel_writes(&source, sent)?;
     gpu.kernel_writes(&target, kept)?;
-    let (to, from) = (
-        which.or(Null::Result, target.pointer()),
-        which.or(Null::Data, source.pointer()),
-    );
-    let (context, size) = (
-        which.or(Null::Context, gpu.context()),
-        which.or(Null::Size, Size::PAGE.bytes()),
-    );
+    let to = which.or(Null::Result, target.pointer());
+    let from = which.or(Null::Data, source.pointer());
+    let context = which.or(Null::Context, gpu.context());
+    let size = which.or(Null::Size, Size::PAGE.bytes());
 
     // SAFETY: the validation layer stops the call.
     let outcome = unsafe { ur!(gpu, urUSMContextMemcpyExp(context, to, from, size)) };

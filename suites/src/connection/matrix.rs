@@ -1,5 +1,6 @@
 //! Every ordered pair, measured against its claim. These cases fill the report's matrix.
 
+use super::pairs_with;
 use super::rules::*;
 use crate::prelude::*;
 
@@ -11,8 +12,7 @@ fn claim_holds(
     #[each(Pairing::ALL)] pairing: Pairing,
     #[each(MemoryKind::ALL)] kind: MemoryKind,
 ) -> Outcome {
-    let mut pairs = gpu.pairs(pairing)?;
-    pairs.retain(|pair| pair.supports(kind));
+    let pairs = pairs_with(gpu, pairing, kind)?;
 
     // One broken pair must not leave the others blank.
     let mut verdicts = Vec::new();

@@ -1,5 +1,6 @@
 //! Direct copies, between every two endpoints that claim at least MIGRATABLE.
 
+use super::objects;
 use super::rules::*;
 use crate::prelude::*;
 
@@ -30,7 +31,7 @@ fn source_and_target(
     size: Size,
     pattern: Pattern,
 ) -> Outcome<(Object, Object)> {
-    let (source, target) = (pair.from.place(kind, size)?, pair.to.place(kind, size)?);
+    let (source, target) = objects(pair, kind, size)?;
     source.written_on(&pair.from, pattern)?;
     Ok((source, target))
 }
@@ -73,10 +74,7 @@ fn moves_a_part(gpu: &Device, #[each(MemoryKind::LINEAR)] kind: MemoryKind) -> O
     const LEN: usize = 1001;
     Pair::each(&migratable(gpu, kind)?, |pair| {
         let pattern = gpu.pattern();
-        let (source, target) = (
-            pair.from.place(kind, Size::PAGE)?,
-            pair.to.place(kind, Size::PAGE)?,
-        );
+        let (source, target) = objects(pair, kind, Size::PAGE)?;
         let from = source.bytes()?.slice(7, LEN);
         let to = target.bytes()?.slice(2001, LEN + 2 * 64).inside_guards(64);
         pair.from.copy_writes(&from, pattern)?;
@@ -110,10 +108,7 @@ fn leaves_two_objects(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -
 #[case(rule = claim_rule(kind), needs = [Kernels])]
 fn moves_each_rewrite(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
     Pair::each(&farthest(gpu, kind)?, |pair| {
-        let (source, target) = (
-            pair.from.place(kind, Size::SMALL)?,
-            pair.to.place(kind, Size::SMALL)?,
-        );
+        let (source, target) = objects(pair, kind, Size::SMALL)?;
         rounds(4, || {
             let pattern = gpu.pattern();
             source.written_on(&pair.from, pattern)?;
@@ -232,10 +227,7 @@ fn orders_the_reader(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) ->
 fn cycles_leak_nothing(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
     Pair::each(&farthest(gpu, kind)?, |pair| {
         expect_no_leak(&[gpu], 32, || {
-            let (source, target) = (
-                pair.from.place(kind, Size::PAGE)?,
-                pair.to.place(kind, Size::PAGE)?,
-            );
+            let (source, target) = objects(pair, kind, Size::PAGE)?;
             pair.transfer(Class::Migratable, &source, &target)
         })
     })

@@ -3,14 +3,8 @@
 
 use std::ptr::null;
 
+use super::rules::*;
 use crate::prelude::*;
-
-rule! {
-    /// A command that runs past the end of a buffer or an image, or names an object that was released
-    /// or that its queue cannot use, is refused. So are a buffer of an impossible size and,
-    /// with a log, a program that is no code.
-    pub MISUSE_REFUSED = "connection.misuse-refused", Reference;
-}
 
 const BYTES: usize = 4096;
 
@@ -66,32 +60,14 @@ fn read_past_the_end(gpu: &Device) -> Outcome {
 /// A pixel may be read from an image's far corner, but not from beyond any edge.
 #[case(rule = MISUSE_REFUSED, needs = [Connection, Images])]
 fn read_past_the_edge(gpu: &Device) -> Outcome {
-    let (queue, mut image, mut pixel) = (gpu.queue().handle(), ur_mem_handle_t::NULL, [0u32; 4]);
-    let description = Shape(9, 7).description();
-    // SAFETY: the context is live.
-    unsafe {
-        ur!(
-            gpu,
-            urMemImageCreate(
-                gpu.context(),
-                0,
-                &Shape::FORMAT,
-                &description,
-                null_mut(),
-                &raw mut image
-            )
-        )
-    }?;
-    // SAFETY: this gives up the one reference.
-    let _owner = Cleanup::new(gpu, move |gpu| unsafe { ur!(gpu, urMemRelease(image)) });
-    let (one, to) = (
-        ur_rect_region_t {
-            width: 1,
-            height: 1,
-            depth: 1,
-        },
-        pixel.as_mut_ptr().cast(),
-    );
+    let (made, mut pixel) = (gpu.image(Shape(9, 7))?, [0u32; 4]);
+    let (queue, image) = (gpu.queue().handle(), made.handle());
+    let one = ur_rect_region_t {
+        width: 1,
+        height: 1,
+        depth: 1,
+    };
+    let to = pixel.as_mut_ptr().cast();
     let read = |[x, y, z]: [u64; 3]| {
         let at = ur_rect_offset_t { x, y, z };
         // SAFETY: there is room for one pixel, and the reference checks the rest.
@@ -159,10 +135,8 @@ fn kernel_beyond_unified(gpu: &Device, #[each(Pairing::ALL)] pairing: Pairing) -
 #[case(rule = MISUSE_REFUSED, needs = [Connection])]
 fn malformed_wait_list(gpu: &Device) -> Outcome {
     let marker = gpu.queue().marker(&[])?;
-    let (queue, list) = (
-        gpu.queue().handle(),
-        [marker.handle(), ur_event_handle_t::NULL],
-    );
+    let queue = gpu.queue().handle();
+    let list = [marker.handle(), ur_event_handle_t::NULL];
     // SAFETY: no length is more than the list has, and the reference checks the rest.
     let wait =
         |length, list| unsafe { ur!(gpu, urEnqueueEventsWait(queue, length, list, null_mut())) };
@@ -177,11 +151,9 @@ fn malformed_wait_list(gpu: &Device) -> Outcome {
 /// Bytes that are no program fail to build, and the log says why.
 #[case(rule = MISUSE_REFUSED, needs = [Connection])]
 fn program_that_is_no_code(gpu: &Device) -> Outcome {
-    let (text, context, name) = (
-        c"no code".to_bytes_with_nul(),
-        gpu.context(),
-        UR_PROGRAM_BUILD_INFO_LOG,
-    );
+    let text = c"no code".to_bytes_with_nul();
+    let context = gpu.context();
+    let name = UR_PROGRAM_BUILD_INFO_LOG;
     let (mut device, mut length, mut code) = (gpu.handle(), text.len(), text.as_ptr());
     let (mut program, mut log_size) = (ur_program_handle_t::NULL, 0);
     // SAFETY: each list has one element, and the cleanup gives up the one reference.

@@ -17,3 +17,17 @@ mod native;
 mod peer_access;
 pub(crate) mod rules;
 mod unpromised;
+
+use crate::prelude::*;
+
+/// The pairs of this relation around the target in which both endpoints have memory of `kind`.
+fn pairs_with(gpu: &Device, pairing: Pairing, kind: MemoryKind) -> Outcome<Vec<Pair>> {
+    let mut pairs = gpu.pairs(pairing)?;
+    pairs.retain(|pair| pair.supports(kind));
+    Ok(pairs)
+}
+
+/// A poisoned object on each endpoint of `pair`: the source, and then the target.
+fn objects(pair: &Pair, kind: MemoryKind, size: Size) -> Outcome<(Object, Object)> {
+    Ok((pair.from.place(kind, size)?, pair.to.place(kind, size)?))
+}

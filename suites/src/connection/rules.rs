@@ -64,12 +64,21 @@ rule! {
     /// wrong sizes with the specified errors.
     pub VALIDATED_ARGUMENTS = "connection.validated-arguments", Spec, PEER_CALLS, CONTEXT_COPY_CALL;
 
+    /// A device, context, queue, buffer or event reports what it belongs to and was made with.
+    pub SELF_DESCRIPTION = "connection.self-description", Spec, ur_spec!("device.yml"),
+        ur_spec!("context.yml"), ur_spec!("queue.yml"), ur_spec!("memory.yml"), ur_spec!("event.yml");
+
     /// The connection query and the hinted constructors refuse null arguments, an unknown kind of
     /// memory, and a device outside its context.
     pub EXTENSION_ARGUMENTS = "connection.extension-arguments", Reference;
 
     /// A direct copy across NONE is refused, and leaves both objects as they were.
     pub NONE_IS_REFUSED = "connection.none-is-refused", Reference, PROPOSAL;
+
+    /// A command that runs past the end of a buffer or an image, or names an object that was released
+    /// or that its queue cannot use, is refused. So are a buffer of an impossible size and,
+    /// with a log, a program that is no code.
+    pub MISUSE_REFUSED = "connection.misuse-refused", Reference;
 
     /// Nothing says what happens when memory is used beyond its class.
     pub BEYOND_THE_CLAIM = "connection.beyond-the-claim", Unspecified, PROPOSAL;

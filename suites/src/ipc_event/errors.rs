@@ -38,10 +38,8 @@ fn get_with_null(
     source.export()?.put()?;
     let (mut data, mut size) = (null_mut(), 0);
     let event = null.or(Null::Object, source.handle());
-    let (data, size) = (
-        null.or(Null::Data, &raw mut data),
-        null.or(Null::Size, &raw mut size),
-    );
+    let data = null.or(Null::Data, &raw mut data);
+    let size = null.or(Null::Size, &raw mut size);
 
     // SAFETY: the validation layer stops the null argument.
     let got = unsafe { ur!(gpu, urIPCGetEventHandleExp(event, data, size)) };
@@ -54,10 +52,8 @@ fn get_with_null(
 fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) -> Outcome {
     let source = gpu.ipc_event()?;
     let export = source.export()?;
-    let (context, data) = (
-        null.or(Null::Context, gpu.context()),
-        null.or(Null::Data, export.data()),
-    );
+    let context = null.or(Null::Context, gpu.context());
+    let data = null.or(Null::Data, export.data());
 
     // SAFETY: the validation layer stops the null argument.
     let put = unsafe { ur!(gpu, urIPCPutEventHandleExp(context, data)) };
@@ -111,10 +107,8 @@ fn create_with_unknown_flag(gpu: &Device) -> Outcome {
 /// Each of the two flags is fine alone, and the two together are not.
 #[case(rule = NO_PROFILING, needs = [IpcEvent, EventProfiling])]
 fn create_with_ipc_and_profiling(gpu: &Device) -> Outcome {
-    let (ipc, profiling) = (
-        UR_EXP_EVENT_FLAG_IPC_EXP,
-        UR_EXP_EVENT_FLAG_ENABLE_PROFILING,
-    );
+    let ipc = UR_EXP_EVENT_FLAG_IPC_EXP;
+    let profiling = UR_EXP_EVENT_FLAG_ENABLE_PROFILING;
     gpu.reusable_event(ipc)?;
     gpu.reusable_event(profiling)?;
 
@@ -167,12 +161,6 @@ fn get_on_a_private_event(gpu: &Device, #[each(Private::ALL)] kind: Private) -> 
         &allowed[..if kind == Private::Profiling { 2 } else { 1 }],
     )
 }
-
-/// Upstream's loader answers UNINITIALIZED for an entry point that an adapter leaves empty.
-const NO_SUPPORT: [ur_result_t; 2] = [
-    UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-    UR_RESULT_ERROR_UNINITIALIZED,
-];
 
 /// Where the capability is false, no handle can be had: creation or Get says "unsupported".
 #[case(rule = UNSUPPORTED, needs = [IpcEventCalls], lacks = [IpcEvent])]

@@ -1,7 +1,7 @@
 //! Get, Open and Put.
 
 use super::rules::*;
-use super::{Shared, expect_linked};
+use super::{Shared, expect_linked, signal_behind_gate};
 use crate::prelude::*;
 
 /// The plainest use: signal, export, open, wait.
@@ -24,8 +24,7 @@ fn opens_after_a_signal(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outco
 fn opens_while_pending(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let source = gpu.ipc_event()?;
-    let gate = gpu.queue().gate()?;
-    gpu.queue().signal(&source)?;
+    let gate = signal_behind_gate(&source)?;
 
     let export = source.export()?;
     let opened = importer.open_event(&export)?;
@@ -91,27 +90,22 @@ fn handles_name_their_own_events(gpu: &Device, importer: &Peer) -> Outcome {
 #[case(rule = PUT_IS_HARMLESS, needs = [IpcEvent, Gate])]
 fn put_leaves_both_events_working(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
-    let source = gpu.ipc_event()?;
-    let export = source.export()?;
-    let opened = importer.open_event(&export)?;
+    let shared = Shared::new(gpu, &importer)?;
 
-    export.put()?;
+    shared.export.put()?;
 
-    expect_eq!(source.ref_count()?, 1);
-    expect_linked(&source, &[&source, &opened])
+    expect_eq!(shared.source.ref_count()?, 1);
+    expect_linked(&shared.source, &[&shared.source, &shared.opened])
 }
 
 /// Put does not let go of a wait that is under way.
 #[case(rule = PUT_IS_HARMLESS, needs = [IpcEvent, Gate])]
 fn put_during_a_wait(gpu: &Device, importer: &Peer) -> Outcome {
-    let source = gpu.ipc_event()?;
-    let export = source.export()?;
-    let opened = importer.open_event(&export)?;
-    let gate = gpu.queue().gate()?;
-    gpu.queue().signal(&source)?;
-    let waiter = opened.start_wait()?;
+    let shared = Shared::new(gpu, importer)?;
+    let gate = signal_behind_gate(&shared.source)?;
+    let waiter = shared.opened.start_wait()?;
 
-    export.put()?;
+    shared.export.put()?;
 
     waiter.expect_blocked()?;
     gate.open()?;

@@ -64,7 +64,7 @@ fn failed_opens(gpu: &Device, importer: &Peer) -> Outcome {
 /// Threads create, export, open, signal and wait at once.
 #[case(rule = THREADS, needs = [IpcEvent])]
 fn threads(gpu: &Device) -> Outcome {
-    Contexts::OneEach.on_threads(gpu, |gpu| {
+    Contexts::OneEach.on_threads(gpu, |gpu, _| {
         rounds(32, || {
             let shared = Shared::new(gpu, gpu)?;
             gpu.queue().signal(&shared.source)?;

@@ -1,7 +1,7 @@
 //! What is left when one side lets go, or dies. Only the reference promises most of this.
 
 use super::rules::*;
-use super::{Shared, expect_linked};
+use super::{Shared, expect_linked, signal_behind_gate};
 use crate::prelude::*;
 
 /// A handle that was put opens no more.
@@ -36,9 +36,7 @@ fn stale_handle_after_reuse(gpu: &Device, importer: &Peer) -> Outcome {
 #[case(rule = STALE_REFUSED, needs = [IpcEvent], undefined)]
 fn garbage(gpu: &Device) -> Outcome {
     let control = Shared::new(gpu, gpu)?;
-    Garbage::ALL.into_iter().try_for_each(|garbage| {
-        expect_any_error(gpu.open_event(&garbage.like(&control.export))).during(garbage.id())
-    })
+    expect_garbage_refused(&control.export, |bytes| gpu.open_event(bytes))
 }
 
 /// With the source released, the opened event still signals and waits.
@@ -48,36 +46,27 @@ fn source_released(
     #[each([Place::SameContext, Place::Peer])] place: Place,
 ) -> Outcome {
     let importer = gpu.at(place)?;
-    let Shared {
-        opened,
-        export,
-        source,
-    } = Shared::new(gpu, &importer)?;
-    let second = importer.open_event(&export)?;
+    let shared = Shared::new(gpu, &importer)?;
+    let second = importer.open_event(&shared.export)?;
 
-    export.put()?;
-    source.release()?;
+    shared.export.put()?;
+    shared.source.release()?;
 
-    expect_linked(&opened, &[&opened, &second])
+    expect_linked(&shared.opened, &[&shared.opened, &second])
 }
 
 /// A signal that is pending when its source is released still arrives.
 #[case(rule = OUTLIVES_SOURCE, needs = [IpcEvent, Gate], undefined)]
 fn source_released_while_pending(gpu: &Device, consumer: &Peer) -> Outcome {
-    let Shared {
-        opened,
-        export,
-        source,
-    } = Shared::new(gpu, consumer)?;
-    let gate = gpu.queue().gate()?;
-    gpu.queue().signal(&source)?;
+    let shared = Shared::new(gpu, consumer)?;
+    let gate = signal_behind_gate(&shared.source)?;
 
-    export.put()?;
-    source.release()?;
+    shared.export.put()?;
+    shared.source.release()?;
 
-    opened.expect_pending()?;
+    shared.opened.expect_pending()?;
     gate.open()?;
-    opened.wait()
+    shared.opened.wait()
 }
 
 /// An exporter finishes its signal and exits. Its event stays complete, and can be used again.
@@ -96,8 +85,7 @@ fn exporter_exits(gpu: &Device, exporter: &Peer) -> Outcome {
 #[case(rule = DEATH_ENDS_WAITS, needs = [IpcEvent, Gate], undefined)]
 fn producer_is_killed(gpu: &Device, producer: &Peer) -> Outcome {
     let (shared, consumer) = (Shared::new(producer, gpu)?, gpu.new_queue()?);
-    let _gate = producer.queue().gate()?;
-    producer.queue().signal(&shared.source)?;
+    let _gate = signal_behind_gate(&shared.source)?;
     let host_wait = shared.opened.start_wait()?;
     let queue_wait = consumer.marker(&[&shared.opened])?;
     host_wait.expect_blocked()?;

@@ -32,13 +32,20 @@ impl Shared {
     }
 }
 
+/// Signals `event` behind a closed gate, so that it stays pending until the gate is opened.
+#[track_caller]
+fn signal_behind_gate(event: &Event) -> Outcome<Gate> {
+    let queue = event.device().queue();
+    let gate = queue.gate()?;
+    queue.signal(event)?;
+    Ok(gate)
+}
+
 /// Signals `signalled` from behind a gate, and expects each of `watching` to be pending until the
 /// gate opens and complete afterwards. Only events that share their state can pass this.
 #[track_caller]
 fn expect_linked(signalled: &Event, watching: &[&Event]) -> Outcome {
-    let queue = signalled.device().queue();
-    let gate = queue.gate()?;
-    queue.signal(signalled)?;
+    let gate = signal_behind_gate(signalled)?;
     for event in watching {
         event.expect_pending()?;
     }
@@ -51,5 +58,5 @@ fn expect_linked(signalled: &Event, watching: &[&Event]) -> Outcome {
             "after a wait, the status"
         );
     }
-    queue.finish()
+    signalled.device().queue().finish()
 }

@@ -33,14 +33,12 @@ fn is_in_the_importers_context(gpu: &Device, #[each(Place::ALL)] place: Place) -
 #[case(rule = OPENED_IS_ORDINARY, needs = [IpcEvent, Gate])]
 fn release_respects_retain(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
-    let source = gpu.ipc_event()?;
-    let export = source.export()?;
-    let opened = importer.open_event(&export)?;
-    let kept = opened.retain()?;
+    let shared = Shared::new(gpu, &importer)?;
+    let kept = shared.opened.retain()?;
 
-    opened.release()?;
+    shared.opened.release()?;
 
-    expect_linked(&source, &[&kept])
+    expect_linked(&shared.source, &[&kept])
 }
 
 /// Releasing one opened event disturbs neither the source nor another opened one.

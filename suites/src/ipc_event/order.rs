@@ -3,7 +3,7 @@
 //! A gate holds the producer's queue, so a consumer that does not wait runs too early every time.
 
 use super::rules::*;
-use super::{Shared, expect_linked};
+use super::{Shared, expect_linked, signal_behind_gate};
 use crate::prelude::*;
 
 param! {
@@ -45,14 +45,12 @@ fn status_follows_the_signal(
     let importer = gpu.at(place)?;
     let shared = Shared::new(gpu, &importer)?;
     let (signalled, watching) = signaller.ends(&shared);
-    let producer = signalled.device().queue();
 
-    let gate = producer.gate()?;
-    producer.signal(signalled)?;
+    let gate = signal_behind_gate(signalled)?;
     watching.expect_pending()?;
 
     gate.open()?;
-    producer.finish()?;
+    signalled.device().queue().finish()?;
     expect_eq!(
         watching.status()?,
         UR_EVENT_STATUS_COMPLETE,
@@ -71,9 +69,7 @@ fn host_wait_blocks(
     let importer = gpu.at(place)?;
     let shared = Shared::new(gpu, &importer)?;
     let (signalled, watching) = signaller.ends(&shared);
-    let producer = signalled.device().queue();
-    let gate = producer.gate()?;
-    producer.signal(signalled)?;
+    let gate = signal_behind_gate(signalled)?;
 
     let waiter = watching.start_wait()?;
 
@@ -221,8 +217,7 @@ fn several_consumers(gpu: &Device, first: &Peer, second: &Peer) -> Outcome {
 fn chain_through_a_third_process(gpu: &Device, middle: &Peer, last: &Peer) -> Outcome {
     let (inward, onward) = (Shared::new(gpu, middle)?, Shared::new(middle, last)?);
 
-    let gate = gpu.queue().gate()?;
-    gpu.queue().signal(&inward.source)?;
+    let gate = signal_behind_gate(&inward.source)?;
     middle
         .queue()
         .signal_after(&onward.source, &[&inward.opened])?;

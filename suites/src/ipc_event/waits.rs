@@ -2,12 +2,22 @@
 
 use std::sync::Barrier;
 
-use super::Shared;
 use super::rules::*;
+use super::{Shared, signal_behind_gate};
 use crate::prelude::*;
 
 /// More events than fit in any array that a runtime keeps on its stack for the usual case.
 const CROWD: usize = 40;
+
+fn crowd(exporter: &Device, importer: &Device) -> Outcome<Vec<Shared>> {
+    (0..CROWD)
+        .map(|_| Shared::new(exporter, importer))
+        .collect()
+}
+
+fn signal_all(queue: &Queue, events: &[Shared]) -> Outcome {
+    events.iter().try_for_each(|it| queue.signal(&it.source))
+}
 
 /// Every kind of command stays behind an opened event in its wait list.
 #[case(rule = ORDERS_WORK, needs = [IpcEvent, Gate, DeviceUsm])]
@@ -19,8 +29,7 @@ fn every_kind_of_command_waits(
     let (shared, operands) = (Shared::new(producer, gpu)?, gpu.operands()?);
     // Whatever the runtime sets up on first use must not happen behind the gate.
     gpu.queue().start_command(command, &operands, &[])?.wait()?;
-    let gate = producer.queue().gate()?;
-    producer.queue().signal(&shared.source)?;
+    let gate = signal_behind_gate(&shared.source)?;
 
     let done = gpu
         .queue()
@@ -57,7 +66,7 @@ fn host_waits_for_a_long_list(gpu: &Device, producer: &Peer) -> Outcome {
             });
             started.wait();
             gate.open_after(|| Ok(()))?;
-            waiter.join().expect("the waiter does not panic")
+            join(waiter)
         })?;
 
         expect_eq!(
@@ -75,14 +84,10 @@ fn with_one_slow_event(
     producer: &Peer,
     story: impl Fn(&[&Event], &Event, Gate) -> Outcome,
 ) -> Outcome {
-    let crowd = (0..CROWD)
-        .map(|_| Shared::new(producer, gpu))
-        .collect::<Outcome<Vec<_>>>()?;
+    let crowd = crowd(producer, gpu)?;
     let list: Vec<_> = crowd.iter().map(|shared| &shared.opened).collect();
     let queue = producer.queue();
-    crowd
-        .iter()
-        .try_for_each(|shared| queue.signal(&shared.source))?;
+    signal_all(&queue, &crowd)?;
 
     [0, CROWD / 2, CROWD - 1].into_iter().try_for_each(|slow| {
         queue.finish()?;
@@ -115,17 +120,12 @@ fn signal_on_an_out_of_order_queue(gpu: &Device, consumer: &Peer) -> Outcome {
 /// complete, and those behind it do not.
 #[case(rule = HANDLE_OPENS, needs = [IpcEvent, Gate])]
 fn many_handles_are_out_at_once(gpu: &Device, consumer: &Peer) -> Outcome {
-    let crowd = (0..CROWD)
-        .map(|_| Shared::new(gpu, consumer))
-        .collect::<Outcome<Vec<_>>>()?;
+    let crowd = crowd(gpu, consumer)?;
     let ((early, late), queue) = (crowd.split_at(CROWD / 2), gpu.queue());
 
-    early
-        .iter()
-        .try_for_each(|shared| queue.signal(&shared.source))?;
+    signal_all(&queue, early)?;
     let gate = queue.gate()?;
-    late.iter()
-        .try_for_each(|shared| queue.signal(&shared.source))?;
+    signal_all(&queue, late)?;
 
     early.iter().try_for_each(|shared| shared.opened.wait())?;
     for shared in late {

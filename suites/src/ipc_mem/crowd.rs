@@ -10,12 +10,9 @@ fn many_handles_are_out_at_once(gpu: &Device, importer: &Peer) -> Outcome {
     for _ in 0..40 {
         let pattern = gpu.pattern();
         let shared = gpu.share_usm(Size::PAGE, pattern)?;
+        let view = importer.open_usm(&shared.export, Size::PAGE)?;
         // The view comes first, to be closed before its memory is freed.
-        crowd.push((
-            importer.open_usm(&shared.export, Size::PAGE)?,
-            shared,
-            pattern,
-        ));
+        crowd.push((view, shared, pattern));
     }
 
     crowd

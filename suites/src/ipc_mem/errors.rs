@@ -79,10 +79,8 @@ fn get_with_no_place_for_the_size(gpu: &Device) -> Outcome {
 fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) -> Outcome {
     let memory = gpu.device_usm(Size::PAGE)?;
     let export = memory.export()?;
-    let (context, data) = (
-        null.or(Null::Context, gpu.context()),
-        null.or(Null::Data, export.data()),
-    );
+    let context = null.or(Null::Context, gpu.context());
+    let data = null.or(Null::Data, export.data());
 
     // SAFETY: the validation layer stops the null argument.
     let put = unsafe { ur!(gpu, urIPCPutMemHandleExp(context, data)) };
@@ -127,10 +125,8 @@ fn close_with_null(
     let pattern = gpu.pattern();
     let shared = exporter.share_usm(Size::PAGE, pattern)?;
     let view = gpu.open_usm(&shared.export, Size::PAGE)?;
-    let (context, base) = (
-        null.or(Null::Context, gpu.context()),
-        null.or(Null::Data, view.base()),
-    );
+    let context = null.or(Null::Context, gpu.context());
+    let base = null.or(Null::Data, view.base());
 
     // SAFETY: the validation layer stops the null argument.
     let closed = unsafe { ur!(gpu, urIPCCloseMemHandleExp(context, base)) };

@@ -53,21 +53,16 @@ fn failed_opens(gpu: &Device, importer: &Peer) -> Outcome {
 )]
 fn threads(gpu: &Device, exporter: &Peer, #[each(Contexts::ALL)] contexts: Contexts) -> Outcome {
     // One each, and too large to share a pool: CUDA opens an allocation in one context at a time.
-    let share = |pattern| Ok((exporter.share_usm(Size::HUGE_PAGE, pattern)?, pattern));
-    let theirs = [
-        share(gpu.pattern())?,
-        share(gpu.pattern())?,
-        share(gpu.pattern())?,
-    ];
-    let next = std::sync::atomic::AtomicUsize::new(0);
+    let patterns = [(); 3].map(|()| gpu.pattern());
+    let theirs = patterns.map(|pattern| exporter.share_usm(Size::HUGE_PAGE, pattern));
+    let theirs = theirs.into_iter().collect::<Outcome<Vec<_>>>()?;
 
-    contexts.on_threads(gpu, |gpu| {
-        let (shared, pattern) = &theirs[next.fetch_add(1, std::sync::atomic::Ordering::Relaxed)];
+    contexts.on_threads(gpu, |gpu, nth| {
         let own = gpu.device_usm(Size::PAGE)?;
         rounds(24, || {
             let export = own.export()?;
-            let view = gpu.open_usm(&shared.export, Size::HUGE_PAGE)?;
-            gpu.kernel_sees(&view.span().slice(0, Size::PAGE.0), *pattern)?;
+            let view = gpu.open_usm(&theirs[nth].export, Size::HUGE_PAGE)?;
+            gpu.kernel_sees(&view.span().slice(0, Size::PAGE.0), patterns[nth])?;
             export.put().map(drop)
         })
     })

@@ -50,10 +50,8 @@ fn opened_twice_closed_once(gpu: &Device, exporter: &Peer) -> Outcome {
 #[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcMem])]
 fn close_spares_the_neighbour(gpu: &Device, exporter: &Peer) -> Outcome {
     let pattern = gpu.pattern();
-    let (first, second) = (
-        exporter.share_usm(Size::PAGE, gpu.pattern())?,
-        exporter.share_usm(Size::PAGE, pattern)?,
-    );
+    let first = exporter.share_usm(Size::PAGE, gpu.pattern())?;
+    let second = exporter.share_usm(Size::PAGE, pattern)?;
     let closed = gpu.open_usm(&first.export, Size::PAGE)?;
     let kept = gpu.open_usm(&second.export, Size::PAGE)?;
 
@@ -129,8 +127,5 @@ fn garbage(gpu: &Device, exporter: &Peer) -> Outcome {
     let control = exporter.share_usm(Size::SMALL, gpu.pattern())?;
     gpu.open_usm(&control.export, Size::SMALL)?.release()?;
 
-    Garbage::ALL.into_iter().try_for_each(|garbage| {
-        expect_any_error(gpu.open_usm(&garbage.like(&control.export), Size::SMALL))
-            .during(garbage.id())
-    })
+    expect_garbage_refused(&control.export, |bytes| gpu.open_usm(bytes, Size::SMALL))
 }

@@ -42,6 +42,12 @@ rule! {
     /// Open refuses a handle that was put, and bytes that never were one.
     pub STALE_REFUSED = "ipc-mem.stale-refused", Reference;
 
+    /// A handle to a pointer inside an allocation opens at that pointer.
+    pub INTERIOR_POINTER = "ipc-mem.interior-pointer", Reference;
+
+    /// Freeing an allocation makes its handles stale, and no others. They can still be put.
+    pub FREE_REVOKES = "ipc-mem.free-revokes", Reference;
+
     /// Nobody says what an opened pointer shows once the exporter has freed the allocation.
     pub AFTER_FREE = "ipc-mem.after-free", Unspecified;
 

@@ -71,33 +71,19 @@ fn three_processes(gpu: &Device, writer: &Peer, reader: &Peer) -> Outcome {
 /// own data, and writing one changes no other.
 #[case(rule = HANDLE_NAMES_ITS_ALLOCATION, needs = [IpcMem])]
 fn several_at_once(gpu: &Device, exporter: &Peer) -> Outcome {
-    let sizes = [
-        TINY,
-        TINY,
-        Size::PAGE,
-        TINY,
-        Size::HUGE_PAGE,
-        Size::PAGE,
-        Size::SMALL,
-        TINY,
-    ];
+    let (page, huge) = (Size::PAGE, Size::HUGE_PAGE);
+    let sizes = [TINY, TINY, page, TINY, huge, page, Size::SMALL, TINY];
     let (out, back) = (sizes.map(|_| gpu.pattern()), sizes.map(|_| gpu.pattern()));
-    let each = 0..sizes.len();
-    let shared: Vec<_> = each
-        .clone()
-        .map(|n| exporter.share_usm(sizes[n], out[n]))
-        .collect::<Outcome<_>>()?;
-    let views: Vec<_> = each
-        .clone()
-        .map(|n| gpu.open_usm(&shared[n].export, sizes[n]))
-        .collect::<Outcome<_>>()?;
+    let shared = (0..sizes.len()).map(|n| exporter.share_usm(sizes[n], out[n]));
+    let shared = shared.collect::<Outcome<Vec<_>>>()?;
+    let views = (0..sizes.len()).map(|n| gpu.open_usm(&shared[n].export, sizes[n]));
+    let views = views.collect::<Outcome<Vec<_>>>()?;
 
-    for n in each.clone() {
-        gpu.kernel_sees(&views[n], out[n])?;
-        gpu.kernel_writes(&views[n], back[n])?;
+    for (n, view) in views.iter().enumerate() {
+        gpu.kernel_sees(view, out[n])?;
+        gpu.kernel_writes(view, back[n])?;
     }
-    each.into_iter()
-        .try_for_each(|n| exporter.kernel_sees(&shared[n].memory, back[n]))
+    (0..sizes.len()).try_for_each(|n| exporter.kernel_sees(&shared[n].memory, back[n]))
 }
 
 /// Each new allocation takes the address of one that was freed. An importer that remembers
@@ -153,14 +139,10 @@ fn host_copies_use_it(gpu: &Device, exporter: &Peer) -> Outcome {
 #[case(rule = OPENED_IS_DEVICE_USM, needs = [IpcMem])]
 fn device_copies_use_it(gpu: &Device, first: &Peer, second: &Peer) -> Outcome {
     let pattern = gpu.pattern();
-    let (source, target) = (
-        first.share_usm(Size::SMALL, pattern)?,
-        second.share_usm(Size::SMALL, gpu.pattern())?,
-    );
-    let (from, to) = (
-        gpu.open_usm(&source.export, Size::SMALL)?,
-        gpu.open_usm(&target.export, Size::SMALL)?,
-    );
+    let source = first.share_usm(Size::SMALL, pattern)?;
+    let target = second.share_usm(Size::SMALL, gpu.pattern())?;
+    let from = gpu.open_usm(&source.export, Size::SMALL)?;
+    let to = gpu.open_usm(&target.export, Size::SMALL)?;
 
     gpu.queue().copy(&to, &from, &[])?.wait()?;
 
@@ -212,10 +194,8 @@ fn allocation_info(gpu: &Device, exporter: &Peer) -> Outcome {
     expect_eq!(gpu.usm_type(view.pointer())?, UR_USM_TYPE_DEVICE);
     expect_eq!(gpu.usm_device(view.pointer())?, gpu.handle());
     let (start, len) = gpu.usm_extent(view.pointer())?;
-    let (first, last) = (
-        view.base() as usize,
-        view.pointer() as usize + Size::SMALL.0,
-    );
+    let first = view.base() as usize;
+    let last = view.pointer() as usize + Size::SMALL.0;
     expect!(
         start <= first && last <= start + len,
         "the reported extent does not cover the allocation"

@@ -1,13 +1,7 @@
 //! What exactly a handle stands for: the pointer that was exported, for as long as it is allocated.
 
+use super::rules::*;
 use crate::prelude::*;
-
-rule! {
-    /// A handle to a pointer inside an allocation opens at that pointer.
-    pub INTERIOR_POINTER = "ipc-mem.interior-pointer", Reference;
-    /// Freeing an allocation makes its handles stale, and no others. They can still be put.
-    pub FREE_REVOKES = "ipc-mem.free-revokes", Reference;
-}
 
 /// The exported pointer lies past the allocation's first guard, and the opened one shows what is there.
 #[case(rule = INTERIOR_POINTER, needs = [IpcMem, Kernels], undefined)]
@@ -16,17 +10,14 @@ fn interior_pointer(gpu: &Device) -> Outcome {
     gpu.kernel_writes(&memory, pattern)?;
     let importer = gpu.in_context(1)?;
     let (mut data, mut size, mut opened) = (null_mut(), 0, null_mut());
+    let (home, inside) = (gpu.context(), memory.pointer());
+    let (context, device, to) = (importer.context(), importer.handle(), &raw mut opened);
 
     // SAFETY: the pointer is device USM, and each cleanup ends what the call before it began.
     let (_put, _close, span) = unsafe {
         ur!(
             gpu,
-            urIPCGetMemHandleExp(
-                gpu.context(),
-                memory.pointer(),
-                &raw mut data,
-                &raw mut size
-            )
+            urIPCGetMemHandleExp(home, inside, &raw mut data, &raw mut size)
         )?;
         let handle = data as usize;
         let put = Cleanup::new(gpu, move |gpu| {
@@ -34,23 +25,14 @@ fn interior_pointer(gpu: &Device) -> Outcome {
         });
         ur!(
             importer,
-            urIPCOpenMemHandleExp(
-                importer.context(),
-                importer.handle(),
-                data,
-                size,
-                &raw mut opened
-            )
+            urIPCOpenMemHandleExp(context, device, data, size, to)
         )?;
         let pointer = opened as usize;
         let close = Cleanup::new(&importer, move |gpu| {
             ur!(gpu, urIPCCloseMemHandleExp(gpu.context(), pointer as _))
         });
-        (
-            put,
-            close,
-            Span::of_pointer(Some(&importer), opened, Size::SMALL.bytes()),
-        )
+        let span = Span::of_pointer(Some(&importer), opened, Size::SMALL.bytes());
+        (put, close, span)
     };
 
     importer.kernel_sees(&span, pattern)
@@ -60,10 +42,8 @@ fn interior_pointer(gpu: &Device) -> Outcome {
 #[case(rule = FREE_REVOKES, needs = [IpcMem], undefined)]
 fn freed_before_the_put(gpu: &Device, importer: &Peer) -> Outcome {
     let pattern = gpu.pattern();
-    let (freed, kept) = (
-        gpu.share_usm(Size::SMALL, gpu.pattern())?,
-        gpu.share_usm(Size::SMALL, pattern)?,
-    );
+    let freed = gpu.share_usm(Size::SMALL, gpu.pattern())?;
+    let kept = gpu.share_usm(Size::SMALL, pattern)?;
 
     freed.memory.release()?;
 

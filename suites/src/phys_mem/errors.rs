@@ -36,10 +36,8 @@ fn map_with_null(
     let (size, access) = (memory.size()?, Access::ReadWrite);
     let range = gpu.reserve(size)?;
     let context = null.or(Null::Context, gpu.context());
-    let (start, object) = (
-        null.or(Null::Data, range.start()),
-        null.or(Null::Object, memory.handle()),
-    );
+    let start = null.or(Null::Data, range.start());
+    let object = null.or(Null::Object, memory.handle());
 
     // SAFETY: the validation layer stops the null argument.
     let mapped = unsafe {
@@ -63,10 +61,8 @@ fn get_with_null(
     let (mut data, mut size) = (null_mut(), 0);
     let context = null.or(Null::Context, gpu.context());
     let object = null.or(Null::Object, memory.handle());
-    let (data, size) = (
-        null.or(Null::Data, &raw mut data),
-        null.or(Null::Size, &raw mut size),
-    );
+    let data = null.or(Null::Data, &raw mut data);
+    let size = null.or(Null::Size, &raw mut size);
 
     // SAFETY: the validation layer stops the null argument.
     let got = unsafe { ur!(gpu, urIPCGetPhysMemHandleExp(context, object, data, size)) };
@@ -80,10 +76,8 @@ fn get_with_null(
 fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) -> Outcome {
     let memory = gpu.ipc_phys_mem(Size::SMALL)?;
     let export = memory.export()?;
-    let (context, data) = (
-        null.or(Null::Context, gpu.context()),
-        null.or(Null::Data, export.data()),
-    );
+    let context = null.or(Null::Context, gpu.context());
+    let data = null.or(Null::Data, export.data());
 
     // SAFETY: the validation layer stops the null argument.
     let put = unsafe { ur!(gpu, urIPCPutPhysMemHandleExp(context, data)) };
@@ -124,10 +118,8 @@ fn close_with_null(gpu: &Device, #[each([Null::Context, Null::Object])] null: Nu
     let memory = gpu.ipc_phys_mem(Size::SMALL)?;
     let export = memory.export()?;
     let opened = gpu.open_phys_mem(&export)?;
-    let (context, object) = (
-        null.or(Null::Context, gpu.context()),
-        null.or(Null::Object, opened.handle()),
-    );
+    let context = null.or(Null::Context, gpu.context());
+    let object = null.or(Null::Object, opened.handle());
 
     // SAFETY: the validation layer stops the null argument.
     let closed = unsafe { ur!(gpu, urIPCClosePhysMemHandleExp(context, object)) };

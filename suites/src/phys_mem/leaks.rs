@@ -77,7 +77,7 @@ fn failed_opens(gpu: &Device, importer: &Peer) -> Outcome {
     undefined = contexts == Contexts::Shared,
 )]
 fn threads(gpu: &Device, #[each(Contexts::ALL)] contexts: Contexts) -> Outcome {
-    contexts.on_threads(gpu, |gpu| {
+    contexts.on_threads(gpu, |gpu, _| {
         rounds(24, || {
             let pattern = gpu.pattern();
             let shared = gpu.share_phys_mem(Size::SMALL, pattern)?;
@@ -93,7 +93,7 @@ fn threads_on_one_object(gpu: &Device) -> Outcome {
     let pattern = gpu.pattern();
     let shared = gpu.share_phys_mem(Size::SMALL, pattern)?;
 
-    Contexts::Shared.on_threads(gpu, |gpu| {
+    Contexts::Shared.on_threads(gpu, |gpu, _| {
         rounds(24, || {
             let export = shared.memory.export()?;
             let opened = gpu.open_phys_mem(&export)?;

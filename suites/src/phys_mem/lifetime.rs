@@ -87,10 +87,8 @@ fn exporter_survives_close(gpu: &Device, #[each(Place::ALL)] place: Place) -> Ou
 /// An importer that is killed with the memory mapped takes nothing from the exporter.
 #[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcPhysMem])]
 fn exporter_survives_the_importer(gpu: &Device, importer: &Peer) -> Outcome {
-    let (shared, pattern) = (
-        gpu.share_phys_mem(Size::SMALL, gpu.pattern())?,
-        gpu.pattern(),
-    );
+    let shared = gpu.share_phys_mem(Size::SMALL, gpu.pattern())?;
+    let pattern = gpu.pattern();
     let opened = importer.open_phys_mem(&shared.export)?;
     let view = opened.map()?;
     importer.kernel_writes(&view, pattern)?;
@@ -172,7 +170,5 @@ fn garbage(gpu: &Device) -> Outcome {
     let control = gpu.share_phys_mem(Size::SMALL, gpu.pattern())?;
     gpu.open_phys_mem(&control.export)?.close()?;
 
-    Garbage::ALL.into_iter().try_for_each(|garbage| {
-        expect_any_error(gpu.open_phys_mem(&garbage.like(&control.export))).during(garbage.id())
-    })
+    expect_garbage_refused(&control.export, |bytes| gpu.open_phys_mem(bytes))
 }

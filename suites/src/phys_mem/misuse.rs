@@ -1,13 +1,8 @@
 //! Mistakes with mappings and handles that the reference refuses. They could corrupt a vendor's
 //! library, so they need our extension.
 
+use super::rules::*;
 use crate::prelude::*;
-
-rule! {
-    /// Mapping over a mapping or beyond its object or reservation, changing what is not mapped, and
-    /// using an object or a handle in the wrong context or call, are refused and change nothing.
-    pub MISUSE_REFUSED = "phys-mem.misuse-refused", Reference;
-}
 
 /// Maps, with none of the fixture's own checks, and unmaps whatever that mapped.
 fn try_map(gpu: &Device, start: usize, size: Size, memory: &PhysMem, offset: usize) -> Outcome {
@@ -79,10 +74,8 @@ fn range_that_is_not_whole(gpu: &Device) -> Outcome {
 /// An object cannot be mapped in another context than its own.
 #[case(rule = MISUSE_REFUSED, needs = [Connection, VirtualMemory])]
 fn map_in_another_context(gpu: &Device) -> Outcome {
-    let (own, foreign) = (
-        gpu.phys_mem(Size::PAGE)?,
-        gpu.in_context(1)?.phys_mem(Size::PAGE)?,
-    );
+    let own = gpu.phys_mem(Size::PAGE)?;
+    let foreign = gpu.in_context(1)?.phys_mem(Size::PAGE)?;
     let size = own.size()?;
     let range = gpu.reserve(size)?;
 

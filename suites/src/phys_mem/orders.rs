@@ -74,11 +74,9 @@ fn let_go(exporter: &Device, importer: &Device, order: &[Step]) -> Outcome {
     let opened = importer.open_phys_mem(&shared.export)?;
     let view = opened.map()?;
     // In this order, so that after a failure the rest are dropped in a way that is always allowed.
-    let (mut memory, mut mapping, mut export) = (
-        Some(shared.memory),
-        Some(shared.mapping),
-        Some(shared.export),
-    );
+    let mut memory = Some(shared.memory);
+    let mut mapping = Some(shared.mapping);
+    let mut export = Some(shared.export);
     let (mut opened, mut view) = (Some(opened), Some(view));
 
     for step in order {

@@ -12,27 +12,11 @@ fn mode_of_half_a_mapping(gpu: &Device) -> Outcome {
     let (context, first) = (gpu.context(), mapping.span().slice(0, half));
     let start = first.pointer().unwrap_or_default();
     let mode_at = |offset| {
-        let (at, mut mode) = (start.wrapping_byte_add(offset), 0);
-        let (name, room) = (
+        let (at, name) = (
+            start.wrapping_byte_add(offset),
             UR_VIRTUAL_MEM_INFO_ACCESS_MODE,
-            size_of::<ur_virtual_mem_access_flags_t>(),
         );
-        // SAFETY: the range is mapped, and there is room for the size that is passed.
-        unsafe {
-            ur!(
-                gpu,
-                urVirtualMemGetInfo(
-                    context,
-                    at,
-                    half,
-                    name,
-                    room,
-                    (&raw mut mode).cast(),
-                    null_mut()
-                )
-            )
-        }?;
-        Outcome::<ur_virtual_mem_access_flags_t>::Ok(mode)
+        ask!(gpu, urVirtualMemGetInfo(context, at, half, name) as u32)
     };
 
     let (second, read_only) = (start.wrapping_byte_add(half), Access::ReadOnly.flags());

@@ -4,7 +4,7 @@ use crate::sources::ur_spec;
 const VIRTUAL_MEMORY: &str = ur_spec!("virtual_memory.yml");
 const IPC_CALLS: &str = ur_spec!("exp-inter-process-communication.yml");
 /// The review that found Close, the info queries and the descriptors wrong.
-const REVIEW: &str = "https://github.com/intel/llvm/pull/22092";
+pub(crate) const REVIEW: &str = "https://github.com/intel/llvm/pull/22092";
 const IMPLEMENTATION: &str = "https://github.com/intel/llvm/pull/22115";
 const OTHER_DEVICE: &str = "https://github.com/intel/llvm/pull/22150";
 
@@ -85,6 +85,10 @@ rule! {
 
     /// Open refuses a handle that was put, and bytes that never were one, and keeps nothing.
     pub STALE_REFUSED = "phys-mem.stale-refused", Reference;
+
+    /// Mapping over a mapping or beyond its object or reservation, changing what is not mapped, and
+    /// using an object or a handle in the wrong context or call, are refused and change nothing.
+    pub MISUSE_REFUSED = "phys-mem.misuse-refused", Reference;
 
     /// Nobody says what happens to a kernel that breaks the access mode of a range.
     pub FORBIDDEN_ACCESS = "phys-mem.forbidden-access", Unspecified;

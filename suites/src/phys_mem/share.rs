@@ -3,6 +3,17 @@
 use super::rules::*;
 use crate::prelude::*;
 
+fn writes_travel_both_ways(exporter: &Device, importer: &Device, size: Size) -> Outcome {
+    let (out, back) = (exporter.pattern(), exporter.pattern());
+    let shared = exporter.share_phys_mem(size, out)?;
+    let opened = importer.open_phys_mem(&shared.export)?;
+    let view = opened.map()?;
+
+    importer.kernel_sees(&view, out)?;
+    importer.kernel_writes(&view, back)?;
+    exporter.kernel_sees(&shared.mapping, back)
+}
+
 /// The importer reads what the exporter wrote, and the exporter reads what the importer wrote.
 #[case(rule = SHARED_BOTH_WAYS, needs = [IpcPhysMem], when = place == Place::Peer || size == Size::SMALL)]
 fn both_ways(
@@ -10,15 +21,7 @@ fn both_ways(
     #[each(Place::ALL)] place: Place,
     #[each(Size::TIERS[1..].to_vec())] size: Size,
 ) -> Outcome {
-    let importer = gpu.at(place)?;
-    let (out, back) = (gpu.pattern(), gpu.pattern());
-    let shared = gpu.share_phys_mem(size, out)?;
-    let opened = importer.open_phys_mem(&shared.export)?;
-    let view = opened.map()?;
-
-    importer.kernel_sees(&view, out)?;
-    importer.kernel_writes(&view, back)?;
-    gpu.kernel_sees(&shared.mapping, back)
+    writes_travel_both_ways(gpu, &*gpu.at(place)?, size)
 }
 
 /// The sharing is live, not a copy made at Open: the two sides take turns to write.
@@ -77,10 +80,8 @@ fn three_processes(gpu: &Device, first: &Peer, second: &Peer) -> Outcome {
 #[case(rule = SHARED_BOTH_WAYS, needs = [IpcPhysMem])]
 fn opened_twice(gpu: &Device, exporter: &Peer) -> Outcome {
     let shared = exporter.share_phys_mem(Size::SMALL, gpu.pattern())?;
-    let (first, second) = (
-        gpu.open_phys_mem(&shared.export)?,
-        gpu.open_phys_mem(&shared.export)?,
-    );
+    let first = gpu.open_phys_mem(&shared.export)?;
+    let second = gpu.open_phys_mem(&shared.export)?;
     let pattern = gpu.pattern();
 
     gpu.kernel_writes(&first.map()?, pattern)?;
@@ -159,15 +160,8 @@ fn on_another_device(gpu: &Device, importer: &Peer) -> Outcome {
     let there = able.map(|it| it.address).find(linked);
     let there = there.ok_or_else(|| Failure::skip("no linked device has physical memory IPC"))?;
     let importer = importer.kept_context(&[there], 0)?.remove(0);
-    let (out, back) = (gpu.pattern(), gpu.pattern());
-    let shared = gpu.share_phys_mem(Size::HUGE_PAGE, out)?;
 
-    let opened = importer.open_phys_mem(&shared.export)?;
-
-    let view = opened.map()?;
-    importer.kernel_sees(&view, out)?;
-    importer.kernel_writes(&view, back)?;
-    gpu.kernel_sees(&shared.mapping, back)
+    writes_travel_both_ways(gpu, &importer, Size::HUGE_PAGE)
 }
 
 /// Objects of different sizes are exported together and opened in the opposite order.

@@ -1,8 +1,8 @@
 //! Bugs in buffers on integrated GPUs, which share the host's memory where they can.
 
+use super::rules::usm_import::*;
 use crate::prelude::*;
 use crate::sources::ur_commit;
-use crate::usm_import::rules::*;
 
 /// The driver refused to import a misaligned host pointer, and the adapter took that for success.
 /// <https://github.com/intel/llvm/pull/22169> describes it too.
@@ -46,10 +46,8 @@ fn offset_and_write_back_were_lost(gpu: &Device) -> Outcome {
 #[case(rule = MAP_ORDER, needs = [Gate], source = ur_commit!("b1a96ffae"))]
 fn map_overtook_queued_work(gpu: &Device) -> Outcome {
     // A misaligned array cannot be imported, so the buffer is a copy and the map has work to do.
-    let (array, pattern) = (
-        gpu.heap(Size::SMALL)?.guarded_part(4, page()),
-        gpu.pattern(),
-    );
+    let array = gpu.heap(Size::SMALL)?.guarded_part(4, page());
+    let pattern = gpu.pattern();
     let (buffer, queue) = (gpu.buffer_from(&array, HostPointer::Use)?, gpu.queue());
 
     let (write, mapped) = queue.gate()?.open_after(|| {

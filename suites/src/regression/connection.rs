@@ -1,6 +1,6 @@
 //! Bugs between two devices.
 
-use crate::connection::rules::*;
+use super::rules::connection::*;
 use crate::prelude::*;
 use crate::sources::ur_commit;
 

@@ -1,10 +1,9 @@
 //! Bugs in importing, registering and copying to the application's own memory.
 
+use super::rules::usm_import::*;
 use crate::prelude::*;
 use crate::sources::ur_commit;
-use crate::usm_import::rules::*;
 
-const ZERO_REPORT: &str = "https://github.com/oneapi-src/unified-runtime/issues/2848";
 const REGISTER_CHECKS: &str = ur_commit!("144a62a8a");
 
 /// Heap memory was imported and then filled, and a kernel read only zeros from it. Nobody promises

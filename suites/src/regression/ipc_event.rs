@@ -1,6 +1,6 @@
 //! Bugs in sharing events.
 
-use crate::ipc_event::rules::*;
+use super::rules::ipc_event::*;
 use crate::prelude::*;
 
 /// An imported event was not reclaimed when it was closed.

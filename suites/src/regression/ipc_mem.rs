@@ -1,6 +1,6 @@
 //! Bugs in sharing device USM.
 
-use crate::ipc_mem::rules::*;
+use super::rules::ipc_mem::*;
 use crate::prelude::*;
 use crate::sources::ur_commit;
 
@@ -72,18 +72,13 @@ fn concurrent_handle_calls_crashed(
     // CUDA opens an allocation in one context at a time, so each thread has its own to open.
     let theirs = (0..3).map(|_| exporter.share_usm(Size::HUGE_PAGE, gpu.pattern()));
     let theirs = theirs.collect::<Outcome<Vec<_>>>()?;
-    let unclaimed = std::sync::Mutex::new(theirs.iter());
 
-    contexts.on_threads(gpu, |gpu| {
-        let shared = unclaimed
-            .lock()
-            .unwrap()
-            .next()
-            .expect("one for each thread");
+    contexts.on_threads(gpu, |gpu, nth| {
         let own = gpu.device_usm(Size::PAGE)?;
         rounds(48, || {
             own.export()?.put()?;
-            gpu.open_usm(&shared.export, Size::HUGE_PAGE)?.release()
+            gpu.open_usm(&theirs[nth].export, Size::HUGE_PAGE)?
+                .release()
         })
     })
 }

@@ -7,3 +7,4 @@ mod host_memory;
 mod ipc_event;
 mod ipc_mem;
 mod phys_mem;
+mod rules;

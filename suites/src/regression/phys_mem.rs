@@ -1,10 +1,8 @@
 //! Bugs in the first implementation of physical memory IPC. Review found most of them.
 
-use crate::phys_mem::rules::*;
+use super::rules::phys_mem::*;
 use crate::prelude::*;
 use crate::sources::ur_commit;
-
-const REVIEW: &str = "https://github.com/intel/llvm/pull/22092";
 
 /// Close destroyed an object that had been retained.
 #[case(rule = CLOSE_IS_RELEASE, needs = [IpcPhysMem], source = REVIEW)]

@@ -145,10 +145,8 @@ fn two_maps_at_once(gpu: &Device, #[each(Storage::ALL)] storage: Storage) -> Out
     let buffer = buffer_holding(gpu, storage, pattern)?;
     let (head, tail) = (buffer.span().slice(0, LEN), buffer.span().slice(LEN, LEN));
 
-    let (first, second) = (
-        gpu.map(&head, UR_MAP_FLAG_READ)?,
-        gpu.map(&tail, UR_MAP_FLAG_READ)?,
-    );
+    let first = gpu.map(&head, UR_MAP_FLAG_READ)?;
+    let second = gpu.map(&tail, UR_MAP_FLAG_READ)?;
 
     first.host_sees(pattern)?;
     second.host_sees(pattern.skip_words(LEN as u64 / 4))
@@ -198,10 +196,8 @@ fn map_waits_for_its_queue(
 #[case(rule = MAP_ORDER, needs = [Gate])]
 fn map_honours_its_wait_list(gpu: &Device) -> Outcome {
     let (old, new) = (gpu.pattern(), gpu.pattern());
-    let (buffer, other) = (
-        buffer_holding(gpu, Storage::Runtime, old)?,
-        gpu.new_queue()?,
-    );
+    let buffer = buffer_holding(gpu, Storage::Runtime, old)?;
+    let other = gpu.new_queue()?;
 
     let gate = other.gate()?;
     let write = other.start_write(&buffer, new, &[])?;

@@ -130,10 +130,8 @@ fn spares_neighbours_in_a_cache_line(gpu: &Device, #[each(Way::FOR_COPIES)] way:
 fn stays_on_the_host(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let pattern = gpu.pattern();
     let half = Size::SMALL.bytes();
-    let (first, second) = (
-        gpu.obtain(way, Size(half))?,
-        gpu.obtain(way, Size(2 * half))?,
-    );
+    let first = gpu.obtain(way, Size(half))?;
+    let second = gpu.obtain(way, Size(2 * half))?;
     first.host_writes(pattern);
 
     copy(gpu, &second.part(0, half), &first)?;

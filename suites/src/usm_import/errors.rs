@@ -43,10 +43,8 @@ fn import_of_null(
 ) -> Outcome {
     let memory = gpu.heap(Size::SMALL)?;
     let context = which.or(Null::Context, gpu.context());
-    let (pointer, size) = (
-        which.or(Null::Data, memory.pointer()),
-        memory.size().bytes(),
-    );
+    let pointer = which.or(Null::Data, memory.pointer());
+    let size = memory.size().bytes();
 
     // SAFETY: the validation layer stops the call.
     let outcome = unsafe {

@@ -2,13 +2,8 @@
 
 use std::ptr::null;
 
+use super::rules::*;
 use crate::prelude::*;
-use crate::sources::ur_spec;
-
-rule! {
-    /// An image that is made from host memory, or read into it, honours the row pitch.
-    pub ROW_PITCH = "import.row-pitch", Spec, ur_spec!("memory.yml"), ur_spec!("enqueue.yml");
-}
 
 const SHAPE: Shape = Shape(13, 5);
 const ROW: usize = 13 * 16;
@@ -57,11 +52,9 @@ fn rows_keep_their_pitch(gpu: &Device) -> Outcome {
         height: SHAPE.1.into(),
         depth: 1,
     };
-    let (queue, origin, to) = (
-        gpu.queue().handle(),
-        ur_rect_offset_t::default(),
-        found.as_mut_ptr().cast(),
-    );
+    let queue = gpu.queue().handle();
+    let origin = ur_rect_offset_t::default();
+    let to = found.as_mut_ptr().cast();
     // SAFETY: there is room for every row, and the call blocks.
     unsafe {
         ur!(

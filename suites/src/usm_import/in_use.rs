@@ -3,16 +3,8 @@
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
+use super::rules::*;
 use crate::prelude::*;
-use crate::sources::ur_spec;
-
-rule! {
-    /// `urUSMFree` waits for the commands that were enqueued on the memory.
-    pub FREE_WAITS = "import.free-waits", Spec, ur_spec!("usm.yml");
-    /// The last release of a buffer waits for the commands that were enqueued on it, and a host array
-    /// then holds what they wrote.
-    pub RELEASE_WAITS = "import.release-waits", Reference;
-}
 
 /// Calls `give_up`, which may block, on another thread, and opens the gate when it has returned or
 /// has had time to. A correct runtime passes however short that time is. One that does not wait is
@@ -25,10 +17,7 @@ fn behind<T: Send>(gate: Gate, give_up: impl FnOnce() -> Outcome<T> + Send) -> O
         let thread = scope.spawn(move || (give_up(), running).0);
         let _ = returned.recv_timeout(patience);
         let opened = gate.open();
-        let given_up = thread
-            .join()
-            .unwrap_or_else(|why| std::panic::resume_unwind(why));
-        opened.and(given_up)
+        opened.and(join(thread))
     })
 }
 

@@ -145,10 +145,8 @@ fn many_ranges_keep_their_own_data(gpu: &Device, #[each(Way::IMPORTS)] way: Way)
     let mut ranges = Vec::new();
     // A stride that shares no factor with the count visits every page, out of order.
     for index in (0..RANGES).map(|step| step * 7 % RANGES) {
-        let (range, pattern) = (
-            gpu.import_by(way, &memory.part(index * page(), page()))?,
-            gpu.pattern(),
-        );
+        let range = gpu.import_by(way, &memory.part(index * page(), page()))?;
+        let pattern = gpu.pattern();
         range.host_writes(pattern);
         ranges.push((index, range, pattern));
     }
@@ -183,7 +181,7 @@ fn cycles_leak_nothing(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome 
 /// Threads import, copy from and release ranges of their own, all at once.
 #[case(rule = THREADS, needs = [Kernels], undefined)]
 fn threads_import_at_once(gpu: &Device, #[each([Way::Register, Way::Import])] way: Way) -> Outcome {
-    Contexts::Shared.on_threads(gpu, |gpu| {
+    Contexts::Shared.on_threads(gpu, |gpu, _| {
         let memory = gpu.heap(Size(page()))?;
         rounds(12, || {
             let pattern = gpu.pattern();

@@ -3,13 +3,8 @@
 
 use std::ptr::null;
 
+use super::rules::*;
 use crate::prelude::*;
-
-rule! {
-    /// An allocation of an impossible size, a copy past the end of an allocation, a free of anything
-    /// but an allocation's start, and a range that overlaps a registered one are refused.
-    pub MISUSE_REFUSED = "import.misuse-refused", Reference;
-}
 
 /// USM cannot be empty, or larger than the device's largest allocation.
 #[case(rule = MISUSE_REFUSED, needs = [Connection, DeviceUsm])]

@@ -12,7 +12,7 @@ const REGISTER_CALLS: &str = ur_spec!("exp-usm-host-alloc-register.yml");
 const SYCL_REGISTER: &str = sycl_extension!("sycl_ext_oneapi_register_host_memory");
 const SYCL_IMPORT: &str = sycl_extension!("sycl_ext_oneapi_copy_optimize");
 const NATIVE_FLAG: &str = "https://github.com/intel/compute-runtime/blob/master/level_zero/include/level_zero/driver_experimental/zex_memory.h";
-const ZERO_REPORT: &str = "https://github.com/oneapi-src/unified-runtime/issues/2848";
+pub(crate) const ZERO_REPORT: &str = "https://github.com/oneapi-src/unified-runtime/issues/2848";
 
 rule! {
     /// A kernel and the host see each other's writes to host USM and to shared USM.
@@ -100,6 +100,20 @@ rule! {
     /// A map waits for its wait list, and for earlier work on its in-order queue.
     pub MAP_ORDER = "import.map-order", Spec, ENQUEUE,
         ur_commit!("b1a96ffae0a4b053156f8483fdee09142354ab95");
+
+    /// An image that is made from host memory, or read into it, honours the row pitch.
+    pub ROW_PITCH = "import.row-pitch", Spec, MEMORY, ENQUEUE;
+
+    /// `urUSMFree` waits for the commands that were enqueued on the memory.
+    pub FREE_WAITS = "import.free-waits", Spec, USM;
+
+    /// The last release of a buffer waits for the commands that were enqueued on it, and a host array
+    /// then holds what they wrote.
+    pub RELEASE_WAITS = "import.release-waits", Reference;
+
+    /// An allocation of an impossible size, a copy past the end of an allocation, a free of anything
+    /// but an allocation's start, and a range that overlaps a registered one are refused.
+    pub MISUSE_REFUSED = "import.misuse-refused", Reference;
 
     /// Import is an aid to copies. Nothing says what a kernel finds in an imported range.
     pub IMPORT_KERNEL = "import.import-kernel", Unspecified, IMPORT, ZERO_REPORT;

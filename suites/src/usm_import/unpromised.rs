@@ -162,10 +162,8 @@ fn unregister_an_interior_pointer(gpu: &Device) -> Outcome<Observation> {
     // SAFETY: the runtime does not own this memory, so it has nothing to free.
     let inside = unsafe { unregister_raw(gpu, registered.part(page(), 1).pointer()) };
 
-    let (inside, start) = (
-        Observation::of_call(inside)?,
-        Observation::of_call(registered.release())?,
-    );
+    let inside = Observation::of_call(inside)?;
+    let start = Observation::of_call(registered.release())?;
     Ok(Observation(format!("{inside}; the start then {start}")))
 }
 
