@@ -28,8 +28,8 @@ macro_rules! ask {
 pub(crate) use ask;
 
 param! {
-    /// The one argument that a negative case makes null. With more than one, it would not be
-    /// specified which error comes back.
+    /// The one argument that a negative case makes null. If several were null, the specification
+    /// would not say which error comes back.
     pub enum Null { Context, Device, Object, Data, Size, Description, Result }
 }
 
@@ -96,7 +96,7 @@ pub fn rounds(count: usize, mut round: impl FnMut() -> Outcome) -> Outcome {
 }
 
 param! {
-    /// What the threads of a case work in.
+    /// Whether the threads of a case have a context each, or share one.
     pub enum Contexts { OneEach, Shared }
 }
 

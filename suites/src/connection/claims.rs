@@ -64,7 +64,7 @@ fn answers_repeat(gpu: &Device) -> Outcome {
     expect_classes(gpu, &first)
 }
 
-/// The answers are the same while memory exists and has moved, and after it is gone.
+/// The answers stay the same while objects exist and have been copied, and after they are released.
 #[case(rule = STABLE, needs = [Connection, Kernels])]
 fn answers_outlast_use(gpu: &Device) -> Outcome {
     let (kind, before) = (MemoryKind::Buffer, all_classes(gpu)?);
@@ -78,7 +78,7 @@ fn answers_outlast_use(gpu: &Device) -> Outcome {
     expect_classes(gpu, &before)
 }
 
-/// A new context of the same device is connected just as an old one is.
+/// A new context of a device has the same classes as an older context of that device.
 #[case(rule = STABLE, needs = [Connection])]
 fn a_new_context_answers_alike(gpu: &Device) -> Outcome {
     let old = gpu.in_context(1)?;

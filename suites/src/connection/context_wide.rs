@@ -127,7 +127,7 @@ fn maps_on_another_device(gpu: &Device) -> Outcome {
     })
 }
 
-/// A buffer's initial data is there on whichever device uses it first.
+/// A buffer's initial data is there on whichever device uses the buffer first.
 #[case(rule = CONTEXT_WIDE, needs = [Kernels, SecondDevice])]
 fn initial_data_reaches_any_device(
     gpu: &Device,

@@ -1,4 +1,5 @@
-//! What endpoints and their objects say of themselves. A derived claim rests on these answers.
+//! What endpoints and their objects report about themselves. The classes that are derived for a
+//! library without our extension rely on these answers.
 
 use super::rules::*;
 use crate::prelude::*;
@@ -27,7 +28,7 @@ pub(super) fn adapter_of(gpu: &Device) -> Outcome<ur_adapter_handle_t> {
     )
 }
 
-/// The platform that a device names lists it under the device's type, and under no other.
+/// A device's platform lists it under the device's own type, and under no other type.
 #[case(rule = SELF_DESCRIPTION)]
 fn device_is_on_its_platform(gpu: &Device) -> Outcome {
     let platform = platform_of(gpu)?;
@@ -92,8 +93,8 @@ fn platform_is_identified(gpu: &Device) -> Outcome {
     Ok(())
 }
 
-/// A device answers the queries by which reports identify it and applications size their work. None
-/// of them is optional.
+/// A device answers the required queries that reports use to identify it, and that applications use
+/// to size their work.
 #[case(rule = SELF_DESCRIPTION)]
 fn device_states_its_limits(gpu: &Device) -> Outcome {
     let device = gpu.handle();
@@ -205,7 +206,7 @@ fn queue_names_its_endpoint(gpu: &Device) -> Outcome {
     Ok(())
 }
 
-/// A new buffer has its context, one reference, and room for what was asked.
+/// A new buffer reports its context, one reference, and at least the size that was asked for.
 #[case(rule = SELF_DESCRIPTION)]
 fn buffer_names_its_context(gpu: &Device) -> Outcome {
     let made = gpu.buffer(Size::SMALL)?;

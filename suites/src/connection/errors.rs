@@ -132,7 +132,7 @@ fn query_without_a_question_or_an_answer(gpu: &Device) -> Outcome {
     query(gpu, itself, known, Some(&mut answer))
 }
 
-/// The query refuses a device that is not in the context beside it.
+/// The query refuses a device that is not in the context that is passed with it.
 #[case(rule = EXTENSION_ARGUMENTS, needs = [Connection, SecondDevice])]
 fn query_of_a_stray_device(gpu: &Device, #[each(Side::ALL)] side: Side) -> Outcome {
     let good = endpoint(gpu, None);
@@ -142,7 +142,8 @@ fn query_of_a_stray_device(gpu: &Device, #[each(Side::ALL)] side: Side) -> Outco
     query_buffers(gpu, (good, good))
 }
 
-/// A hinted constructor refuses each null argument. An image's `data` is its format.
+/// A hinted constructor refuses each null argument. For an image, the `data` case passes a null
+/// format.
 #[case(
     rule = EXTENSION_ARGUMENTS,
     needs = [Connection],
@@ -173,8 +174,8 @@ fn hint_of_a_stray_device(
     construct(gpu, kind, endpoint(gpu, None), None)
 }
 
-/// A direct copy across NONE is refused on the queue of either side, and both objects keep their
-/// data. The route through the host is the control.
+/// Between endpoints whose class is NONE, a direct copy is refused on either side's queue, and both
+/// objects keep their data. As a control, the data then goes through the host.
 #[case(rule = NONE_IS_REFUSED, needs = [Kernels], undefined)]
 fn copy_across_none(gpu: &Device, #[each(MemoryKind::CONTEXT_WIDE)] kind: MemoryKind) -> Outcome {
     Pair::each(

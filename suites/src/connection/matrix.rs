@@ -4,8 +4,8 @@ use super::pairs_with;
 use super::rules::*;
 use crate::prelude::*;
 
-/// Each pair that starts or ends at the target gets the evidence that its class demands. Device
-/// USM is classed with peer access on, wherever that is possible.
+/// For each pair that starts or ends at the target, data arrives by the route that the pair's class
+/// names. For device USM, peer access is enabled first wherever that is possible.
 #[case(rule = claim_rule(kind), needs = [Kernels])]
 fn claim_holds(
     gpu: &Device,
@@ -24,7 +24,7 @@ fn claim_holds(
     verdicts.into_iter().chain([measured]).collect()
 }
 
-/// Whatever its class, a copy staged through the host reaches every endpoint.
+/// A copy that is staged through the host reaches every endpoint, whatever the pair's class.
 #[case(rule = claim_rule(kind), needs = [Kernels])]
 fn the_host_always_connects(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
     Pair::each(&gpu.pairs_claiming(kind, |_| true)?, |pair| {

@@ -8,7 +8,7 @@ fn migratable(gpu: &Device, kind: MemoryKind) -> Outcome<Vec<Pair>> {
     gpu.pairs_claiming(kind, |class| class >= Class::Migratable)
 }
 
-/// The target's most distant migratable pair, for cases that are too dear to repeat.
+/// The target's most distant migratable pair, for cases that take too long to run on every pair.
 fn farthest(gpu: &Device, kind: MemoryKind) -> Outcome<Vec<Pair>> {
     let distance = |pair: &Pair| {
         (
@@ -36,7 +36,7 @@ fn source_and_target(
     Ok((source, target))
 }
 
-/// The source's queue can push the data, just as the target's can pull it.
+/// A copy between endpoints also works on the queue of the source's endpoint.
 #[case(rule = claim_rule(kind), needs = [Kernels])]
 fn runs_on_the_sources_queue(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
     Pair::each(&migratable(gpu, kind)?, |pair| {
@@ -87,8 +87,8 @@ fn moves_a_part(gpu: &Device, #[each(MemoryKind::LINEAR)] kind: MemoryKind) -> O
     })
 }
 
-/// A migration is a copy: the source keeps its data, and what becomes of the source afterwards,
-/// its release included, does not touch the target.
+/// A migration is a copy. The source keeps its data, and rewriting or releasing the source
+/// afterwards does not affect the target.
 #[case(rule = claim_rule(kind), needs = [Kernels])]
 fn leaves_two_objects(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
     Pair::each(&migratable(gpu, kind)?, |pair| {
@@ -177,8 +177,8 @@ fn moves_a_region(gpu: &Device) -> Outcome {
     })
 }
 
-/// A gate holds the kernel that writes the source, and only the wait list orders the copy after
-/// it. Events do not cross contexts, so between two the copy runs on the source's side.
+/// A gate holds the kernel that writes the source, and only the wait list makes the copy wait for
+/// it. Events do not cross contexts, so a copy between two contexts runs on the source's side.
 #[case(rule = MIGRATION_ORDER, needs = [Gate])]
 fn honours_its_wait_list(gpu: &Device, #[each(MemoryKind::ALL)] kind: MemoryKind) -> Outcome {
     Pair::each(&migratable(gpu, kind)?, |pair| {

@@ -1,5 +1,5 @@
-//! Mistakes with buffers, images, events and programs that the reference refuses. They could corrupt a vendor's
-//! library, so they need our extension.
+//! Mistakes with buffers, images, events and programs that the reference refuses. They could
+//! corrupt a vendor's library, so they need our extension.
 
 use std::ptr::null;
 
@@ -8,11 +8,11 @@ use crate::prelude::*;
 
 const BYTES: usize = 4096;
 
-/// Makes a buffer, gives it to `story`, and releases it. Its handle is then stale.
+/// Makes a buffer, calls `check` with it, and releases it. Returns its handle, which is then stale.
 fn with_buffer(
     gpu: &Device,
     size: usize,
-    story: impl FnOnce(ur_mem_handle_t) -> Outcome,
+    check: impl FnOnce(ur_mem_handle_t) -> Outcome,
 ) -> Outcome<ur_mem_handle_t> {
     let mut buffer = ur_mem_handle_t::NULL;
     // SAFETY: the context is live.
@@ -22,10 +22,10 @@ fn with_buffer(
             urMemBufferCreate(gpu.context(), 0, size, null(), &raw mut buffer)
         )
     }?;
-    let told = story(buffer);
+    let checked = check(buffer);
     // SAFETY: this gives up the one reference.
     unsafe { ur!(gpu, urMemRelease(buffer)) }?;
-    told.map(|()| buffer)
+    checked.map(|()| buffer)
 }
 
 fn read(gpu: &Device, buffer: ur_mem_handle_t, offset: usize, size: usize) -> Outcome {
@@ -110,7 +110,8 @@ fn released_buffer(gpu: &Device) -> Outcome {
     .map(drop)
 }
 
-/// Where a hinted buffer is less than UNIFIED, a kernel on it is refused, and its data stays.
+/// On an endpoint that is not UNIFIED with a hinted buffer, a kernel that uses the buffer is
+/// refused, and the buffer keeps its data.
 #[case(rule = MISUSE_REFUSED, needs = [Connection, Kernels])]
 fn kernel_beyond_unified(gpu: &Device, #[each(Pairing::ALL)] pairing: Pairing) -> Outcome {
     Pair::each(&gpu.pairs_from(pairing)?, |pair| {
@@ -148,7 +149,7 @@ fn malformed_wait_list(gpu: &Device) -> Outcome {
     gpu.queue().finish()
 }
 
-/// Bytes that are no program fail to build, and the log says why.
+/// A program made of invalid code fails to build, and has a build log.
 #[case(rule = MISUSE_REFUSED, needs = [Connection])]
 fn program_that_is_no_code(gpu: &Device) -> Outcome {
     let text = c"no code".to_bytes_with_nul();

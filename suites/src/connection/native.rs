@@ -1,10 +1,11 @@
-//! What lies beneath an endpoint. A native import starts from these answers.
+//! The adapter and the native handles beneath an endpoint. A native import starts from these.
 
 use super::describes::{adapter_of, platform_of};
 use super::rules::*;
 use crate::prelude::*;
 
-/// Stands in an answer's place beforehand, since zero is a valid backend and a valid native handle.
+/// Written where an answer will go, to show whether the call stored one. Zero would not do, since
+/// it is a valid backend and a valid native handle.
 const UNTOUCHED: u32 = 0xA5A5_A5A5;
 
 /// An adapter says which of UR's backends it is.

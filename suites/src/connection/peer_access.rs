@@ -38,7 +38,8 @@ fn query_answers_an_int(gpu: &Device) -> Outcome {
     })
 }
 
-/// The query tells what is possible, not what is on, so enabling and disabling change no answer.
+/// The query says whether access is possible, not whether it is on, so enabling and disabling it
+/// change no answer.
 #[case(rule = PEER_QUERY, needs = [PeerLink])]
 fn query_ignores_the_state(gpu: &Device) -> Outcome {
     let before = answers(gpu)?;
@@ -84,8 +85,8 @@ fn covers_later_allocations(
     })
 }
 
-/// The host is the witness for both directions, each time by a copy that stays off the link. A
-/// link that garbles the same way in both directions would pass a round trip.
+/// Each direction is checked against the host, through a copy that does not use the link. A round
+/// trip would miss a link that garbles data the same way in both directions.
 #[case(rule = PEER_ACCESS, needs = [Kernels, DeviceUsm, PeerLink])]
 fn delivers_what_the_host_sees(gpu: &Device) -> Outcome {
     Pair::each(&gpu.peer_links()?, |link| {
@@ -113,8 +114,8 @@ fn covers_stored_pointers(gpu: &Device) -> Outcome {
     })
 }
 
-/// Where the query answers yes one way and no the other, the way that it names is the one that
-/// works. A query with its arguments swapped names the other.
+/// Where the query says yes in one direction only, access works in that direction. This fails if
+/// the runtime swaps the query's arguments.
 #[case(rule = PEER_ACCESS, needs = [Kernels, DeviceUsm, OneWayPeerLink])]
 fn one_way_link_runs_as_the_query_says(gpu: &Device) -> Outcome {
     let mut one_way = gpu.peer_links()?;
@@ -146,8 +147,8 @@ fn enables_again(gpu: &Device) -> Outcome {
     })
 }
 
-/// Device USM is copied between every two devices with access off, and where a link exists also
-/// with it on, and off again.
+/// Device USM can be copied between any two devices while peer access is off. Where they have a
+/// link, it can also be copied with access on, and after access is turned off again.
 #[case(rule = COPY_NEEDS_NO_PEER_ACCESS, needs = [Kernels, DeviceUsm, SecondDevice])]
 fn copies_work_in_every_state(gpu: &Device) -> Outcome {
     let copies =

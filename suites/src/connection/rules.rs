@@ -11,12 +11,14 @@ const CONTEXT_COPY_CALL: &str = ur_spec!("exp-usm-context-memcpy.yml");
 const COPY_WITHOUT_PEER_ACCESS: &str = ur_commit!("dbe37fe3277a834e3c868ba0738d54ebcc475370");
 
 rule! {
-    /// A buffer or an image reaches another endpoint by the route that its class names. Where the
-    /// library declares none, the class is what UR promises: UNIFIED within a context, else NONE.
+    /// A buffer or an image reaches another endpoint by the route that its connection class names.
+    /// If the library declares no classes, UR's promises give them: UNIFIED within a context, and
+    /// NONE between contexts.
     pub CLAIM_HOLDS = "connection.claim-holds", Spec, GUIDE, PROPOSAL;
 
-    /// Device USM reaches another endpoint by the route that its class names. Where the library
-    /// declares none, it is UNIFIED with peer access, MIGRATABLE within a context, else NONE.
+    /// Device USM reaches another endpoint by the route that its connection class names. If the
+    /// library declares no classes, it is UNIFIED with peer access, otherwise MIGRATABLE within a
+    /// context, and NONE between contexts.
     pub USM_CLAIM_HOLDS = "connection.usm-claim-holds", Design, PEER_CALLS, COPY_WITHOUT_PEER_ACCESS;
 
     /// A copy between endpoints waits for its wait list, and its event is done only when the data
@@ -41,15 +43,15 @@ rule! {
     /// A declared class depends only on the two endpoints, the kind of memory and peer access.
     pub STABLE = "connection.stable", Reference, PROPOSAL;
 
-    /// Enabling peer access makes device USM UNIFIED for that ordered pair, disabling it undoes
-    /// that, and neither changes any other class.
+    /// Enabling peer access makes device USM UNIFIED for that pair, in that direction, and
+    /// disabling it undoes that. Neither call changes any other class.
     pub CLASS_FOLLOWS_PEER_ACCESS = "connection.class-follows-peer-access", Reference, PROPOSAL;
 
     /// The peer query answers 0 or 1 for an ordered pair, whether or not access is enabled.
     pub PEER_QUERY = "connection.peer-query", Spec, PEER_CALLS;
 
-    /// Where the query says so, peer access can be enabled, and until it is disabled kernels on the
-    /// command device read and write the peer's device USM.
+    /// Where the peer query says yes, peer access can be enabled. Until it is disabled, kernels on
+    /// the command device can read and write the peer's device USM.
     pub PEER_ACCESS = "connection.peer-access", Spec, PEER_CALLS,
         ur_commit!("1858feaa2d4b58dfc2387723ad660f67cfbca12b");
 
@@ -72,23 +74,25 @@ rule! {
     /// memory, and a device outside its context.
     pub EXTENSION_ARGUMENTS = "connection.extension-arguments", Reference;
 
-    /// A direct copy across NONE is refused, and leaves both objects as they were.
+    /// A direct copy between endpoints whose class is NONE is refused, and leaves both objects as
+    /// they were.
     pub NONE_IS_REFUSED = "connection.none-is-refused", Reference, PROPOSAL;
 
-    /// A command that runs past the end of a buffer or an image, or names an object that was released
-    /// or that its queue cannot use, is refused. So are a buffer of an impossible size and,
-    /// with a log, a program that is no code.
+    /// A command is refused if it runs past the end of a buffer or an image, names a released
+    /// object, or names an object that its queue cannot use. A buffer of an impossible size is
+    /// refused. A program made of invalid code fails to build, and has a build log.
     pub MISUSE_REFUSED = "connection.misuse-refused", Reference;
 
-    /// Nothing says what happens when memory is used beyond its class.
+    /// Nothing says what happens when memory is used in a way that its connection class does not
+    /// allow.
     pub BEYOND_THE_CLAIM = "connection.beyond-the-claim", Unspecified, PROPOSAL;
 
-    /// Nothing says what enabling peer access answers when it is on or impossible, or disabling it
-    /// when it is off.
+    /// Nothing says what Enable returns when peer access is already on or is impossible, or what
+    /// Disable returns when it is off.
     pub PEER_STATE = "connection.peer-state", Unspecified, PEER_CALLS;
 }
 
-/// The rule that holds a claim about `kind` to account.
+/// The rule that says that the class claimed for `kind` must hold.
 pub(crate) fn claim_rule(kind: MemoryKind) -> Rule {
     if kind == MemoryKind::DeviceUsm {
         USM_CLAIM_HOLDS

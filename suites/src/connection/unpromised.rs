@@ -3,7 +3,8 @@
 use super::rules::*;
 use crate::prelude::*;
 
-/// The first of `pairs`: a probe may lose the device, and then a second would tell nothing.
+/// The first of `pairs`. A probe may lose the device, and trying a second pair would then tell
+/// nothing.
 fn first(pairs: Vec<Pair>) -> Outcome<Pair> {
     pairs
         .into_iter()
@@ -11,8 +12,8 @@ fn first(pairs: Vec<Pair>) -> Outcome<Pair> {
         .ok_or_else(|| Failure::skip("no pair of endpoints here is unconnected enough"))
 }
 
-/// Whether a kernel can use memory on an endpoint that is not claimed to be UNIFIED with it. A
-/// backend that places hinted objects need not make them work across its context.
+/// Records whether a kernel can use memory on an endpoint that is not claimed to be UNIFIED with
+/// it. A backend that places hinted objects on one device need not make them work on the others.
 #[case(rule = BEYOND_THE_CLAIM, needs = [Kernels], undefined)]
 fn kernel_beyond_unified(
     gpu: &Device,
@@ -31,7 +32,7 @@ fn kernel_beyond_unified(
     Ok(Observation(format!("{pair}: {seen}")))
 }
 
-/// What a kernel reads in a peer's memory once access has been disabled.
+/// Records what a kernel reads in a peer's memory once access has been disabled.
 #[case(rule = BEYOND_THE_CLAIM, needs = [Kernels, DeviceUsm, PeerLink], undefined)]
 fn kernel_after_disabling(gpu: &Device) -> Outcome<Observation> {
     let (link, pattern) = (first(gpu.peer_links()?)?, gpu.pattern());
@@ -45,7 +46,7 @@ fn kernel_after_disabling(gpu: &Device) -> Outcome<Observation> {
     Ok(link.to.kernel_reading(&memory, pattern, None)?.into())
 }
 
-/// What a second Enable answers, and whether it then takes a second Disable.
+/// Records what a second Enable returns, and whether a second Disable is then accepted.
 #[case(rule = PEER_STATE, needs = [PeerLink])]
 fn enabling_twice(gpu: &Device) -> Outcome<Observation> {
     let link = first(gpu.peer_links()?)?;
@@ -63,13 +64,13 @@ fn enabling_twice(gpu: &Device) -> Outcome<Observation> {
     }
 }
 
-/// What Disable answers when access is off.
+/// Records what Disable returns when access is off.
 #[case(rule = PEER_STATE, needs = [PeerLink])]
 fn disabling_when_off(gpu: &Device) -> Outcome<Observation> {
     Observation::of_call(first(gpu.peer_links()?)?.disable_peer_access())
 }
 
-/// What Enable answers against the direction of a one-way link.
+/// Records what Enable returns against the direction of a one-way link.
 #[case(rule = PEER_STATE, needs = [OneWayPeerLink])]
 fn enabling_without_a_link(gpu: &Device) -> Outcome<Observation> {
     let mut against: Vec<_> = gpu.peer_links()?.iter().map(Pair::reversed).collect();
@@ -81,7 +82,7 @@ fn enabling_without_a_link(gpu: &Device) -> Outcome<Observation> {
     )
 }
 
-/// What Enable answers for a device and itself.
+/// Records what Enable returns when both of its arguments are the same device.
 #[case(rule = PEER_STATE, needs = [PeerAccess])]
 fn enabling_itself(gpu: &Device) -> Outcome<Observation> {
     let itself = first(gpu.pairs(Pairing::SameEndpoint)?)?;

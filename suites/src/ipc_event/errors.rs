@@ -1,10 +1,11 @@
-//! Calls that must be refused. Each case also makes the same call rightly, as its control.
+//! Calls that must be refused. As its control, each case also makes the same call with good
+//! arguments.
 
 use super::Shared;
 use super::rules::*;
 use crate::prelude::*;
 
-/// `urEventCreateExp` with one null argument.
+/// `urEventCreateExp` refuses a null argument.
 #[case(rule = NULL_ARGUMENT, needs = [IpcEvent], validation)]
 fn create_with_null(
     gpu: &Device,
@@ -28,7 +29,7 @@ fn create_with_null(
     expect_error(created, null.error())
 }
 
-/// Get with one null argument.
+/// Get refuses a null argument.
 #[case(rule = NULL_ARGUMENT, needs = [IpcEvent], validation)]
 fn get_with_null(
     gpu: &Device,
@@ -47,7 +48,7 @@ fn get_with_null(
     expect_error(got, null.error())
 }
 
-/// Put with one null argument leaves the handle to be put properly.
+/// Put refuses a null argument, and the handle can still be put afterwards.
 #[case(rule = NULL_ARGUMENT, needs = [IpcEvent], validation)]
 fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) -> Outcome {
     let source = gpu.ipc_event()?;
@@ -62,7 +63,7 @@ fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) 
     export.put().map(drop)
 }
 
-/// Open with one null argument.
+/// Open refuses a null argument.
 #[case(rule = NULL_ARGUMENT, needs = [IpcEvent], validation)]
 fn open_with_null(
     gpu: &Device,
@@ -85,7 +86,7 @@ fn open_with_null(
     expect_error(opened, null.error())
 }
 
-/// Open with the right bytes and the wrong size.
+/// Open refuses the bytes of a good handle when they come with the wrong size.
 #[case(rule = WRONG_SIZE, needs = [IpcEvent])]
 fn open_with_wrong_size(gpu: &Device, #[each(WrongSize::ALL)] size: WrongSize) -> Outcome {
     let control = Shared::new(gpu, gpu)?;
@@ -104,7 +105,7 @@ fn create_with_unknown_flag(gpu: &Device) -> Outcome {
     expect_each_refused(UR_EXP_EVENT_FLAGS_MASK, |flag| gpu.reusable_event(flag))
 }
 
-/// Each of the two flags is fine alone, and the two together are not.
+/// The IPC flag and the profiling flag are each accepted alone, but refused together.
 #[case(rule = NO_PROFILING, needs = [IpcEvent, EventProfiling])]
 fn create_with_ipc_and_profiling(gpu: &Device) -> Outcome {
     let ipc = UR_EXP_EVENT_FLAG_IPC_EXP;
@@ -118,7 +119,7 @@ fn create_with_ipc_and_profiling(gpu: &Device) -> Outcome {
     )
 }
 
-/// An event for a device that is not in the context.
+/// An event cannot be created for a device that is not in the context.
 #[case(rule = FOREIGN_DEVICE, needs = [IpcEvent, SecondDevice])]
 fn create_on_a_foreign_device(gpu: &Device) -> Outcome {
     gpu.reusable_event(0)?;
@@ -162,7 +163,8 @@ fn get_on_a_private_event(gpu: &Device, #[each(Private::ALL)] kind: Private) -> 
     )
 }
 
-/// Where the capability is false, no handle can be had: creation or Get says "unsupported".
+/// On a device without event IPC, either creating the event or getting its handle is refused as
+/// unsupported.
 #[case(rule = UNSUPPORTED, needs = [IpcEventCalls], lacks = [IpcEvent])]
 fn get_without_support(gpu: &Device) -> Outcome {
     let got = gpu.ipc_event().and_then(|event| event.export().map(drop));
@@ -170,8 +172,8 @@ fn get_without_support(gpu: &Device) -> Outcome {
     expect_one_of(got, &NO_SUPPORT)
 }
 
-/// Where the capability is false, Open says "unsupported". With a good handle from another device
-/// no other answer is right; with mere bytes, a complaint about their size is right too.
+/// On a device without event IPC, Open is refused as unsupported. If no other device can supply a
+/// good handle, the case passes a made-up one, and then INVALID_VALUE is right too.
 #[case(rule = UNSUPPORTED, needs = [IpcEventCalls], lacks = [IpcEvent])]
 fn open_without_support(gpu: &Device) -> Outcome {
     let siblings = gpu.siblings();

@@ -19,7 +19,7 @@ fn opens_after_a_signal(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outco
     opened.wait()
 }
 
-/// An event is exported while its signal is still held, and arrives pending.
+/// An event is exported while a gate still holds its signal. The opened event is pending too.
 #[case(rule = HANDLE_OPENS, needs = [IpcEvent, Gate])]
 fn opens_while_pending(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
@@ -45,7 +45,7 @@ fn opens_many_times(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     expect_linked(&shared.source, &[&shared.opened, &second, &third])
 }
 
-/// Get, open, release and put, over and over on one event.
+/// One event is exported, opened, released and put again and again, and works each time.
 #[case(rule = HANDLE_OPENS, needs = [IpcEvent, Gate])]
 fn round_trips_repeat(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
@@ -70,7 +70,8 @@ fn two_handles_are_independent(gpu: &Device, importer: &Peer) -> Outcome {
     expect_linked(&source, &[&importer.open_event(&second)?])
 }
 
-/// With two events exported, each handle opens its own: one is held while the other completes.
+/// Two events are exported, and each handle opens its own event: one completes while a gate holds
+/// the other.
 #[case(rule = HANDLE_OPENS, needs = [IpcEvent, Gate])]
 fn handles_name_their_own_events(gpu: &Device, importer: &Peer) -> Outcome {
     let (early, late) = (Shared::new(gpu, importer)?, Shared::new(gpu, importer)?);
@@ -98,7 +99,7 @@ fn put_leaves_both_events_working(gpu: &Device, #[each(Place::ALL)] place: Place
     expect_linked(&shared.source, &[&shared.source, &shared.opened])
 }
 
-/// Put does not let go of a wait that is under way.
+/// Put does not end a wait that is under way.
 #[case(rule = PUT_IS_HARMLESS, needs = [IpcEvent, Gate])]
 fn put_during_a_wait(gpu: &Device, importer: &Peer) -> Outcome {
     let shared = Shared::new(gpu, importer)?;

@@ -40,7 +40,7 @@ fn open_and_release(
     })
 }
 
-/// A new event each time, through its whole life on both sides.
+/// Nothing leaks when each cycle creates, exports, opens, signals and releases a new event.
 #[case(rule = NO_LEAK, needs = [IpcEvent])]
 fn whole_life(gpu: &Device, consumer: &Peer) -> Outcome {
     expect_no_leak(&[gpu, consumer], CYCLES, || {

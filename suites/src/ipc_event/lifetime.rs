@@ -4,7 +4,7 @@ use super::rules::*;
 use super::{Shared, expect_linked, signal_behind_gate};
 use crate::prelude::*;
 
-/// A handle that was put opens no more.
+/// A handle that was put no longer opens.
 #[case(rule = STALE_REFUSED, needs = [IpcEvent], undefined)]
 fn open_after_put(
     gpu: &Device,
@@ -39,7 +39,7 @@ fn garbage(gpu: &Device) -> Outcome {
     expect_garbage_refused(&control.export, |bytes| gpu.open_event(bytes))
 }
 
-/// With the source released, the opened event still signals and waits.
+/// After the source is released, the opened event can still be signalled and waited for.
 #[case(rule = OUTLIVES_SOURCE, needs = [IpcEvent, Gate], undefined)]
 fn source_released(
     gpu: &Device,
@@ -81,7 +81,8 @@ fn exporter_exits(gpu: &Device, exporter: &Peer) -> Outcome {
     expect_linked(&shared.opened, &[&shared.opened])
 }
 
-/// The producer is killed with its signal still held. Every kind of wait for it ends, in an error.
+/// The producer is killed while a gate still holds its signal. Every kind of wait for the event
+/// ends with an error.
 #[case(rule = DEATH_ENDS_WAITS, needs = [IpcEvent, Gate], undefined)]
 fn producer_is_killed(gpu: &Device, producer: &Peer) -> Outcome {
     let (shared, consumer) = (Shared::new(producer, gpu)?, gpu.new_queue()?);

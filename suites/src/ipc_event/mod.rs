@@ -1,4 +1,4 @@
-//! Events shared between processes, and the reusable events that they are made of.
+//! Events shared between processes, and the reusable events that they are made from.
 
 mod errors;
 mod handle;

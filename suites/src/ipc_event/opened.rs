@@ -4,7 +4,7 @@ use super::rules::*;
 use super::{Shared, expect_linked};
 use crate::prelude::*;
 
-/// It starts with one reference, and its count follows Retain and Release.
+/// An opened event starts with one reference, and its count follows Retain and Release.
 #[case(rule = OPENED_IS_ORDINARY, needs = [IpcEvent])]
 fn counts_references(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
@@ -19,7 +19,7 @@ fn counts_references(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome 
     Ok(())
 }
 
-/// It belongs to the context that opened it.
+/// An opened event belongs to the context that opened it.
 #[case(rule = OPENED_IS_ORDINARY, needs = [IpcEvent])]
 fn is_in_the_importers_context(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
@@ -29,7 +29,7 @@ fn is_in_the_importers_context(gpu: &Device, #[each(Place::ALL)] place: Place) -
     Ok(())
 }
 
-/// Only the last Release closes it: a retained event still follows its source.
+/// Only the last Release closes an opened event, so one that was retained still follows its source.
 #[case(rule = OPENED_IS_ORDINARY, needs = [IpcEvent, Gate])]
 fn release_respects_retain(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;

@@ -12,7 +12,8 @@ param! {
 }
 
 impl Signaller {
-    /// Some drivers share events one way only, and that should read as one finding.
+    /// Some drivers share events in one direction only. A rule of its own for the importer's
+    /// signals makes that one finding instead of several.
     fn rule(self, for_the_exporter: Rule) -> Rule {
         if self == Self::Exporter {
             for_the_exporter
@@ -78,7 +79,8 @@ fn host_wait_blocks(
     waiter.join()
 }
 
-/// When a host wait returns, the producer's data is there for a kernel with no wait list.
+/// Once a host wait has returned, a kernel sees the producer's data without waiting for the event
+/// itself.
 #[case(rule = WAIT_BLOCKS, needs = [IpcEvent, IpcMem])]
 fn host_wait_covers_the_data(gpu: &Device, consumer: &Peer) -> Outcome {
     let payload = gpu.share_usm(Size::mib(16), gpu.pattern())?;
@@ -113,7 +115,8 @@ fn kernel_sees_the_producers_data(
     }
 }
 
-/// Each side is its view of the memory and its end of the event.
+/// Has the producer write and signal behind a gate, while the consumer waits and reads. Each pair
+/// of arguments is one side's view of the memory and its end of the event.
 fn hand_over(
     (written, signalled): (&Usm, &Event),
     (read, awaited): (&Usm, &Event),
@@ -212,7 +215,8 @@ fn several_consumers(gpu: &Device, first: &Peer, second: &Peer) -> Outcome {
     second_check.finish()
 }
 
-/// An order passes through a middle process that only waits for one event and signals another.
+/// A middle process waits for one event and signals another, so the last process waits for the
+/// first one's work.
 #[case(rule = ORDERS_WORK, needs = [IpcEvent, Gate])]
 fn chain_through_a_third_process(gpu: &Device, middle: &Peer, last: &Peer) -> Outcome {
     let (inward, onward) = (Shared::new(gpu, middle)?, Shared::new(middle, last)?);
@@ -256,7 +260,8 @@ fn signal_after_the_export(gpu: &Device, #[each(Place::ALL)] place: Place) -> Ou
     expect_linked(&source, &[&opened])
 }
 
-/// After more signals than a byte can count, the event still orders.
+/// After 300 signals, which is more than a byte can count, the opened event still follows its
+/// source.
 #[case(rule = FOLLOWS_EVERY_SIGNAL, needs = [IpcEvent, Gate])]
 fn after_many_signals(gpu: &Device, consumer: &Peer) -> Outcome {
     let shared = Shared::new(gpu, consumer)?;

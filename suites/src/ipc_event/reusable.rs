@@ -54,7 +54,7 @@ fn signal_honours_its_wait_list(gpu: &Device, #[each(Kind::ALL)] kind: Kind) -> 
     event.wait()
 }
 
-/// An event made with the profiling flag has a start and an end.
+/// An event that is created with the profiling flag has a start and an end timestamp.
 #[case(rule = PROFILING, needs = [ReusableEvents, EventProfiling])]
 fn profiling_flag_gives_timestamps(gpu: &Device) -> Outcome {
     expect_timestamps(
@@ -63,7 +63,8 @@ fn profiling_flag_gives_timestamps(gpu: &Device) -> Outcome {
     )
 }
 
-/// An event made without the flag has them too, once a profiling queue has signalled it.
+/// An event that is created without the profiling flag has timestamps once a profiling queue has
+/// signalled it.
 #[case(rule = PROFILING, needs = [ReusableEvents])]
 fn profiling_queue_gives_timestamps(gpu: &Device) -> Outcome {
     expect_timestamps(
@@ -85,7 +86,7 @@ fn expect_timestamps(queue: &Queue, event: &Event) -> Outcome {
     Ok(())
 }
 
-/// With profiling on neither the event nor its queue, there are no timestamps.
+/// There are no timestamps when profiling is off for both the event and its queue.
 #[case(rule = PROFILING, needs = [ReusableEvents])]
 fn no_profiling_no_timestamps(gpu: &Device) -> Outcome {
     let event = gpu.reusable_event(0)?;

@@ -1,3 +1,5 @@
+//! What is promised of reusable events and of events shared between processes, and by whom.
+
 use crate::prelude::rule;
 use crate::sources::ur_spec;
 
@@ -9,16 +11,16 @@ const REUSE_TEXT: &str = ur_spec!("EXP-REUSABLE-EVENTS.rst");
 const IMPLEMENTATION: &str = "https://github.com/intel/llvm/pull/22445";
 
 rule! {
-    /// A reusable event has one reference when created, belongs to its context, and is signalled
-    /// again by each barrier that is given it.
+    /// A new reusable event has one reference and belongs to its context. Each barrier that is
+    /// given the event signals it again.
     pub REUSABLE = "ipc-event.reusable", Spec, REUSE_TEXT, REUSE_CALLS;
 
-    /// A reusable event has timestamps if it or its queue has profiling on, and otherwise answers
-    /// PROFILING_INFO_NOT_AVAILABLE.
+    /// A reusable event has timestamps if profiling is on for the event or for the queue that
+    /// signals it. Otherwise the query gives PROFILING_INFO_NOT_AVAILABLE.
     pub PROFILING = "ipc-event.profiling", Spec, REUSE_CALLS;
 
-    /// Get returns a sized buffer, and a copy of its bytes opens, in the same process and in
-    /// another, any number of times, until it is given to Put.
+    /// Get returns the handle's bytes and their size. Until the handle is put, a copy of those
+    /// bytes opens any number of times, in the same process and in another.
     pub HANDLE_OPENS = "ipc-event.handle-opens", Spec, IPC_CALLS, IMPLEMENTATION;
 
     /// An opened event is an ordinary event with one reference: it can be retained, released and
@@ -57,8 +59,8 @@ rule! {
     /// Creating an event with both the IPC and the profiling flag gives INVALID_VALUE.
     pub NO_PROFILING = "ipc-event.no-profiling", Design, IMPLEMENTATION, IPC_CALLS;
 
-    /// Get on an event that was created without the IPC flag, or that was opened, gives
-    /// INVALID_EVENT. On a profiling event it gives that or UNSUPPORTED_FEATURE.
+    /// Get gives INVALID_EVENT for an event that was created without the IPC flag, and for an
+    /// opened event. For a profiling event it may give UNSUPPORTED_FEATURE instead.
     pub NOT_EXPORTABLE = "ipc-event.not-exportable", Spec, IPC_CALLS;
 
     /// Where the device reports no event IPC, Get and Open give UNSUPPORTED_FEATURE.
@@ -79,7 +81,7 @@ rule! {
     /// An opened event stays usable after its source is released or its exporter has gone.
     pub OUTLIVES_SOURCE = "ipc-event.outlives-source", Reference;
 
-    /// When a process dies with a signal pending, waits for that event end, with an error.
+    /// If a process dies while its signal is pending, every wait for that event ends with an error.
     pub DEATH_ENDS_WAITS = "ipc-event.death-ends-waits", Reference;
 
     /// Nobody says what state an event is in before its first signal.

@@ -1,4 +1,4 @@
-//! The less trodden ways to wait for a shared event: other commands, long lists, other queues.
+//! Less common ways to wait for a shared event: other commands, long lists and other queues.
 
 use std::sync::Barrier;
 
@@ -19,7 +19,7 @@ fn signal_all(queue: &Queue, events: &[Shared]) -> Outcome {
     events.iter().try_for_each(|it| queue.signal(&it.source))
 }
 
-/// Every kind of command stays behind an opened event in its wait list.
+/// Every kind of command waits for an opened event in its wait list.
 #[case(rule = ORDERS_WORK, needs = [IpcEvent, Gate, DeviceUsm])]
 fn every_kind_of_command_waits(
     gpu: &Device,
@@ -52,7 +52,7 @@ fn command_waits_for_a_long_list(gpu: &Device, producer: &Peer) -> Outcome {
     })
 }
 
-/// So does the host: when its wait returns, the slow event is complete.
+/// A host wait for a long list returns only when the list's one slow event is complete.
 #[case(rule = WAIT_BLOCKS, needs = [IpcEvent, Gate])]
 fn host_waits_for_a_long_list(gpu: &Device, producer: &Peer) -> Outcome {
     with_one_slow_event(gpu, producer, |list, slow, gate| {
@@ -78,11 +78,12 @@ fn host_waits_for_a_long_list(gpu: &Device, producer: &Peer) -> Outcome {
     })
 }
 
-/// Tells `story` of lists of opened events that are all complete but one, which the gate holds.
+/// Calls `check` with lists of opened events in which all are complete except one, which a gate
+/// holds. `check` also gets that event and the gate.
 fn with_one_slow_event(
     gpu: &Device,
     producer: &Peer,
-    story: impl Fn(&[&Event], &Event, Gate) -> Outcome,
+    check: impl Fn(&[&Event], &Event, Gate) -> Outcome,
 ) -> Outcome {
     let crowd = crowd(producer, gpu)?;
     let list: Vec<_> = crowd.iter().map(|shared| &shared.opened).collect();
@@ -93,11 +94,11 @@ fn with_one_slow_event(
         queue.finish()?;
         let gate = queue.gate()?;
         queue.signal(&crowd[slow].source)?;
-        story(&list, list[slow], gate).during(format_args!("with event {slow} of {CROWD} held"))
+        check(&list, list[slow], gate).during(format_args!("with event {slow} of {CROWD} held"))
     })
 }
 
-/// A signal is a barrier, so it waits for earlier work even where the queue keeps no order.
+/// A signal is a barrier, so it waits for earlier work even on an out-of-order queue.
 #[case(rule = WAIT_BLOCKS, needs = [IpcEvent, Gate])]
 fn signal_on_an_out_of_order_queue(gpu: &Device, consumer: &Peer) -> Outcome {
     let shared = Shared::new(gpu, consumer)?;
@@ -116,8 +117,8 @@ fn signal_on_an_out_of_order_queue(gpu: &Device, consumer: &Peer) -> Outcome {
     shared.opened.wait()
 }
 
-/// Many events are exported and open at once, and each handle names its own: those signalled before a gate
-/// complete, and those behind it do not.
+/// Many events are exported and open at once, and each handle opens its own event. Those that are
+/// signalled before a gate complete, and those behind it do not.
 #[case(rule = HANDLE_OPENS, needs = [IpcEvent, Gate])]
 fn many_handles_are_out_at_once(gpu: &Device, consumer: &Peer) -> Outcome {
     let crowd = crowd(gpu, consumer)?;

@@ -1,9 +1,10 @@
-//! Calls that must be refused. Each case also makes the same call rightly, as its control.
+//! Calls that must be refused. As its control, each case also makes the same call with good
+//! arguments.
 
 use super::rules::*;
 use crate::prelude::*;
 
-/// Get with a null context.
+/// Get refuses a null context.
 #[case(rule = NULL_ARGUMENT, needs = [IpcMem], validation)]
 fn get_with_null_context(gpu: &Device) -> Outcome {
     let memory = gpu.device_usm(Size::PAGE)?;
@@ -35,7 +36,7 @@ fn get_on_a_null_pointer(gpu: &Device) -> Outcome<Observation> {
     })
 }
 
-/// Get with no place for the handle is refused, or else tells the handle's size.
+/// Given a null pointer for the handle's data, Get either refuses or reports the handle's size.
 #[case(rule = NULL_ARGUMENT, needs = [IpcMem], validation)]
 fn get_with_no_place_for_the_data(gpu: &Device) -> Outcome {
     let (memory, mut size) = (gpu.device_usm(Size::PAGE)?, 0);
@@ -56,7 +57,8 @@ fn get_with_no_place_for_the_data(gpu: &Device) -> Outcome {
     Ok(())
 }
 
-/// Get with no place for the size is refused, or else gives a handle that can be put.
+/// Given a null pointer for the handle's size, Get either refuses or returns a handle that can be
+/// put.
 #[case(rule = NULL_ARGUMENT, needs = [IpcMem], validation)]
 fn get_with_no_place_for_the_size(gpu: &Device) -> Outcome {
     let (memory, mut data) = (gpu.device_usm(Size::PAGE)?, null_mut());
@@ -74,7 +76,7 @@ fn get_with_no_place_for_the_size(gpu: &Device) -> Outcome {
     }
 }
 
-/// Put with one null argument leaves the handle to be put properly.
+/// Put refuses a null argument, and the handle can still be put afterwards.
 #[case(rule = NULL_ARGUMENT, needs = [IpcMem], validation)]
 fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) -> Outcome {
     let memory = gpu.device_usm(Size::PAGE)?;
@@ -89,7 +91,7 @@ fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) 
     export.put().map(drop)
 }
 
-/// Open with one null argument.
+/// Open refuses a null argument.
 #[case(rule = NULL_ARGUMENT, needs = [IpcMem], validation)]
 fn open_with_null(
     gpu: &Device,
@@ -115,7 +117,7 @@ fn open_with_null(
     gpu.open_usm(&shared.export, Size::PAGE)?.release()
 }
 
-/// Close with one null argument leaves the pointer open.
+/// Close refuses a null argument, and the pointer stays open.
 #[case(rule = NULL_ARGUMENT, needs = [IpcMem], validation)]
 fn close_with_null(
     gpu: &Device,
@@ -136,7 +138,7 @@ fn close_with_null(
     view.release()
 }
 
-/// Open with the right bytes and the wrong size.
+/// Open refuses the bytes of a good handle when they come with the wrong size.
 #[case(rule = WRONG_SIZE, needs = [IpcMem])]
 fn open_with_wrong_size(
     gpu: &Device,

@@ -24,7 +24,7 @@ fn open_and_close(
     })
 }
 
-/// A new allocation each time, through its whole life on both sides.
+/// Nothing leaks when each cycle allocates, exports, opens, reads and releases new memory.
 #[case(rule = NO_LEAK, needs = [IpcMem])]
 fn whole_life(gpu: &Device, importer: &Peer) -> Outcome {
     expect_no_leak(&[gpu, importer], CYCLES, || {
@@ -45,14 +45,15 @@ fn failed_opens(gpu: &Device, importer: &Peer) -> Outcome {
     })
 }
 
-/// Threads each export memory of their own, and open memory of a peer, at once.
+/// Three threads work at once. Each exports memory of its own and opens memory of a peer.
 #[case(
     rule = if contexts == Contexts::Shared { THREADS_SHARE_CONTEXT } else { THREADS },
     needs = [IpcMem],
     undefined = contexts == Contexts::Shared,
 )]
 fn threads(gpu: &Device, exporter: &Peer, #[each(Contexts::ALL)] contexts: Contexts) -> Outcome {
-    // One each, and too large to share a pool: CUDA opens an allocation in one context at a time.
+    // CUDA opens an allocation in one context at a time, so each thread has its own, which is too
+    // large to share a pool.
     let patterns = [(); 3].map(|()| gpu.pattern());
     let theirs = patterns.map(|pattern| exporter.share_usm(Size::HUGE_PAGE, pattern));
     let theirs = theirs.into_iter().collect::<Outcome<Vec<_>>>()?;

@@ -46,7 +46,7 @@ fn opened_twice_closed_once(gpu: &Device, exporter: &Peer) -> Outcome {
     second.release()
 }
 
-/// Two small allocations may be one mapping in the importer. Closing one leaves the other.
+/// The importer may map two small allocations together. Closing one must leave the other usable.
 #[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcMem])]
 fn close_spares_the_neighbour(gpu: &Device, exporter: &Peer) -> Outcome {
     let pattern = gpu.pattern();
@@ -74,7 +74,7 @@ fn exports_again_after_put(gpu: &Device, importer: &Peer) -> Outcome {
     })
 }
 
-/// The exporter frees the allocation, and the importer reads on.
+/// Records what the importer reads after the exporter has freed the allocation.
 #[case(rule = AFTER_FREE, needs = [IpcMem], undefined)]
 fn read_after_the_exporters_free(gpu: &Device, exporter: &Peer) -> Outcome<Observation> {
     let pattern = gpu.pattern();
@@ -92,7 +92,7 @@ fn read_after_the_exporters_free(gpu: &Device, exporter: &Peer) -> Outcome<Obser
     }))
 }
 
-/// A handle that was put opens no more, although its allocation lives.
+/// A handle that was put no longer opens, although its allocation still exists.
 #[case(rule = STALE_REFUSED, needs = [IpcMem], undefined)]
 fn open_after_put(
     gpu: &Device,

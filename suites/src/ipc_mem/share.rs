@@ -29,7 +29,7 @@ fn with_a_peer(
     both_ways(gpu, importer, size)
 }
 
-/// The same, with the handle opened in the exporting process.
+/// Writes travel both ways when the handle is opened in the exporting process.
 #[case(rule = OPENS_AT_HOME, needs = [IpcMem])]
 fn at_home(
     gpu: &Device,
@@ -67,8 +67,8 @@ fn three_processes(gpu: &Device, writer: &Peer, reader: &Peer) -> Outcome {
     gpu.kernel_sees(&shared.memory, pattern)
 }
 
-/// Many allocations, small ones that share a pool among them, are all open at once. Each shows its
-/// own data, and writing one changes no other.
+/// Many allocations are open at once, including small ones that share a pool. Each shows its own
+/// data, and writing one changes no other.
 #[case(rule = HANDLE_NAMES_ITS_ALLOCATION, needs = [IpcMem])]
 fn several_at_once(gpu: &Device, exporter: &Peer) -> Outcome {
     let (page, huge) = (Size::PAGE, Size::HUGE_PAGE);
@@ -97,7 +97,8 @@ fn never_opens_an_earlier_allocation(
     rounds(3, || both_ways(exporter, gpu, size))
 }
 
-/// Get, Put and Get again on one allocation, then Get on another. The live handle opens the first.
+/// One allocation is exported, put and exported again, and then another is exported. The first
+/// allocation's new handle must still open the first allocation.
 #[case(rule = HANDLE_NAMES_ITS_ALLOCATION, needs = [IpcMem])]
 fn never_opens_a_later_allocation(gpu: &Device, importer: &Peer) -> Outcome {
     let (first, pattern) = (gpu.device_usm(ODD)?, gpu.pattern());
@@ -122,7 +123,7 @@ fn two_handles_are_independent(gpu: &Device, importer: &Peer) -> Outcome {
     importer.kernel_sees(&importer.open_usm(&second, Size::SMALL)?, pattern)
 }
 
-/// Copies to and from the host use an opened pointer.
+/// An opened pointer can be the source and the destination of copies to and from the host.
 #[case(rule = OPENED_IS_DEVICE_USM, needs = [IpcMem])]
 fn host_copies_use_it(gpu: &Device, exporter: &Peer) -> Outcome {
     let (out, back) = (gpu.pattern(), gpu.pattern());
@@ -184,7 +185,7 @@ fn through_a_stored_pointer(gpu: &Device, exporter: &Peer) -> Outcome {
     gpu.kernel_sees_indirectly(&gpu.open_usm(&shared.export, Size::SMALL)?, pattern)
 }
 
-/// The allocation info calls an opened pointer device USM, on the device that opened it.
+/// The allocation queries report an opened pointer as device USM on the device that opened it.
 #[case(rule = OPENED_IS_DEVICE_USM, needs = [IpcMem])]
 fn allocation_info(gpu: &Device, exporter: &Peer) -> Outcome {
     let shared = exporter.share_usm(Size::SMALL, gpu.pattern())?;

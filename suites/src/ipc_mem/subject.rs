@@ -1,9 +1,10 @@
-//! What exactly a handle stands for: the pointer that was exported, for as long as it is allocated.
+//! What a handle stands for: the very pointer that was exported, for as long as it is allocated.
 
 use super::rules::*;
 use crate::prelude::*;
 
-/// The exported pointer lies past the allocation's first guard, and the opened one shows what is there.
+/// A pointer into the middle of an allocation is exported. The opened pointer shows the data that
+/// starts there.
 #[case(rule = INTERIOR_POINTER, needs = [IpcMem, Kernels], undefined)]
 fn interior_pointer(gpu: &Device) -> Outcome {
     let (memory, pattern) = (gpu.device_usm(Size::SMALL)?, gpu.pattern());
@@ -38,7 +39,7 @@ fn interior_pointer(gpu: &Device) -> Outcome {
     importer.kernel_sees(&span, pattern)
 }
 
-/// Of two exported allocations one is freed. Only the other's handle opens.
+/// Two allocations are exported and one is freed. Only the other's handle still opens.
 #[case(rule = FREE_REVOKES, needs = [IpcMem], undefined)]
 fn freed_before_the_put(gpu: &Device, importer: &Peer) -> Outcome {
     let pattern = gpu.pattern();

@@ -1,9 +1,10 @@
-//! Calls that must be refused. Each case also makes the same call rightly, as its control.
+//! Calls that must be refused. As its control, each case also makes the same call with good
+//! arguments.
 
 use super::rules::*;
 use crate::prelude::*;
 
-/// `urPhysicalMemCreate` with one null argument.
+/// `urPhysicalMemCreate` refuses a null argument.
 #[case(rule = NULL_ARGUMENT, needs = [VirtualMemory], validation)]
 fn create_with_null(
     gpu: &Device,
@@ -26,7 +27,7 @@ fn create_with_null(
     expect_error(created, null.error())
 }
 
-/// `urVirtualMemMap` with one null argument.
+/// `urVirtualMemMap` refuses a null argument.
 #[case(rule = NULL_ARGUMENT, needs = [VirtualMemory], validation)]
 fn map_with_null(
     gpu: &Device,
@@ -51,7 +52,7 @@ fn map_with_null(
     range.map(0, &memory, 0, size, access)?.unmap()
 }
 
-/// Get with one null argument.
+/// Get refuses a null argument.
 #[case(rule = NULL_ARGUMENT, needs = [IpcPhysMem], validation)]
 fn get_with_null(
     gpu: &Device,
@@ -71,7 +72,7 @@ fn get_with_null(
     memory.export()?.put().map(drop)
 }
 
-/// Put with one null argument leaves the handle to be put properly.
+/// Put refuses a null argument, and the handle can still be put afterwards.
 #[case(rule = NULL_ARGUMENT, needs = [IpcPhysMem], validation)]
 fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) -> Outcome {
     let memory = gpu.ipc_phys_mem(Size::SMALL)?;
@@ -86,7 +87,7 @@ fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) 
     export.put().map(drop)
 }
 
-/// Open with one null argument.
+/// Open refuses a null argument.
 #[case(rule = NULL_ARGUMENT, needs = [IpcPhysMem], validation)]
 fn open_with_null(
     gpu: &Device,
@@ -112,7 +113,7 @@ fn open_with_null(
     gpu.open_phys_mem(&export)?.close()
 }
 
-/// Close with one null argument takes no reference away.
+/// Close refuses a null argument, and the object keeps its reference.
 #[case(rule = NULL_ARGUMENT, needs = [IpcPhysMem], validation)]
 fn close_with_null(gpu: &Device, #[each([Null::Context, Null::Object])] null: Null) -> Outcome {
     let memory = gpu.ipc_phys_mem(Size::SMALL)?;
@@ -141,7 +142,7 @@ fn get_without_the_flag(gpu: &Device) -> Outcome {
     Ok(())
 }
 
-/// Open with the right bytes and the wrong size.
+/// Open refuses the bytes of a good handle when they come with the wrong size.
 #[case(rule = WRONG_SIZE, needs = [IpcPhysMem])]
 fn open_with_wrong_size(gpu: &Device, #[each(WrongSize::ALL)] size: WrongSize) -> Outcome {
     let memory = gpu.ipc_phys_mem(Size::SMALL)?;
@@ -159,7 +160,7 @@ param! {
     enum Misfit { Tiny, OneMore, OneLess }
 }
 
-/// A size off the granularity is refused, not rounded.
+/// A size that is not a multiple of the granularity is refused, not rounded.
 #[case(rule = OFF_GRANULARITY, needs = [VirtualMemory], validation)]
 fn create_off_the_granularity(gpu: &Device, #[each(Misfit::ALL)] misfit: Misfit) -> Outcome {
     let good = gpu.round_up(Size::HUGE_PAGE)?;

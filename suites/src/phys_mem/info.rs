@@ -4,12 +4,13 @@ use super::rules::*;
 use crate::prelude::*;
 
 param! {
-    /// One of the five.
+    /// One of the five info queries.
     enum Query { Context, Device, Size, Properties, ReferenceCount }
 }
 
 impl Query {
-    /// `memory` is new on `owner`, and should have this size and these flags.
+    /// Expects this query to describe `memory` as a new object of `owner`, with this size and these
+    /// flags.
     fn expect_right(self, memory: &PhysMem, owner: &Device, size: Size, flags: u32) -> Outcome {
         match self {
             Self::Context => expect_eq!(memory.reported_context()?, owner.context()),
@@ -22,7 +23,7 @@ impl Query {
     }
 }
 
-/// A plain object answers rightly.
+/// An object that was created without flags answers each info query correctly.
 #[case(rule = INFO, needs = [VirtualMemory])]
 fn created(gpu: &Device, #[each(Query::ALL)] query: Query) -> Outcome {
     let size = gpu.round_up(Size::mib(3))?;
@@ -72,7 +73,7 @@ fn opened(
     )
 }
 
-/// A query tells the size of its answer, and refuses less room than that.
+/// A query reports the size of its answer, and refuses a buffer that is smaller.
 #[case(rule = INFO, needs = [VirtualMemory])]
 fn size_of_an_answer(gpu: &Device) -> Outcome {
     let memory = gpu.phys_mem(Size::SMALL)?;

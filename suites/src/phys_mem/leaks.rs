@@ -25,7 +25,7 @@ param! {
     enum LastCall { Close, Release }
 }
 
-/// The last reference gives back all that Open took, whichever call ends it.
+/// Giving up the last reference returns all that Open took, whether Close or Release does it.
 #[case(rule = NO_LEAK, needs = [IpcPhysMem])]
 fn open_and(
     gpu: &Device,
@@ -47,7 +47,7 @@ fn open_and(
     })
 }
 
-/// A new object each time, through its whole life on both sides.
+/// Nothing leaks when each cycle creates, exports, opens, reads and releases a new object.
 #[case(rule = NO_LEAK, needs = [IpcPhysMem])]
 fn whole_life(gpu: &Device, importer: &Peer) -> Outcome {
     expect_no_leak(&[gpu, importer], CYCLES, || {

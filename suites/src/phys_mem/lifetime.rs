@@ -31,8 +31,8 @@ fn close_respects_retain(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outc
     gpu.kernel_sees(&kept.map()?, pattern)
 }
 
-/// With several references, Close and Release each take away exactly one, in any mix, and a
-/// mapping made at the start works to the end.
+/// An opened object has several references. Close and Release each take away exactly one, and a
+/// mapping that was made at the start works to the end.
 #[case(rule = CLOSE_IS_RELEASE, needs = [IpcPhysMem])]
 fn close_and_release_mix(gpu: &Device, exporter: &Peer) -> Outcome {
     let pattern = gpu.pattern();
@@ -84,7 +84,7 @@ fn exporter_survives_close(gpu: &Device, #[each(Place::ALL)] place: Place) -> Ou
     importer.kernel_sees(&importer.open_phys_mem(&shared.export)?.map()?, pattern)
 }
 
-/// An importer that is killed with the memory mapped takes nothing from the exporter.
+/// The exporter keeps its memory and data when an importer that has it mapped is killed.
 #[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcPhysMem])]
 fn exporter_survives_the_importer(gpu: &Device, importer: &Peer) -> Outcome {
     let shared = gpu.share_phys_mem(Size::SMALL, gpu.pattern())?;
@@ -133,7 +133,7 @@ fn outlives_an_exporter_that(
     gpu.kernel_sees(&opened.map()?, after)
 }
 
-/// A handle that was put opens no more, although its object lives.
+/// A handle that was put no longer opens, although its object still exists.
 #[case(rule = STALE_REFUSED, needs = [IpcPhysMem], undefined)]
 fn open_after_put(
     gpu: &Device,

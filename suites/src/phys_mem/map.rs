@@ -224,7 +224,7 @@ fn mode_spares_the_neighbour(gpu: &Device) -> Outcome {
     gpu.kernel_writes(&first, gpu.pattern())
 }
 
-/// Has a kernel write to a read-only range.
+/// Records what happens when a kernel writes to a read-only range.
 #[case(rule = FORBIDDEN_ACCESS, needs = [VirtualMemory], undefined)]
 fn kernel_writes_read_only(gpu: &Device) -> Outcome<Observation> {
     // A context of its own, because the device may be lost.
@@ -241,7 +241,8 @@ fn kernel_writes_read_only(gpu: &Device) -> Outcome<Observation> {
     }))
 }
 
-/// Sizes on both sides of the usual steps in granularity, each rounded by its own answer.
+/// Sizes on both sides of the usual steps in granularity are each rounded up to the granularity
+/// reported for them, and can then be mapped and used.
 #[case(rule = GRANULARITY, needs = [VirtualMemory])]
 fn every_rounded_size_works(gpu: &Device) -> Outcome {
     let wanted = [

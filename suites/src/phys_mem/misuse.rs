@@ -17,8 +17,8 @@ fn try_map(gpu: &Device, start: usize, size: Size, memory: &PhysMem, offset: usi
     }
 }
 
-/// In a reservation of two parts, the first mapped, only the second can be mapped, and only within the
-/// object.
+/// The first half of a reservation is mapped. Mapping over it is refused, and so is mapping past
+/// the end of the object or of the reservation.
 #[case(rule = MISUSE_REFUSED, needs = [Connection, VirtualMemory, Kernels])]
 fn map_where_it_does_not_fit(gpu: &Device) -> Outcome {
     let (mapped, other) = (gpu.phys_mem(Size::PAGE)?, gpu.phys_mem(Size::PAGE)?);
@@ -44,8 +44,8 @@ fn map_where_it_does_not_fit(gpu: &Device) -> Outcome {
     gpu.kernel_sees(&mapping, pattern)
 }
 
-/// Unmap and SetAccess refuse a range with a gap, Unmap refuses part of a mapping, and Free part of a
-/// reservation.
+/// Unmap and SetAccess refuse a range that is only partly mapped. Unmap also refuses part of a
+/// mapping, and Free refuses part of a reservation.
 #[case(rule = MISUSE_REFUSED, needs = [Connection, VirtualMemory, Kernels])]
 fn range_that_is_not_whole(gpu: &Device) -> Outcome {
     let (memory, pattern) = (gpu.phys_mem(Size::PAGE)?, gpu.pattern());
@@ -86,7 +86,7 @@ fn map_in_another_context(gpu: &Device) -> Outcome {
     )
 }
 
-/// A handle to physical memory is not opened or put as an event's, and is put only once.
+/// The calls for events refuse a handle to physical memory, and a handle cannot be put twice.
 #[case(rule = MISUSE_REFUSED, needs = [Connection, IpcPhysMem, IpcEvent])]
 fn handle_in_the_wrong_call(gpu: &Device) -> Outcome {
     let memory = gpu.ipc_phys_mem(Size::PAGE)?;

@@ -13,8 +13,8 @@ enum Step {
 }
 
 param! {
-    /// When the object is released. Each order belongs to the first of these that fits, and so to
-    /// the rule that allows it.
+    /// Groups of orders, by when the object is released. An order belongs to the first group that
+    /// fits it, and each group is checked under the rule that allows it.
     enum Orders { WhileMapped, BeforePut, BeforeClose, Last }
 }
 

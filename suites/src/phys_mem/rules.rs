@@ -1,3 +1,5 @@
+//! What is promised of physical memory and its mappings, and by whom.
+
 use crate::prelude::rule;
 use crate::sources::ur_spec;
 
@@ -9,7 +11,8 @@ const IMPLEMENTATION: &str = "https://github.com/intel/llvm/pull/22115";
 const OTHER_DEVICE: &str = "https://github.com/intel/llvm/pull/22150";
 
 rule! {
-    /// A mapped range is the physical memory at the given offset, for kernels, copies and fills.
+    /// Kernels, copies and fills that use a mapped range reach the physical memory at the offset
+    /// that it was mapped from.
     pub MAP_SHOWS_MEMORY = "phys-mem.map-shows-memory", Spec, VIRTUAL_MEMORY;
 
     /// Two mappings of the same physical memory show the same data.
@@ -30,16 +33,19 @@ rule! {
     /// A created object reports its context, device, size, properties and reference count.
     pub INFO = "phys-mem.info", Spec, VIRTUAL_MEMORY;
 
-    /// An opened object answers all five info queries, and has the exporter's size.
+    /// An opened object reports its context, device, size, properties and reference count, and its
+    /// size is the exporter's.
     pub OPENED_INFO = "phys-mem.opened-info", Design, REVIEW, VIRTUAL_MEMORY;
 
     /// An object lives until its last reference is released.
     pub RELEASE_RESPECTS_RETAIN = "phys-mem.release-respects-retain", Spec, VIRTUAL_MEMORY;
 
-    /// An opened object is the exporter's memory, in any process: writes travel both ways.
+    /// An opened object is the exporter's memory, in any process, and each side sees what the other
+    /// writes.
     pub SHARED_BOTH_WAYS = "phys-mem.shared-both-ways", Spec, IPC_CALLS, IMPLEMENTATION;
 
-    /// A live handle opens its own object's memory, whatever was exported or put before or since.
+    /// Until it is put, a handle opens the object that it was got for, whatever else is exported or
+    /// put.
     pub HANDLE_NAMES_ITS_OBJECT = "phys-mem.handle-names-its-object", Spec, IPC_CALLS;
 
     /// A handle opens on another device when the two have peer access to each other.
@@ -60,7 +66,7 @@ rule! {
     /// Open with a size that is not the handle's gives INVALID_VALUE.
     pub WRONG_SIZE = "phys-mem.wrong-size", Spec, IPC_CALLS;
 
-    /// Creating an object whose size is off the granularity gives INVALID_SIZE.
+    /// Creating an object whose size is not a multiple of the granularity gives INVALID_SIZE.
     pub OFF_GRANULARITY = "phys-mem.off-granularity", Spec, VIRTUAL_MEMORY;
 
     /// An unknown creation or access flag gives INVALID_ENUMERATION.
@@ -73,21 +79,23 @@ rule! {
     /// Threads, each in its own context, may create, export, open and close at once.
     pub THREADS = "phys-mem.threads", Hygiene;
 
-    /// Threads may do so in one shared context too.
+    /// Threads that share one context may create, export, open and close at once.
     pub THREADS_SHARE_CONTEXT = "phys-mem.threads-share-context", Reference;
 
     /// Opened memory stays valid after the exporter releases its object, exits or is killed.
     pub OUTLIVES_EXPORTER = "phys-mem.outlives-exporter", Reference;
 
-    /// A mapping keeps working, and a handle can be put, after the last reference to their object
-    /// is gone.
+    /// After the last reference to an object is gone, its mappings keep working and its handles can
+    /// still be put.
     pub ANY_ORDER = "phys-mem.any-order", Reference;
 
-    /// Open refuses a handle that was put, and bytes that never were one, and keeps nothing.
+    /// Open refuses a handle that was put, and bytes that never were a handle. The refusal leaks
+    /// nothing.
     pub STALE_REFUSED = "phys-mem.stale-refused", Reference;
 
-    /// Mapping over a mapping or beyond its object or reservation, changing what is not mapped, and
-    /// using an object or a handle in the wrong context or call, are refused and change nothing.
+    /// These mistakes are refused and change nothing: mapping over a mapping, mapping past the end
+    /// of an object or a reservation, changing a range that is not mapped, and using an object or a
+    /// handle in the wrong context or call.
     pub MISUSE_REFUSED = "phys-mem.misuse-refused", Reference;
 
     /// Nobody says what happens to a kernel that breaks the access mode of a range.

@@ -52,7 +52,8 @@ fn exported_before_any_mapping(gpu: &Device, importer: &Peer) -> Outcome {
     gpu.kernel_sees(&memory.map()?, pattern)
 }
 
-/// Two importers open one handle, and each of the three reads what each other wrote.
+/// Two importers open one handle. Each of the three processes writes in turn, and all of them read
+/// it.
 #[case(rule = SHARED_BOTH_WAYS, needs = [IpcPhysMem])]
 fn three_processes(gpu: &Device, first: &Peer, second: &Peer) -> Outcome {
     let shared = gpu.share_phys_mem(Size::SMALL, gpu.pattern())?;
@@ -199,8 +200,9 @@ fn exports_again_after_put(
     })
 }
 
-/// Get, Put and Get again on one object, then Get on another. If Put closed a descriptor that the
-/// driver still remembers, the second object takes its number and the live handle opens that.
+/// One object is exported, put and exported again, and then another is exported. If Put closed a
+/// descriptor that the driver still remembers, the second object takes its number, and the first
+/// object's new handle opens the wrong memory.
 #[case(rule = HANDLE_NAMES_ITS_OBJECT, needs = [IpcPhysMem])]
 fn never_opens_a_later_object(
     gpu: &Device,

@@ -4,8 +4,8 @@ use super::rules::connection::*;
 use crate::prelude::*;
 use crate::sources::ur_commit;
 
-/// The peer query was given its devices in the wrong order, so it named the direction that does
-/// not work. Both orders are asked, and whichever is said to work must.
+/// The peer query was given its devices in the wrong order, so it named the direction that does not
+/// work. The case asks in both orders, and uses each direction that the query names.
 #[case(
     rule = PEER_ACCESS,
     needs = [Kernels, DeviceUsm, OneWayPeerLink],

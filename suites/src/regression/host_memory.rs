@@ -7,7 +7,7 @@ use crate::sources::ur_commit;
 const REGISTER_CHECKS: &str = ur_commit!("144a62a8a");
 
 /// Heap memory was imported and then filled, and a kernel read only zeros from it. Nobody promises
-/// more for an import, so this records what the kernel reads.
+/// that a kernel can use an import, so this case only records what the kernel reads.
 #[case(rule = IMPORT_KERNEL, needs = [Kernels, UsmImport], undefined, source = ZERO_REPORT)]
 fn kernel_read_zeros_from_an_import(gpu: &Device) -> Outcome<Observation> {
     let (memory, pattern) = (gpu.heap(Size::HUGE_PAGE)?, gpu.pattern());
@@ -19,7 +19,8 @@ fn kernel_read_zeros_from_an_import(gpu: &Device) -> Outcome<Observation> {
         .map(Observation::from)
 }
 
-/// The same steps with the call that does promise kernel access.
+/// A kernel read only zeros from imported memory. This case takes the same steps with Register,
+/// which does promise that kernels can use the memory.
 #[case(rule = REGISTER_VISIBLE, needs = [Kernels, HostRegister], source = ZERO_REPORT)]
 fn kernel_read_zeros_from_a_registration(gpu: &Device) -> Outcome {
     let (memory, pattern) = (gpu.heap(Size::HUGE_PAGE)?, gpu.pattern());
@@ -44,8 +45,8 @@ param! {
     enum BadRange { UnalignedPointer, UnalignedSize, Wrapping }
 }
 
-/// Register called an unaligned pointer out of memory, accepted an unaligned size, and did not look
-/// for a range that wraps.
+/// Register reported an unaligned pointer as a lack of memory, accepted an unaligned size, and did
+/// not check for a range that wraps around the address space.
 #[case(
     rule = if bad == BadRange::UnalignedSize { REGISTER_SIZE } else { REGISTER_RANGE },
     needs = [HostRegister],

@@ -37,7 +37,8 @@ fn put_could_not_take_the_handle(gpu: &Device, importer: &Peer) -> Outcome {
 }
 
 /// The driver made memory resident for indirect access only when its count of allocations had
-/// changed, and Open did not count. So the kernel runs once before the Open.
+/// changed, and Open did not change that count. To show this, the case runs the kernel once before
+/// it opens the memory.
 #[case(
     rule = OPENED_IS_DEVICE_USM,
     needs = [IpcMem],

@@ -1,5 +1,5 @@
-//! Public bugs that must stay caught. Each case retells one, links to it, and catches the fault
-//! that imitates it. The other suites cover each bug's whole kind, and own the rules.
+//! Public bugs that must stay caught. Each case repeats the steps of one bug, links to it, and
+//! catches the planted fault that imitates it.
 
 mod buffer;
 mod connection;

@@ -1,5 +1,5 @@
-//! The same promises, whatever the pages come from. A runtime may refuse to register a mapping,
-//! which skips, but what it accepts must work.
+//! The same promises for every kind of host memory. A runtime may refuse to register a mapping, and
+//! the case then skips. Whatever it accepts must work.
 
 use super::rules::*;
 use super::{device_sees, device_writes, works_both_ways};

@@ -49,8 +49,8 @@ fn starts_with_the_hosts_data(
     gpu.copy_sees(&buffer, pattern)
 }
 
-/// An array at an odd address and of an odd length makes a buffer too. Copies check it, since a
-/// kernel may be given the array itself and needs whole words.
+/// A buffer can be made from an array with an odd address and an odd length. The case checks it
+/// with copies, because a kernel may be given the array itself and needs aligned words.
 #[case(rule = BUFFER_FROM_HOST)]
 fn takes_any_bytes(gpu: &Device, #[each(HostPointer::ALL)] how: HostPointer) -> Outcome {
     let pattern = gpu.pattern();
@@ -152,7 +152,8 @@ fn two_maps_at_once(gpu: &Device, #[each(Storage::ALL)] storage: Storage) -> Out
     second.host_sees(pattern.skip_words(LEN as u64 / 4))
 }
 
-/// Map at an offset, write, unmap, release: the host's array holds the new part amid the old data.
+/// Part of a buffer is mapped, written and unmapped, and the buffer is released. The host's array
+/// then holds the new data in that part, and the old data before it.
 #[case(rule = BUFFER_WRITE_BACK)]
 fn mapped_writes_reach_the_array(gpu: &Device, #[each([0, 4])] offset: usize) -> Outcome {
     let (old, new) = (gpu.pattern(), gpu.pattern());

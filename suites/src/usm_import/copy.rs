@@ -1,4 +1,4 @@
-//! Copies between host memory and device USM, which every way to get the memory promises.
+//! Copies between host memory and device USM, which must work however the host memory was got.
 
 use super::LOWER_TIERS;
 use super::rules::*;
@@ -12,8 +12,9 @@ fn copy(gpu: &Device, to: &impl Memory, from: &impl Memory) -> Outcome {
     gpu.queue().copy(to, from, &[])?.wait()
 }
 
-/// Data that the host writes after the import is copied to the device, and a kernel's data back.
-/// The controls stop at 2 MiB: `kernel::reads_and_writes` takes them further.
+/// Data that the host writes after the import is copied to the device, and a kernel's data is
+/// copied back. Host and shared USM stop at 2 MiB here, because `kernel::reads_and_writes` covers
+/// their larger sizes.
 #[case(rule = copy_rule(way), needs = [Kernels, DeviceUsm], when = !way.allocates() || size <= Size::HUGE_PAGE)]
 fn there_and_back(
     gpu: &Device,
@@ -101,8 +102,8 @@ fn moves_odd_lengths_at_odd_offsets(gpu: &Device, #[each(Way::FOR_COPIES)] way: 
     Ok(())
 }
 
-/// Many copies are under way at once, on two queues, to destinations that share cache lines. None
-/// may write back a stale neighbour.
+/// Many copies run at once, on two queues, to destinations that share cache lines. No copy may
+/// overwrite its neighbour's bytes with old data.
 #[case(rule = copy_rule(way), needs = [DeviceUsm], when = !matches!(way, Way::SharedUsm | Way::Native))]
 fn spares_neighbours_in_a_cache_line(gpu: &Device, #[each(Way::FOR_COPIES)] way: Way) -> Outcome {
     const PIECE: usize = 13;
@@ -125,7 +126,8 @@ fn spares_neighbours_in_a_cache_line(gpu: &Device, #[each(Way::FOR_COPIES)] way:
     target.host_sees(pattern)
 }
 
-/// Both ends of a copy are host memory: two ranges, and then two halves of one.
+/// Copies work when both ends are host memory: first between two ranges, and then between the
+/// halves of one range.
 #[case(rule = copy_rule(way))]
 fn stays_on_the_host(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let pattern = gpu.pattern();

@@ -106,7 +106,8 @@ fn register_nothing(gpu: &Device) -> Outcome {
     control(gpu, Way::Register, &memory)
 }
 
-/// Register refuses sizes beside a page boundary. The specification names no code for this.
+/// Register refuses a size that is not a whole number of pages. The specification names no error
+/// code for this, so any will do.
 #[case(rule = REGISTER_SIZE, needs = [Kernels, HostRegister])]
 fn register_part_of_a_page(gpu: &Device) -> Outcome {
     let memory = gpu.heap(Size(2 * page()))?;
@@ -117,7 +118,7 @@ fn register_part_of_a_page(gpu: &Device) -> Outcome {
     control(gpu, Way::Register, &memory)
 }
 
-/// Register calls an unaligned pointer an invalid value, not a lack of memory.
+/// Register reports an unaligned pointer as an invalid value, not as a lack of memory.
 #[case(rule = REGISTER_RANGE, needs = [Kernels, HostRegister])]
 fn register_an_unaligned_pointer(gpu: &Device) -> Outcome {
     let memory = gpu.heap(Size(2 * page()))?;
@@ -131,8 +132,8 @@ fn register_an_unaligned_pointer(gpu: &Device) -> Outcome {
     control(gpu, Way::Register, &memory)
 }
 
-/// Register refuses a range whose end wraps around the address space, though both numbers are
-/// whole pages.
+/// Register refuses a range that wraps around the address space, even though its start and its size
+/// are both page-aligned.
 #[case(rule = REGISTER_RANGE, needs = [Kernels, HostRegister])]
 fn register_a_wrapping_range(gpu: &Device) -> Outcome {
     let memory = gpu.heap(Size::SMALL)?;
@@ -154,7 +155,7 @@ fn register_a_wrapping_range(gpu: &Device) -> Outcome {
 #[case(rule = NO_LEAK, needs = [Kernels, HostRegister])]
 fn refusals_leak_nothing(gpu: &Device) -> Outcome {
     let memory = gpu.heap(Size(2 * page()))?;
-    // Whether these are refused is another rule's business.
+    // Another rule checks that these are refused.
     expect_no_leak(&[gpu], CYCLES, || {
         Observation::of_call(gpu.register(&memory.part(1, page())))?;
         Observation::of_call(gpu.register(&memory.part(0, page() + 1))).map(drop)
@@ -176,7 +177,7 @@ fn unregister_heap_memory(gpu: &Device) -> Outcome {
     registered.release()
 }
 
-/// Unregister refuses a range the second time.
+/// Unregister refuses a range that it has already unregistered.
 #[case(rule = UNREGISTER_UNKNOWN, needs = [Kernels, HostRegister])]
 fn unregister_twice(gpu: &Device) -> Outcome {
     let memory = gpu.heap(Size::SMALL)?;

@@ -1,4 +1,5 @@
-//! `urEnqueueUSMFill`. UR defines it on USM only, so plain heap memory is among the `unpromised`.
+//! `urEnqueueUSMFill`. UR defines it only for USM, so fills of plain heap memory are in
+//! `unpromised`.
 
 use super::LOWER_TIERS;
 use super::rules::*;
@@ -47,7 +48,8 @@ fn stays_inside_its_part(gpu: &Device, #[each(WAYS)] way: Way) -> Outcome {
     })
 }
 
-/// A fill waits for a kernel on another queue, which a gate holds, and so has the last word.
+/// A fill waits for a kernel on another queue, which a gate holds. The memory therefore ends up
+/// with the fill's value, not the kernel's.
 #[case(rule = COPY_ORDER, needs = [Gate])]
 fn honours_its_wait_list(gpu: &Device, #[each([Way::HostUsm, Way::Register])] way: Way) -> Outcome {
     let (pattern, value) = (gpu.pattern(), [0x11]);

@@ -17,7 +17,8 @@ fn rows(pitch: usize, gap: u8) -> Vec<u8> {
     (0..pitch * SHAPE.1 as usize).map(byte).collect()
 }
 
-/// An image starts from rows with one pitch, and is read into rows with another, whose gaps stay.
+/// An image is created from host rows with one pitch, and read back into rows with another. The
+/// gaps between those rows stay untouched.
 #[case(rule = ROW_PITCH, needs = [Images])]
 fn rows_keep_their_pitch(gpu: &Device) -> Outcome {
     let (pitch_in, pitch_out) = (ROW + 48, ROW + 16);

@@ -1,4 +1,4 @@
-//! Memory that is given up while a command has yet to use it.
+//! Memory that is freed or released while a queued command still needs it.
 
 use std::sync::mpsc::channel;
 use std::time::Duration;
@@ -55,7 +55,8 @@ fn free_waits_for_a_kernel(gpu: &Device, #[each(UsmKind::ALL)] kind: UsmKind) ->
     check.without_a_second_look().finish()
 }
 
-/// The same for the source of a copy, on another queue than the one that used the memory before.
+/// Device USM is freed, and more is allocated, while a gate holds a copy from it. The copy is on a
+/// queue that has not used the memory before, and it still delivers the data.
 #[case(rule = FREE_WAITS, needs = [Gate, DeviceUsm])]
 fn free_waits_for_a_copy(gpu: &Device) -> Outcome {
     let (source, target) = (gpu.device_usm(Size::SMALL)?, gpu.device_usm(Size::SMALL)?);
@@ -72,7 +73,8 @@ fn free_waits_for_a_copy(gpu: &Device) -> Outcome {
     gpu.kernel_sees(&target, pattern)
 }
 
-/// A buffer on a host array is released while a gate holds a kernel that writes it.
+/// A buffer on a host array is released while a gate holds a kernel that writes it. The array still
+/// receives the kernel's data.
 #[case(rule = RELEASE_WAITS, needs = [Gate], undefined)]
 fn release_waits_for_a_kernel(gpu: &Device) -> Outcome {
     let (array, pattern) = (gpu.heap(Size::SMALL)?, gpu.pattern());

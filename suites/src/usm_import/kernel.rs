@@ -1,11 +1,11 @@
-//! Kernels on memory that they are promised.
+//! Kernels on the kinds of host memory that they are promised access to.
 
 use super::rules::*;
 use super::{LOWER_TIERS, works_both_ways};
 use crate::prelude::*;
 
-/// The sequence of the zero-filled buffer report: get the memory, only then fill it, and have a
-/// kernel check it. Then the other direction.
+/// The host gets the memory and only then fills it, as in the public report of a kernel that read
+/// zeros. A kernel checks the data and writes its own, and the host checks that.
 #[case(rule = kernel_rule(way), needs = [Kernels])]
 fn reads_and_writes(
     gpu: &Device,
@@ -80,8 +80,8 @@ fn reads_a_partial_rewrite(gpu: &Device, #[each(Way::FOR_KERNELS)] way: Way) -> 
     gpu.kernel_sees(&memory.part(20_012, 20_000), old.skip_words(20_012 / 4))
 }
 
-/// Kernels get pointers into the middle of the range, and odd numbers of words: the first word,
-/// runs across page boundaries, the last word. They read those words and write no others.
+/// Kernels get small parts of the range: its first word, its last word, and odd numbers of words
+/// across page boundaries. They read those words and write no others.
 #[case(rule = kernel_rule(way), needs = [Kernels])]
 fn uses_interior_pointers(gpu: &Device, #[each(Way::FOR_KERNELS)] way: Way) -> Outcome {
     let memory = gpu.obtain(way, Size::SMALL)?;

@@ -1,4 +1,5 @@
-//! Before, between and after imports. The device uses a kernel where one is promised, else a copy.
+//! What holds before, between and after imports. The device uses a kernel where kernel access is
+//! promised, and a copy otherwise.
 
 use super::rules::*;
 use super::{device_sees, device_writes, works_both_ways};
@@ -24,8 +25,8 @@ fn host_data_survives(
     memory.host_sees(after)
 }
 
-/// What the device wrote last is still there after the release. The host does not look earlier,
-/// since that could be what brings the data home.
+/// What the device wrote last is still there after the release. The host does not read it earlier,
+/// because that read could be what brings the data back from the device.
 #[case(rule = DATA_SURVIVES, needs = [Kernels, DeviceUsm])]
 fn device_data_survives(gpu: &Device, #[each([Way::Register, Way::Import])] way: Way) -> Outcome {
     let pattern = gpu.pattern();

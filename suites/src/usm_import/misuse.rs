@@ -60,8 +60,8 @@ fn free_of_an_interior_pointer(gpu: &Device) -> Outcome {
     gpu.kernel_sees(&usm, pattern)
 }
 
-/// With the middle two of four pages registered, a range that shares a page with them is refused, and
-/// the pages on either side are not.
+/// The middle two of four pages are registered. A range that shares a page with them is refused,
+/// and the pages on either side are accepted.
 #[case(rule = MISUSE_REFUSED, needs = [Connection, HostRegister])]
 fn overlapping_registration(gpu: &Device) -> Outcome {
     let (memory, context) = (gpu.heap(Size(4 * page()))?, gpu.context());

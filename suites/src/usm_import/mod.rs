@@ -1,5 +1,5 @@
-//! Host memory that a device is to use: imported, registered, natively imported or just there,
-//! beside host and shared USM as controls.
+//! Host memory that a device uses: imported, registered, imported through the native driver, or
+//! plain heap memory. Host and shared USM serve as controls.
 
 mod backing;
 mod buffer;
@@ -17,7 +17,8 @@ mod unpromised;
 
 use crate::prelude::*;
 
-/// The tiers for a case that size could matter to, but that another case takes to the top.
+/// The sizes for a case that size could matter to, where another case already covers the larger
+/// ones.
 const LOWER_TIERS: [Size; 3] = [Size::PAGE, Size::SMALL, Size::HUGE_PAGE];
 
 /// Expects the device to get `pattern` from `memory`: by a kernel if `way` serves kernels, else by

@@ -47,7 +47,8 @@ fn empty_flags_allow_writes(gpu: &Device) -> Outcome {
     works_both_ways(gpu, Way::Register, &registered)
 }
 
-/// READ_ONLY binds the device, not the host: kernels and copies read each thing that it writes.
+/// READ_ONLY restricts the device, not the host. The host rewrites the range, and kernels and
+/// copies read the new data each time.
 #[case(rule = REGISTER_READ_ONLY, needs = [Kernels, HostRegister])]
 fn read_only_allows_reads(
     gpu: &Device,

@@ -21,8 +21,8 @@ rule! {
     /// A kernel sees the host's data in a registered range, and the host sees the kernel's.
     pub REGISTER_VISIBLE = "import.register-visible", Spec, REGISTER, SYCL_REGISTER;
 
-    /// Where Level Zero's driver takes `ZEX_HOST_MEM_ALLOC_FLAG_USE_HOST_PTR`, kernels, copies and
-    /// fills that go through UR use the application's own memory.
+    /// If Level Zero's driver accepts `ZEX_HOST_MEM_ALLOC_FLAG_USE_HOST_PTR`, then kernels, copies
+    /// and fills that go through UR use the application's own memory.
     pub NATIVE_VISIBLE = "import.native-visible", Design, NATIVE_FLAG, ZERO_REPORT;
 
     /// On a device that reports system shared USM, kernels and fills use plain heap memory.
@@ -35,8 +35,8 @@ rule! {
     /// has mapped it read-only.
     pub REGISTER_READ_ONLY = "import.register-read-only", Spec, REGISTER_CALLS, SYCL_REGISTER;
 
-    /// Every pointer into a registered range is host USM to the allocation queries, for as long as
-    /// it is registered and no longer.
+    /// While a range is registered, the allocation queries report every pointer into it as host
+    /// USM. Once it is unregistered, they no longer do.
     pub REGISTER_INFO = "import.register-info", Design, SYCL_REGISTER,
         ur_commit!("d6067ab14f01fb5b037e2fc2457ab9d733bbdda8");
 
@@ -49,15 +49,16 @@ rule! {
     /// Copies to and from plain heap memory work, before any import and after its release.
     pub HEAP_COPIES = "import.heap-copies", Design, SYCL_IMPORT;
 
-    /// A copy or a fill waits for its wait list, and a copy moves what the memory holds then.
+    /// A copy or a fill waits for its wait list. A copy moves what the memory holds after that
+    /// wait, not what it held when the copy was enqueued.
     pub COPY_ORDER = "import.copy-order", Spec, ENQUEUE;
 
-    /// Importing or registering memory, and undoing that, changes none of its data and leaves it
-    /// the application's.
+    /// Importing or registering memory changes none of its data, and neither does undoing that. The
+    /// memory still belongs to the application afterwards.
     pub DATA_SURVIVES = "import.data-survives", Design, SYCL_REGISTER, SYCL_IMPORT;
 
-    /// A release is complete: the range, or new memory at its address, can be given to the
-    /// runtime again, which then uses what is there now.
+    /// After a range is released, it can be imported or registered again, and so can new memory at
+    /// the same address. The runtime then uses the memory that is there now.
     pub RELEASE_FORGETS = "import.release-forgets", Design, SYCL_REGISTER, SYCL_IMPORT;
 
     /// Ranges that do not overlap are independent, however close they lie.
@@ -77,12 +78,12 @@ rule! {
     /// Register refuses a size that is zero or not a whole number of pages.
     pub REGISTER_SIZE = "import.register-size", Spec, REGISTER_CALLS;
 
-    /// Register refuses an unaligned pointer, and a range that wraps around the address space,
-    /// with INVALID_VALUE.
+    /// Register gives INVALID_VALUE for an unaligned pointer, and for a range that wraps around the
+    /// address space.
     pub REGISTER_RANGE = "import.register-range", Design,
         ur_commit!("144a62a8ad6807c358d2e08a9057d0c987e51293");
 
-    /// Unregister refuses a pointer that is not registered with INVALID_VALUE.
+    /// Unregister gives INVALID_VALUE for a pointer that is not registered.
     pub UNREGISTER_UNKNOWN = "import.unregister-unknown", Spec, REGISTER_CALLS;
 
     /// A buffer made from a host pointer starts with that memory's data, however it is aligned.
@@ -107,25 +108,26 @@ rule! {
     /// `urUSMFree` waits for the commands that were enqueued on the memory.
     pub FREE_WAITS = "import.free-waits", Spec, USM;
 
-    /// The last release of a buffer waits for the commands that were enqueued on it, and a host array
-    /// then holds what they wrote.
+    /// The last release of a buffer waits for the commands that were enqueued on it. If the buffer
+    /// uses a host array, that array then holds what they wrote.
     pub RELEASE_WAITS = "import.release-waits", Reference;
 
-    /// An allocation of an impossible size, a copy past the end of an allocation, a free of anything
-    /// but an allocation's start, and a range that overlaps a registered one are refused.
+    /// These mistakes are refused: allocating an impossible size, copying past the end of an
+    /// allocation, freeing a pointer that is not an allocation's start, and registering a range
+    /// that overlaps a registered one.
     pub MISUSE_REFUSED = "import.misuse-refused", Reference;
 
-    /// Import is an aid to copies. Nothing says what a kernel finds in an imported range.
+    /// Import only promises to help copies. Nothing says what a kernel finds in an imported range.
     pub IMPORT_KERNEL = "import.import-kernel", Unspecified, IMPORT, ZERO_REPORT;
 
     /// Without system shared USM, nothing says what a kernel or a fill does with plain heap memory.
     pub HEAP_UNPROMISED = "import.heap-unpromised", Unspecified, ENQUEUE;
 
-    /// Import states no condition on size or alignment.
+    /// Nothing says which sizes and alignments Import accepts.
     pub IMPORT_SHAPE = "import.import-shape", Unspecified, ur_spec!("exp-usm-import-release.yml");
 
-    /// Nothing says what becomes of ranges that overlap or repeat, of a copy that crosses a range's
-    /// end, or of a release that names no range's start.
+    /// Nothing says what happens when ranges overlap, when a copy crosses the end of a range, or
+    /// when a release names a pointer that is not the start of a range.
     pub RANGE_MISUSE = "import.range-misuse", Unspecified, SYCL_REGISTER, SYCL_IMPORT;
 }
 
@@ -152,7 +154,7 @@ pub(crate) fn copy_rule(way: Way) -> Rule {
     }
 }
 
-/// The rule for the most that `way` promises.
+/// The rule for kernels if `way` lets kernels use the memory, and otherwise the rule for copies.
 pub(crate) fn access_rule(way: Way) -> Rule {
     if way.serves_kernels() {
         kernel_rule(way)

@@ -6,7 +6,8 @@ use super::rules::*;
 use super::works_both_ways;
 use crate::prelude::*;
 
-/// The zero-filled buffer report itself: import, only then fill, and have a kernel check.
+/// Records what a kernel reads in memory that the host imports and only then fills. These are the
+/// steps of the public report of a kernel that read zeros.
 #[case(rule = IMPORT_KERNEL, needs = [Kernels, UsmImport], undefined)]
 fn kernel_reads_an_import(
     gpu: &Device,
@@ -32,7 +33,7 @@ fn kernel_reads_a_rewritten_import(gpu: &Device) -> Outcome<Observation> {
     Ok(gpu.kernel_reading(&imported, new, Some(old))?.into())
 }
 
-/// Whether a kernel's writes to an imported range reach the host.
+/// Records whether a kernel's writes to an imported range reach the host.
 #[case(rule = IMPORT_KERNEL, needs = [Kernels, UsmImport], undefined)]
 fn kernel_writes_an_import(gpu: &Device) -> Outcome<Observation> {
     let pattern = gpu.pattern();
@@ -51,7 +52,7 @@ fn kernel_writes_an_import(gpu: &Device) -> Outcome<Observation> {
     ))
 }
 
-/// What a kernel reads in plain heap memory: the yardstick for what an import adds.
+/// Records what a kernel reads in plain heap memory, for comparison with an imported range.
 #[case(rule = HEAP_UNPROMISED, needs = [Kernels], lacks = [SystemUsm], undefined)]
 fn kernel_reads_the_heap(gpu: &Device) -> Outcome<Observation> {
     let pattern = gpu.pattern();
@@ -61,7 +62,7 @@ fn kernel_reads_the_heap(gpu: &Device) -> Outcome<Observation> {
     Ok(gpu.kernel_reading(&memory, pattern, None)?.into())
 }
 
-/// Whether a fill works on plain heap memory.
+/// Records whether a fill works on plain heap memory.
 #[case(rule = HEAP_UNPROMISED, needs = [DeviceUsm], lacks = [SystemUsm], undefined)]
 fn fill_of_the_heap(gpu: &Device) -> Outcome<Observation> {
     let memory = gpu.obtain(Way::Heap, Size::SMALL)?;
@@ -73,7 +74,7 @@ param! {
     enum Oddity { Empty, UnalignedSize, UnalignedPointer, InsideOnePage }
 }
 
-/// Whether Import takes a range that Register must refuse, and whether copies then work.
+/// Records whether Import accepts a range that Register must refuse. If it does, copies must work.
 #[case(rule = IMPORT_SHAPE, needs = [Kernels, DeviceUsm, UsmImport])]
 fn import_of_an_odd_range(
     gpu: &Device,
@@ -99,7 +100,8 @@ param! {
     enum Overlap { Same, Inside, Straddling, Around }
 }
 
-/// Whether a second range is taken that overlaps a live one, and what each release then says.
+/// Records whether a range is accepted that overlaps a live one, and what releasing each of them
+/// then returns.
 #[case(rule = RANGE_MISUSE, undefined)]
 fn overlapping_ranges(
     gpu: &Device,
@@ -132,7 +134,7 @@ fn overlapping_ranges(
     Ok(Observation(seen.join("; ")))
 }
 
-/// Whether one range can be given to two contexts at once.
+/// Records whether one range can be given to two contexts at once.
 #[case(rule = RANGE_MISUSE, undefined)]
 fn one_range_in_two_contexts(
     gpu: &Device,
@@ -142,7 +144,7 @@ fn one_range_in_two_contexts(
     Observation::of_call(other.import_by(way, &first).and_then(HostRange::release))
 }
 
-/// Whether a copy works that starts in a range and ends in the plain memory after it.
+/// Records whether a copy works that starts in a range and ends in the plain memory after it.
 #[case(rule = RANGE_MISUSE, needs = [Kernels, DeviceUsm], undefined)]
 fn copy_across_the_end(
     gpu: &Device,
@@ -154,7 +156,7 @@ fn copy_across_the_end(
     Observation::of_call(works_both_ways(gpu, Way::Heap, &memory))
 }
 
-/// What Unregister says to a pointer into the middle of a range.
+/// Records what Unregister returns for a pointer into the middle of a range.
 #[case(rule = RANGE_MISUSE, needs = [HostRegister], undefined)]
 fn unregister_an_interior_pointer(gpu: &Device) -> Outcome<Observation> {
     let registered = gpu.register(&gpu.heap(Size(2 * page()))?)?;
@@ -167,7 +169,7 @@ fn unregister_an_interior_pointer(gpu: &Device) -> Outcome<Observation> {
     Ok(Observation(format!("{inside}; the start then {start}")))
 }
 
-/// What Release says to memory that was never imported.
+/// Records what Release returns for memory that was never imported.
 #[case(rule = RANGE_MISUSE, needs = [UsmImport], undefined)]
 fn release_without_an_import(gpu: &Device) -> Outcome<Observation> {
     let memory = gpu.heap(Size::PAGE)?;
