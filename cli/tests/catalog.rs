@@ -22,3 +22,19 @@ fn the_rules_page_is_current() {
         "docs/rules.md is stale; run `cargo run -- generate rules > docs/rules.md`"
     );
 }
+
+#[test]
+fn each_suite_declares_its_rules_in_one_file() {
+    let suites = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../suites/src")).unwrap();
+    let suites = suites.map(|entry| entry.unwrap().path());
+    for suite in suites.filter(|path| path.is_dir()) {
+        assert!(suite.join("rules.rs").exists(), "{suite:?} has no rules.rs");
+        for file in fs::read_dir(suite).unwrap().map(|it| it.unwrap().path()) {
+            let declares = fs::read_to_string(&file).unwrap().contains("rule! {");
+            assert!(
+                !declares || file.ends_with("rules.rs"),
+                "move the rules of {file:?} to its suite's rules.rs"
+            );
+        }
+    }
+}
