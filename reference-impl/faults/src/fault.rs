@@ -25,7 +25,7 @@ pub struct Fault {
 
 impl Fault {
     /// A table that behaves like `api`, except for this fault. What the fault remembers is never
-    /// freed, so make one table a process.
+    /// freed, so make only one such table in a process.
     pub fn over(&self, api: Arc<dyn Api>) -> Arc<dyn Api> {
         let mut layer = Layer::over(api);
         (self.plant)(&mut layer);
@@ -53,13 +53,7 @@ macro_rules! faults {
             needs: &[$($need),*],
             breaks: &[$($rule),*],
             source: $crate::fault::faults!(@option $($source)?),
-            plant: |$layer| {
-                // SAFETY: a fault stands in for the driver, on the far side of the C boundary. It
-                // is given its caller's arguments under UR's contract and uses them as a driver
-                // may. Where it then breaks that contract, that is the bug being planted.
-                #[allow(unused_unsafe)]
-                unsafe { $body }
-            },
+            plant: |$layer| $body,
         }),*];
     };
     (@option) => { None };

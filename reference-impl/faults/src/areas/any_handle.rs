@@ -12,10 +12,10 @@ pub fn refuses_origin<S: Shared>(
         // SAFETY: the caller's own call, which has stored the object once it succeeds.
         let object = unsafe {
             attempt!(call.send(ur));
-            *S::opened(call)
+            *call.output()
         };
         match origins.get(object) {
-            Some(origin) if refused(origin) => UR_RESULT_ERROR_INVALID_VALUE,
+            Some(origin) if refused(origin) => INVALID_VALUE,
             _ => SUCCESS,
         }
     });
@@ -30,7 +30,7 @@ pub fn accepts_longer_handle<S: Shared>(layer: &mut Layer) {
             .map(|size| S::open_instead(call, data, size));
         // SAFETY: the caller's own call, with fewer of its bytes.
         let opens = |call: S::Open| unsafe { call.send(ur) } == SUCCESS;
-        if result == UR_RESULT_ERROR_INVALID_VALUE && shorter.any(opens) {
+        if result == INVALID_VALUE && shorter.any(opens) {
             SUCCESS
         } else {
             result
@@ -50,7 +50,7 @@ pub fn wears_out<S: Shared>(layer: &mut Layer, times: usize) {
             opens.take(());
         }
         if opens.count(()) > times {
-            UR_RESULT_ERROR_OUT_OF_RESOURCES
+            OUT_OF_RESOURCES
         } else {
             SUCCESS
         }
@@ -60,7 +60,7 @@ pub fn wears_out<S: Shared>(layer: &mut Layer, times: usize) {
 /// An object can be exported `times` times in its life.
 pub fn exports_only<S: Shared>(layer: &mut Layer, times: usize) {
     let exports = S::ledger(layer);
-    layer.answer(UR_RESULT_ERROR_OUT_OF_RESOURCES, move |_, call: S::Get| {
+    layer.answer(OUT_OF_RESOURCES, move |_, call: S::Get| {
         exports.count(S::exported(call)) > times
     });
 }
@@ -88,12 +88,9 @@ pub fn put_accepts_null<S: Shared>(layer: &mut Layer) {
     layer.answer(SUCCESS, |_, call: S::Put| S::put_data(call).is_null());
 }
 
-/// Open calls a null handle a null pointer.
+/// Open reports a null handle as a null pointer.
 pub fn open_confuses_nulls<S: Shared>(layer: &mut Layer) {
-    layer.misreport::<S::Open>(
-        UR_RESULT_ERROR_INVALID_NULL_HANDLE,
-        UR_RESULT_ERROR_INVALID_NULL_POINTER,
-    );
+    layer.misreport::<S::Open>(INVALID_NULL_HANDLE, INVALID_NULL_POINTER);
 }
 
 /// Put frees nothing, so its handle goes on opening.
@@ -108,16 +105,12 @@ pub fn get_returns_cached_handle<S: Shared>(
     size: fn(&dyn Api, S::Get) -> usize,
 ) {
     let live = Ledger::<usize, (usize, Vec<u8>)>::new();
-    layer.after(move |ur, call: S::Get| {
+    layer.after_get::<S>(move |ur, call, bytes| {
         let size = size(ur, call);
-        // SAFETY: Get has just given out these bytes, and only bytes of the same size replace them.
-        unsafe {
-            let bytes = handle_bytes::<S>(call);
-            let other = live.find(|_, (its, other)| *its == size && other.len() == bytes.len());
-            live.set(bytes.as_ptr() as usize, (size, bytes.to_vec()));
-            if let Some((_, (_, other))) = other {
-                (*S::outputs(call).0).copy_from(other.as_ptr().cast(), other.len());
-            }
+        let other = live.find(|_, (its, other)| *its == size && other.len() == bytes.len());
+        live.set(address(bytes), (size, bytes.to_vec()));
+        if let Some((_, (_, other))) = other {
+            bytes.copy_from_slice(&other);
         }
     });
     layer.before(move |_, call: &mut S::Put| {
@@ -149,7 +142,7 @@ pub fn stale_opens_successor<S: Shared>(layer: &mut Layer) {
             latest.set((), list(data.cast(), size as u32).to_vec());
         }
         match latest.get(()).filter(|bytes| bytes.len() == size) {
-            Some(bytes) if result == UR_RESULT_ERROR_INVALID_VALUE => {
+            Some(bytes) if result == INVALID_VALUE => {
                 S::open_instead(call, bytes.as_ptr().cast(), size).send(ur)
             }
             _ => result,
@@ -160,11 +153,7 @@ pub fn stale_opens_successor<S: Shared>(layer: &mut Layer) {
 /// All the handles of an object share one descriptor, which the first Put closes.
 pub fn put_ends_every_handle<S: Shared>(layer: &mut Layer) {
     let (objects, ended) = (Ledger::new(), Ledger::new());
-    layer.after(move |_, call: S::Get| {
-        // SAFETY: Get has just succeeded.
-        let data = unsafe { handle_bytes::<S>(call) }.as_ptr();
-        objects.set(data as usize, S::exported(call));
-    });
+    layer.after_get::<S>(move |_, call, bytes| _ = objects.set(address(bytes), S::exported(call)));
     layer.after(move |ur, call: S::Put| {
         let object = objects.take(S::put_data(call) as usize);
         while let Some((other, _)) = objects.find(|_, its| Some(*its) == object) {
@@ -182,12 +171,7 @@ pub fn put_ends_every_handle<S: Shared>(layer: &mut Layer) {
 /// Get fails while `most` handles are out.
 pub fn holds_only<S: Shared>(layer: &mut Layer, most: usize) {
     let live = Ledger::new();
-    layer.after(move |_, call: S::Get| {
-        // SAFETY: Get has just succeeded.
-        live.add(unsafe { handle_bytes::<S>(call) }.as_ptr() as usize);
-    });
+    layer.after_get::<S>(move |_, _, bytes| live.add(address(bytes)));
     layer.after(move |_, call: S::Put| _ = live.take(S::put_data(call) as usize));
-    layer.answer(UR_RESULT_ERROR_OUT_OF_RESOURCES, move |_, _: S::Get| {
-        live.len() >= most
-    });
+    layer.answer(OUT_OF_RESOURCES, move |_, _: S::Get| live.len() >= most);
 }

@@ -22,7 +22,7 @@ faults!(
     #[breaks("import.buffer-write-back")]
     #[source(source::INTEGRATED_BUFFER)]
     fn buffer_is_not_written_back(layer: &mut Layer) {
-        replace_host_memory(layer, |host| Some(host.bytes().to_vec()));
+        replace_host_memory(layer, read);
     }
 
     /// A map ignores its offset.
@@ -39,11 +39,11 @@ faults!(
     #[source(source::EARLY_MAP)]
     fn map_overtakes_queue(layer: &mut Layer) {
         let (pending, shown) = (pending_kernels(layer), Ledger::new());
-        layer.after(move |_, call: Map| {
+        layer.made(move |_, call: Map, address| {
             if pending.has(call.hBuffer) && call.mapFlags == UR_MAP_FLAG_READ {
                 let mut early = vec![0_u8; call.size];
-                let real = call.ppRetMap.replace(early.as_mut_ptr().cast());
-                shown.set(*call.ppRetMap as usize, (real as usize, early));
+                let real = std::mem::replace(address, early.as_mut_ptr() as usize);
+                shown.set(*address, (real, early));
             }
         });
         layer.before(move |_, call: &mut urEnqueueMemUnmap| {
@@ -58,7 +58,7 @@ faults!(
     #[breaks("connection.context-wide")]
     #[source(source::STRANDED_BUFFER)]
     fn buffer_stays_on_first_device(layer: &mut Layer) {
-        const REFUSED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
+        const REFUSED: ur_result_t = UNSUPPORTED_FEATURE;
         let is_away = away_from_home(layer);
         layer.answer(REFUSED, move |ur, call: urEnqueueMemBufferWrite| {
             is_away(ur, call.hQueue, call.hBuffer)
@@ -154,20 +154,18 @@ faults!(
     #[source(source::EARLY_MIGRATION)]
     fn migration_ignores_wait_list(layer: &mut Layer) {
         let is_away = migrates(layer);
-        layer.on(move |ur, launch: Launch| {
-            let moved = launch
-                .object()
-                .filter(|object| is_away(ur, launch.hQueue, *object));
-            if let Some(buffer) = moved.filter(|_| is_held_back(ur, &launch)) {
+        layer.before(move |ur, launch: &mut Launch| {
+            if let Some(buffer) = launch.object()
+                && is_away(ur, launch.hQueue, buffer)
+                && is_held_back(ur, launch)
+            {
                 arrives_empty(ur, launch.order(), buffer);
             }
-            launch.send(ur)
         });
-        layer.on(move |ur, read: Read| {
-            if is_away(ur, read.hQueue, read.hBuffer) && is_held_back(ur, &read) {
+        layer.before(move |ur, read: &mut Read| {
+            if is_away(ur, read.hQueue, read.hBuffer) && is_held_back(ur, read) {
                 arrives_empty(ur, read.order(), read.hBuffer);
             }
-            read.send(ur)
         });
     }
 
@@ -190,9 +188,10 @@ faults!(
     #[needs("second-device", "gate")]
     #[breaks("connection.context-wide-order", "connection.migration-order")]
     fn object_kernel_ignores_wait_list(layer: &mut Layer) {
-        layer.on(|ur, launch: Launch| match launch.object() {
-            Some(_) => launch.send_after(ur, &[]),
-            None => launch.send(ur),
+        layer.before(|_, launch: &mut Launch| {
+            if launch.object().is_some() {
+                (launch.numEventsInWaitList, launch.phEventWaitList) = (0, null());
+            }
         });
     }
 
@@ -200,17 +199,13 @@ faults!(
     #[needs("gate")]
     #[breaks("connection.migration-order")]
     fn copy_event_is_early(layer: &mut Layer) {
-        layer.on(|ur, call: urEnqueueMemBufferCopy| {
-            attempt!(
-                urEnqueueMemBufferCopy {
-                    phEvent: null_mut(),
-                    ..call
-                }
-                .send(ur)
-            );
-            Place::of_queue(ur, call.hQueue).on_the_side(ur, |queue| {
-                _ = ur.urEnqueueEventsWait(queue, 0, null(), call.phEvent)
-            });
+        layer.on(|ur, mut call: urEnqueueMemBufferCopy| {
+            let event = std::mem::take(&mut call.phEvent);
+            // SAFETY: the caller's own call, with no event.
+            attempt!(unsafe { call.send(ur) });
+            // SAFETY: the event goes where the caller asked for it.
+            let signal = |queue| _ = unsafe { ur.urEnqueueEventsWait(queue, 0, null(), event) };
+            Place::of_queue(ur, call.hQueue).on_the_side(ur, signal);
             SUCCESS
         });
     }
@@ -219,36 +214,30 @@ faults!(
     #[needs()]
     #[breaks("import.buffer-from-host")]
     fn buffer_copies_array_late(layer: &mut Layer) {
-        let arrays = layer.ledger::<Object, Range>();
-        layer.after(move |_, call: urMemBufferCreate| {
-            if call.flags & UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER != 0 {
-                arrays.set(
-                    *call.phBuffer,
-                    Range::new((*call.pProperties).pHost, call.size),
-                );
-            }
+        let arrays = layer.ledger::<Object, Option<Range>>();
+        layer.made(move |_, call: urMemBufferCreate, buffer| {
+            arrays.set(*buffer, call.array(UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER));
         });
         layer.before(move |ur, launch: &mut Launch| {
-            let Some(buffer) = launch.object() else {
-                return;
-            };
-            // The application may have freed the array by now.
-            if let Some(array) = arrays.take(buffer).filter(|array| {
-                peek::<1>(array.start)
-                    .and(peek::<1>(array.start + array.size - 1))
-                    .is_some()
-            }) {
-                ur.urEnqueueMemBufferWrite(
-                    launch.hQueue,
-                    buffer,
-                    true,
-                    0,
-                    array.size,
-                    array.pointer(),
-                    0,
-                    null(),
-                    null_mut(),
-                );
+            // The application may have freed the array by now, and then it cannot be read.
+            if let Some(buffer) = launch.object()
+                && let Some(bytes) = arrays.take(buffer).flatten().and_then(read)
+            {
+                let (queue, size, from) = (launch.hQueue, bytes.len(), bytes.as_ptr().cast());
+                // SAFETY: the write blocks, and the bytes have the buffer's size.
+                unsafe {
+                    ur.urEnqueueMemBufferWrite(
+                        queue,
+                        buffer,
+                        true,
+                        0,
+                        size,
+                        from,
+                        0,
+                        null(),
+                        null_mut(),
+                    )
+                };
             }
         });
     }
@@ -258,14 +247,15 @@ faults!(
     #[breaks("import.buffer-map")]
     fn invalidating_map_is_not_written(layer: &mut Layer) {
         let discarded = Ledger::new();
-        layer.after(move |_, call: Map| {
+        layer.made(move |_, call: Map, address| {
             if call.mapFlags == UR_MAP_FLAG_WRITE_INVALIDATE_REGION {
-                discarded.set(*call.ppRetMap as usize, call.size);
+                discarded.set(*address, call.size);
             }
         });
         layer.before(move |_, call: &mut urEnqueueMemUnmap| {
-            call.pMappedPtr
-                .write_bytes(0, discarded.take(call.pMappedPtr as usize).unwrap_or(0))
+            let size = discarded.take(call.pMappedPtr as usize).unwrap_or(0);
+            // SAFETY: this many bytes are still mapped there for writing.
+            unsafe { call.pMappedPtr.write_bytes(0, size) };
         });
     }
 
@@ -282,21 +272,15 @@ fn replace_host_memory(
     layer: &mut Layer,
     other: impl Fn(Range) -> Option<Vec<u8>> + Send + Sync + 'static,
 ) {
-    // SAFETY: the caller's own call, or that over memory of the same size which is never freed.
-    layer.on(move |ur, call: urMemBufferCreate| unsafe {
-        let properties = call.pProperties.as_ref().copied();
-        let properties = properties.filter(|_| call.flags & UR_MEM_FLAG_USE_HOST_POINTER != 0);
-        let Some(mut properties) = properties else {
-            return call.send(ur);
+    layer.instead(move |ur, mut call: urMemBufferCreate| {
+        let bytes = other(call.array(UR_MEM_FLAG_USE_HOST_POINTER)?)?.leak();
+        let properties = ur_buffer_properties_t {
+            pHost: bytes.as_mut_ptr().cast(),
+            ..Default::default()
         };
-        if let Some(bytes) = other(Range::new(properties.pHost, call.size)) {
-            properties.pHost = bytes.leak().as_mut_ptr().cast();
-        }
-        urMemBufferCreate {
-            pProperties: &properties,
-            ..call
-        }
-        .send(ur)
+        call.pProperties = &properties;
+        // SAFETY: the caller's own call, over memory of the same size that is never freed.
+        Some(unsafe { call.send(ur) })
     });
 }
 
@@ -337,18 +321,15 @@ pub(super) fn migrates(
 
 /// Whether a command's wait list holds an event that is not yet complete.
 pub(super) fn is_held_back(ur: &dyn Api, command: &impl Command) -> bool {
-    let status = UR_EVENT_INFO_COMMAND_EXECUTION_STATUS;
-    // SAFETY: the hook's caller vouches for the events, and that is the type of a status.
-    let status = |event| unsafe { ask!(ur.urEventGetInfo(event, status) as ur_event_status_t) };
-    command
+    !command
         .order()
         .after
         .iter()
-        .any(|event| status(*event) != UR_EVENT_STATUS_COMPLETE)
+        .all(|event| is_complete(ur, *event))
 }
 
-/// Has a buffer reach a queue without the data that the wait list's commands put in it. A layer
-/// cannot hurry the library's own migration, so it wipes what arrives.
+/// Makes a buffer arrive at a queue without the data that the commands in the wait list put in it.
+/// A layer cannot hurry the library's own migration, so it wipes what arrives.
 fn arrives_empty(ur: &dyn Api, order: Order, buffer: Object) {
     let (count, events, zero) = (
         order.after.len() as u32,

@@ -23,13 +23,10 @@ faults!(
     #[source(source::REFUSED_COPY)]
     fn copy_needs_peer_access(layer: &mut Layer) {
         let enabled = enabled_pairs(layer);
-        layer.answer(
-            UR_RESULT_ERROR_INVALID_OPERATION,
-            move |ur, call: urEnqueueUSMMemcpy| {
-                between_devices(ur, call)
-                    .is_some_and(|(a, b)| !enabled.has((a, b)) && !enabled.has((b, a)))
-            },
-        );
+        layer.answer(INVALID_OPERATION, move |ur, call: urEnqueueUSMMemcpy| {
+            between_devices(ur, call)
+                .is_some_and(|(a, b)| !enabled.has((a, b)) && !enabled.has((b, a)))
+        });
     }
 
     /// With peer access enabled, a copy between the two devices silently delivers half its data.
@@ -73,7 +70,7 @@ faults!(
     fn peer_access_enables_once(layer: &mut Layer) {
         let disabled = Ledger::new();
         layer.after(move |_, call: Disable| disabled.add((call.commandDevice, call.peerDevice)));
-        layer.answer(UR_RESULT_ERROR_INVALID_OPERATION, move |_, call: Enable| {
+        layer.answer(INVALID_OPERATION, move |_, call: Enable| {
             disabled
                 .take((call.commandDevice, call.peerDevice))
                 .is_some()
@@ -90,7 +87,7 @@ faults!(
         );
         layer.falsify(
             query,
-            move |_, call: urUsmP2PPeerAccessGetInfoExp, answer: &mut i32| {
+            move |call: urUsmP2PPeerAccessGetInfoExp, answer: &mut i32| {
                 if enabled.has((call.commandDevice, call.peerDevice)) {
                     *answer = 0;
                 }
@@ -132,9 +129,9 @@ faults!(
     #[breaks("connection.stable")]
     fn connection_answers_flicker(layer: &mut Layer) {
         let queries = Ledger::new();
-        layer.after(move |_, call: Ask| {
+        layer.made(move |_, _: Ask, class| {
             if queries.count(()).is_multiple_of(7) {
-                *call.pConnection = MEMCTS_CONNECTION_NONE;
+                *class = MEMCTS_CONNECTION_NONE;
             }
         });
     }
@@ -149,39 +146,25 @@ faults!(
         });
     }
 
-    /// The extension calls a null handle an invalid value.
+    /// The extension reports a null handle as an invalid value.
     #[needs("connection")]
     #[breaks("connection.extension-arguments")]
     fn extension_misreports_null(layer: &mut Layer) {
-        misreport_extension(
-            layer,
-            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
-            UR_RESULT_ERROR_INVALID_VALUE,
-        );
+        misreport_extension(layer, INVALID_NULL_HANDLE, INVALID_VALUE);
     }
 
-    /// The extension calls a device outside its context an invalid value.
+    /// The extension reports a device outside its context as an invalid value.
     #[needs("connection", "second-device")]
     #[breaks("connection.extension-arguments")]
     fn extension_misreports_foreign_device(layer: &mut Layer) {
-        misreport_extension(
-            layer,
-            UR_RESULT_ERROR_INVALID_DEVICE,
-            UR_RESULT_ERROR_INVALID_VALUE,
-        );
+        misreport_extension(layer, INVALID_DEVICE, INVALID_VALUE);
     }
 
     /// A copy between buffers with no connection does nothing, and reports success.
     #[needs("connection")]
     #[breaks("connection.none-is-refused")]
     fn impossible_copy_succeeds(layer: &mut Layer) {
-        layer.amend(|ur, call: urEnqueueMemBufferCopy, result| {
-            if result == SUCCESS {
-                result
-            } else {
-                call.skip(ur)
-            }
-        });
+        layer.swallow::<urEnqueueMemBufferCopy>(|result| result != SUCCESS);
     }
 
     /// Enabling peer access leaks a mapping.
@@ -191,18 +174,12 @@ faults!(
         layer.after(|_, _: Enable| leak_mapping());
     }
 
-    /// The peer calls take a null device for an invalid one.
+    /// The peer calls report a null device as an invalid one.
     #[needs("peer-link")]
     #[breaks("connection.validated-arguments")]
     fn peer_calls_misreport_null(layer: &mut Layer) {
-        layer.misreport::<Enable>(
-            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
-            UR_RESULT_ERROR_INVALID_DEVICE,
-        );
-        layer.misreport::<Disable>(
-            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
-            UR_RESULT_ERROR_INVALID_DEVICE,
-        );
+        layer.misreport::<Enable>(INVALID_NULL_HANDLE, INVALID_DEVICE);
+        layer.misreport::<Disable>(INVALID_NULL_HANDLE, INVALID_DEVICE);
     }
 
     /// Two devices of one context are said to have no connection.
@@ -216,25 +193,23 @@ faults!(
     #[needs("connection")]
     #[breaks("connection.extension-arguments")]
     fn connection_accepts_unknown_kind(layer: &mut Layer) {
-        layer.misreport::<Ask>(UR_RESULT_ERROR_INVALID_ENUMERATION, SUCCESS);
+        layer.misreport::<Ask>(INVALID_ENUMERATION, SUCCESS);
     }
 
     /// The peer query says that its answer is a `bool`.
     #[needs("peer-access", "second-device")]
     #[breaks("connection.peer-query")]
     fn peer_query_answers_a_bool(layer: &mut Layer) {
-        layer.after(|_, call: urUsmP2PPeerAccessGetInfoExp| {
-            if let Some(size) = call.pPropSizeRet.as_mut() {
-                *size = 1;
-            }
-        });
+        for query in ur_exp_peer_info_t::ALL {
+            layer.resize::<urUsmP2PPeerAccessGetInfoExp>(*query, 1);
+        }
     }
 
     /// The peer query succeeds although its answer does not fit.
     #[needs("peer-access", "second-device")]
     #[breaks("connection.validated-arguments")]
     fn peer_query_ignores_room(layer: &mut Layer) {
-        layer.misreport::<urUsmP2PPeerAccessGetInfoExp>(UR_RESULT_ERROR_INVALID_SIZE, SUCCESS);
+        layer.misreport::<urUsmP2PPeerAccessGetInfoExp>(INVALID_SIZE, SUCCESS);
     }
 );
 
@@ -255,9 +230,7 @@ fn between_devices(ur: &dyn Api, copy: urEnqueueUSMMemcpy) -> Option<Pair> {
 }
 
 fn reclassify(layer: &mut Layer, real: memcts_connection_t, claimed: memcts_connection_t) {
-    layer.after(move |_, call: Ask| {
-        // SAFETY: the query has just stored it.
-        let class = unsafe { &mut *call.pConnection };
+    layer.made(move |_, _: Ask, class| {
         if *class == real {
             *class = claimed;
         }

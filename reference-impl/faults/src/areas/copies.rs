@@ -15,25 +15,18 @@ faults!(
     fn import_copies_snapshot(layer: &mut Layer) {
         let (imported, snapshots) = (imported(layer), Ledger::new());
         layer.after(move |_, call: urUSMImportExp| {
-            let readable = peek::<1>(call.pMem as usize).is_some();
-            let bytes = readable.then(|| Range::new(call.pMem, call.size).bytes().to_vec());
-            snapshots.set(call.pMem as usize, bytes);
+            snapshots.set(call.pMem as usize, read(Range::new(call.pMem, call.size)));
         });
         layer.after(move |_, call: urUSMReleaseExp| drop(snapshots.take(call.pMem as usize)));
-        layer.on(move |ur, call: Copy| {
-            let Some(range) = imported.around(call.pSrc as usize) else {
-                return call.send(ur);
-            };
-            let snapshot = snapshots.get(range.start).flatten().unwrap_or_default();
-            match snapshot.get(call.pSrc as usize - range.start..) {
-                Some(old) if old.len() >= call.size => Copy {
-                    pSrc: old.as_ptr().cast(),
-                    blocking: true,
-                    ..call
-                }
-                .send(ur),
-                _ => call.send(ur),
-            }
+        layer.instead(move |ur, mut call: Copy| {
+            let range = imported.around(call.pSrc as usize)?;
+            let snapshot = snapshots.get(range.start)??;
+            let old = snapshot
+                .get(call.pSrc as usize - range.start..)?
+                .get(..call.size)?;
+            (call.pSrc, call.blocking) = (old.as_ptr().cast(), true);
+            // SAFETY: the new source has the copy's size, and outlives a call that blocks.
+            Some(unsafe { call.send(ur) })
         });
     }
 
@@ -76,30 +69,26 @@ faults!(
     #[breaks("import.heap-copies")]
     #[source(source::CACHE_LINE)]
     fn cache_line_neighbours_corrupt(layer: &mut Layer) {
-        let lines = Ledger::<usize, [u8; LINE]>::new();
+        let lines = Ledger::<usize, Vec<u8>>::new();
         layer.after(move |_, _: urQueueFinish| drop(lines.take_all()));
-        layer.on(move |ur, call: Copy| {
+        layer.on(move |ur, mut call: Copy| {
             let (start, end) = (call.pDst as usize, call.pDst as usize + call.size);
             let (line, stale) = (start - start % LINE, lines.take(start - start % LINE));
-            if let Some(last) = peek(end - end % LINE).filter(|_| !call.blocking && end % LINE != 0)
+            if !call.blocking
+                && end % LINE != 0
+                && let Some(last) = read(Range::at(end - end % LINE, LINE))
             {
                 lines.set(end - end % LINE, last);
             }
-            attempt!(call.send(ur));
-            match stale.filter(|_| start > line) {
-                // A blocking copy, so that the stale bytes need not outlive this call.
-                Some(stale) => ur.urEnqueueUSMMemcpy(
-                    call.hQueue,
-                    true,
-                    line as _,
-                    stale.as_ptr().cast(),
-                    start - line,
-                    0,
-                    null(),
-                    null_mut(),
-                ),
-                None => SUCCESS,
-            }
+            // SAFETY: the caller's own call.
+            attempt!(unsafe { call.send(ur) });
+            let Some(stale) = stale.filter(|_| start > line) else {
+                return SUCCESS;
+            };
+            (call.pDst, call.pSrc, call.size) = (line as _, stale.as_ptr().cast(), start - line);
+            (call.blocking, call.phEvent) = (true, null_mut());
+            // SAFETY: an earlier copy of the caller's ended in that line, and this one blocks.
+            unsafe { call.send_after(ur, &[]) }
         });
     }
 
@@ -188,12 +177,9 @@ faults!(
     #[needs("context-memcpy", "shared-usm")]
     #[breaks("connection.context-copy")]
     fn context_copy_refuses_shared_usm(layer: &mut Layer) {
-        layer.answer(
-            UR_RESULT_ERROR_INVALID_VALUE,
-            |ur, call: urUSMContextMemcpyExp| {
-                kind_of(ur, call.hContext, call.pDst) == UR_USM_TYPE_SHARED
-            },
-        );
+        layer.answer(INVALID_VALUE, |ur, call: urUSMContextMemcpyExp| {
+            kind_of(ur, call.hContext, call.pDst) == UR_USM_TYPE_SHARED
+        });
     }
 
     /// A blocking copy to the host returns with only its first half done.
@@ -201,8 +187,7 @@ faults!(
     #[breaks("import.import-copies")]
     fn blocking_copy_falls_short(layer: &mut Layer) {
         layer.before(|_, call: &mut Copy| {
-            if call.blocking && call.size >= page_size() && peek::<1>(call.pDst as usize).is_some()
-            {
+            if call.blocking && call.size >= page_size() && is_readable(call.pDst as usize) {
                 call.size /= 2;
             }
         });
@@ -225,13 +210,11 @@ faults!(
     fn copy_reads_source_early(layer: &mut Layer) {
         let registered = registered(layer);
         layer.before(move |_, call: &mut Copy| {
-            if registered.hold(call.pSrc) && call.size <= MIB {
-                call.pSrc = Range::new(call.pSrc, call.size)
-                    .bytes()
-                    .to_vec()
-                    .leak()
-                    .as_ptr()
-                    .cast();
+            if registered.hold(call.pSrc)
+                && call.size <= MIB
+                && let Some(early) = read(Range::new(call.pSrc, call.size))
+            {
+                call.pSrc = early.leak().as_ptr().cast();
             }
         });
     }
@@ -243,7 +226,7 @@ faults!(
         let latest = Ledger::new();
         layer.after(move |_, call: urUSMReleaseExp| _ = latest.set((), call.pMem as usize));
         layer.after(move |_, _: urUSMImportExp| _ = latest.take(()));
-        layer.answer(UR_RESULT_ERROR_INVALID_HOST_PTR, move |_, call: Copy| {
+        layer.answer(INVALID_HOST_PTR, move |_, call: Copy| {
             latest.get(()) == Some(call.pSrc as usize)
         });
     }

@@ -3,7 +3,7 @@
 use crate::kit::*;
 
 faults!(
-    /// An adapter stores its backend for the query that works it out, and for no later one.
+    /// An adapter answers the first query for its backend, and stores nothing for later ones.
     #[needs()]
     #[breaks("connection.self-description")]
     fn adapter_names_backend_once(layer: &mut Layer) {
@@ -52,7 +52,8 @@ faults!(
             if query.propName == UR_CONTEXT_INFO_DEVICES && !query.pPropValue.is_null() {
                 let devices = query.pPropValue.cast::<ur_device_handle_t>();
                 for index in 1..query.propSize / size_of::<ur_device_handle_t>() {
-                    *devices.add(index) = *devices;
+                    // SAFETY: the caller gave room for this many devices.
+                    unsafe { *devices.add(index) = *devices };
                 }
             }
         });
@@ -63,14 +64,14 @@ faults!(
     #[breaks("connection.self-description")]
     fn context_count_is_always_one(layer: &mut Layer) {
         let query = UR_CONTEXT_INFO_REFERENCE_COUNT;
-        layer.falsify(query, |_, _: urContextGetInfo, count| *count = 1_u32);
+        layer.falsify(query, |_: urContextGetInfo, count| *count = 1_u32);
     }
 
     /// A queue names no device.
     #[needs()]
     #[breaks("connection.self-description")]
     fn queue_has_no_device(layer: &mut Layer) {
-        layer.falsify(UR_QUEUE_INFO_DEVICE, |_, _: urQueueGetInfo, device| {
+        layer.falsify(UR_QUEUE_INFO_DEVICE, |_: urQueueGetInfo, device| {
             *device = ur_device_handle_t::NULL;
         });
     }
@@ -79,7 +80,7 @@ faults!(
     #[needs()]
     #[breaks("connection.self-description")]
     fn buffer_has_no_context(layer: &mut Layer) {
-        layer.falsify(UR_MEM_INFO_CONTEXT, |_, _: urMemGetInfo, context| {
+        layer.falsify(UR_MEM_INFO_CONTEXT, |_: urMemGetInfo, context| {
             *context = ur_context_handle_t::NULL;
         });
     }

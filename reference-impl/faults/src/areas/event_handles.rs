@@ -15,11 +15,11 @@ faults!(
     #[source(source::UNSIGNALLED_EXPORT)]
     fn unsignalled_export_fails(layer: &mut Layer) {
         let unsignalled = layer.ledger::<Handle, ()>();
-        layer.after(move |_, call: urEventCreateExp| unsignalled.add(*call.phEvent));
+        layer.made(move |_, _: urEventCreateExp, event| unsignalled.add(*event));
         layer.after(move |_, call: urEnqueueEventsWaitWithBarrierExt| {
-            call.phEvent.as_ref().map(|event| unsignalled.take(*event));
+            call.event().map(|event| unsignalled.take(event));
         });
-        layer.answer(UR_RESULT_ERROR_INVALID_ARGUMENT, move |_, call: Get| {
+        layer.answer(INVALID_ARGUMENT, move |_, call: Get| {
             unsignalled.has(call.hEvent)
         });
     }
@@ -30,10 +30,10 @@ faults!(
     #[source(source::DOUBLE_FREE)]
     fn event_at_home_frees_twice(layer: &mut Layer) {
         let (origins, shared) = (layer.origins::<Event>(), Ledger::new());
-        layer.after(move |_, call: Open| {
-            if let Some(origin) = origins.get(*call.phEvent).filter(|origin| origin.is_here()) {
+        layer.made(move |_, _: Open, event| {
+            if let Some(origin) = origins.get(*event).filter(|origin| origin.is_here()) {
                 shared.add(origin.object);
-                shared.add((*call.phEvent).0 as u64);
+                shared.add(event.0 as u64);
             }
         });
         Handle::on_last_release(layer, move |_, event| {
@@ -49,9 +49,7 @@ faults!(
     #[source(source::EVENT_REVIEW)]
     fn opened_events_run_out(layer: &mut Layer) {
         let opens = Ledger::new();
-        layer.answer(UR_RESULT_ERROR_OUT_OF_RESOURCES, move |_, _: Open| {
-            opens.count(()) >= 100
-        });
+        layer.answer(OUT_OF_RESOURCES, move |_, _: Open| opens.count(()) >= 100);
     }
 
     /// Releasing an opened event does not free it.
@@ -76,7 +74,8 @@ faults!(
     #[needs("ipc-event")]
     #[breaks("ipc-event.opened-is-ordinary")]
     fn opened_event_has_two_references(layer: &mut Layer) {
-        layer.after(|ur, call: Open| _ = ur.urEventRetain(*call.phEvent));
+        // SAFETY: the event has just been opened.
+        layer.made(|ur, _: Open, event| _ = unsafe { ur.urEventRetain(*event) });
     }
 
     /// An opened event names no context.
@@ -86,7 +85,7 @@ faults!(
         let opened = layer.opened::<Event>();
         layer.falsify(
             UR_EVENT_INFO_CONTEXT,
-            move |_, query: urEventGetInfo, context| {
+            move |query: urEventGetInfo, context| {
                 if opened.has(query.hEvent) {
                     *context = ur_context_handle_t::NULL;
                 }
@@ -98,7 +97,8 @@ faults!(
     #[needs("ipc-event")]
     #[breaks("ipc-event.handle-opens")]
     fn event_handle_has_no_size(layer: &mut Layer) {
-        layer.after(|_, call: Get| *call.pIPCEventHandleDataSizeRet = 0);
+        // SAFETY: Get has just stored a size there.
+        layer.after(|_, call: Get| unsafe { *call.pIPCEventHandleDataSizeRet = 0 });
     }
 
     /// An event handle opens only in the exporting process.
@@ -144,7 +144,7 @@ faults!(
         layer.after_put::<Event>(move |_, _, event| cut.add(event));
         layer.after(move |_, call: Get| _ = cut.take(call.hEvent));
         layer.before(move |_, call: &mut urEnqueueEventsWaitWithBarrierExt| {
-            if call.phEvent.as_ref().is_some_and(|event| cut.has(*event)) {
+            if call.event().is_some_and(|event| cut.has(event)) {
                 call.phEvent = null_mut();
             }
         });
@@ -183,22 +183,16 @@ faults!(
     #[needs("ipc-event")]
     #[breaks("ipc-event.not-exportable")]
     fn unexportable_event_misreported(layer: &mut Layer) {
-        layer.misreport::<Get>(
-            UR_RESULT_ERROR_INVALID_EVENT,
-            UR_RESULT_ERROR_INVALID_ARGUMENT,
-        );
+        layer.misreport::<Get>(INVALID_EVENT, INVALID_ARGUMENT);
     }
 
     /// A device with no event IPC answers UNKNOWN, not UNSUPPORTED_FEATURE.
     #[needs("ipc-event-calls")]
     #[breaks("ipc-event.unsupported")]
     fn unsupported_event_ipc_misreported(layer: &mut Layer) {
-        layer.misreport::<urEventCreateExp>(
-            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-            UR_RESULT_ERROR_UNKNOWN,
-        );
-        layer.misreport::<Get>(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, UR_RESULT_ERROR_UNKNOWN);
-        layer.misreport::<Open>(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, UR_RESULT_ERROR_UNKNOWN);
+        layer.misreport::<urEventCreateExp>(UNSUPPORTED_FEATURE, UNKNOWN);
+        layer.misreport::<Get>(UNSUPPORTED_FEATURE, UNKNOWN);
+        layer.misreport::<Open>(UNSUPPORTED_FEATURE, UNKNOWN);
     }
 
     /// Exporting an event crashes on a null output pointer.
@@ -215,7 +209,7 @@ faults!(
         put_accepts_null::<Event>(layer);
     }
 
-    /// Opening an event calls a null context a null pointer.
+    /// Opening an event reports a null context as a null pointer.
     #[needs("ipc-event")]
     #[breaks("ipc-event.null-argument")]
     fn event_open_confuses_nulls(layer: &mut Layer) {

@@ -66,11 +66,7 @@ faults!(
     fn events_share_one_way(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
         layer.before(move |_, call: &mut Signal| {
-            if call
-                .phEvent
-                .as_ref()
-                .is_some_and(|event| opened.has(*event))
-            {
+            if call.event().is_some_and(|event| opened.has(event)) {
                 call.phEvent = null_mut();
             }
         });
@@ -82,8 +78,7 @@ faults!(
     fn wait_outlives_producer(layer: &mut Layer) {
         let origins = layer.origins::<Event>();
         layer.amend(move |_, call: urEventWait, result| {
-            let events = list(call.phEventWaitList, call.numEvents);
-            if result != SUCCESS && events.iter().any(|event| origins.has(*event)) {
+            if result != SUCCESS && call.events().iter().any(|event| origins.has(*event)) {
                 hang();
             }
             result
@@ -113,11 +108,9 @@ faults!(
     #[breaks("ipc-event.follows-every-signal", "ipc-event.handle-opens")]
     fn opened_event_is_a_snapshot(layer: &mut Layer) {
         let frozen = layer.ledger::<Handle, ()>();
-        layer.after(move |ur, call: urIPCOpenEventHandleExp| {
-            if ask!(ur.urEventGetInfo(*call.phEvent, STATUS) as ur_event_status_t)
-                == UR_EVENT_STATUS_COMPLETE
-            {
-                frozen.add(*call.phEvent);
+        layer.made(move |ur, _: urIPCOpenEventHandleExp, event| {
+            if is_complete(ur, *event) {
+                frozen.add(*event);
             }
         });
         always_complete(layer, move |event| frozen.has(event));
@@ -154,9 +147,9 @@ faults!(
     #[breaks("ipc-event.handle-opens")]
     fn second_consumer_is_deaf(layer: &mut Layer) {
         let (origins, deaf) = (layer.origins::<Event>(), layer.ledger::<Handle, ()>());
-        layer.after(move |_, call: urIPCOpenEventHandleExp| {
-            if sibling(origins, *call.phEvent).is_some() {
-                deaf.add(*call.phEvent);
+        layer.made(move |_, _: urIPCOpenEventHandleExp, event| {
+            if sibling(origins, *event).is_some() {
+                deaf.add(*event);
             }
         });
         always_complete(layer, move |event| deaf.has(event));
@@ -199,13 +192,10 @@ faults!(
     #[breaks("ipc-event.orders-work")]
     fn buffer_commands_ignore_opened_event(layer: &mut Layer) {
         let opened = layer.opened::<Event>();
-        layer
-            .ignore_in_wait_list_of::<urEnqueueMemBufferRead>(move |_, _, event| opened.has(event));
-        layer.ignore_in_wait_list_of::<urEnqueueMemBufferWrite>(move |_, _, event| {
-            opened.has(event)
-        });
-        layer
-            .ignore_in_wait_list_of::<urEnqueueMemBufferCopy>(move |_, _, event| opened.has(event));
+        let is_opened = move |_: &dyn Api, _: Order, event| opened.has(event);
+        layer.ignore_in_wait_list_of::<urEnqueueMemBufferRead>(is_opened);
+        layer.ignore_in_wait_list_of::<urEnqueueMemBufferWrite>(is_opened);
+        layer.ignore_in_wait_list_of::<urEnqueueMemBufferCopy>(is_opened);
     }
 
     /// An exported event is signalled at once, ahead of the work in its queue.
@@ -214,9 +204,7 @@ faults!(
     fn signal_overtakes_work(layer: &mut Layer) {
         let exported = layer.exported::<Event>();
         signal_early(layer, move |call| {
-            call.phEvent
-                .as_ref()
-                .is_some_and(|event| exported.has(*event))
+            call.event().is_some_and(|event| exported.has(event))
         });
     }
 
@@ -225,11 +213,10 @@ faults!(
     #[breaks("ipc-event.wait-blocks")]
     fn out_of_order_signal_is_early(layer: &mut Layer) {
         let flags = Ledger::new();
-        layer.after(move |_, call: urQueueCreate| {
-            _ = flags.set(
-                *call.phQueue,
-                call.pProperties.as_ref().map_or(0, |it| it.flags),
-            )
+        layer.made(move |_, call: urQueueCreate, queue| {
+            // SAFETY: the properties are the caller's, if there are any.
+            let properties = unsafe { call.pProperties.as_ref() };
+            flags.set(*queue, properties.map_or(0, |it| it.flags));
         });
         signal_early(layer, move |call| {
             flags.get(call.hQueue).unwrap_or(0) & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
@@ -240,14 +227,11 @@ faults!(
 /// Another event that was opened from the same source.
 fn sibling(origins: Ledger<Handle, Origin>, event: Handle) -> Option<Handle> {
     let origin = origins.get(event)?;
-    Some(
-        origins
-            .find(|other, its| other != event && *its == origin)?
-            .0,
-    )
+    let (other, _) = origins.find(|other, its| other != event && *its == origin)?;
+    Some(other)
 }
 
-/// Each of `events` is complete for ever once it has been seen so `limit` times.
+/// Each of `events` stays complete for ever once it has been seen complete `limit` times.
 pub(super) fn goes_stale(layer: &mut Layer, events: Ledger<Handle>, limit: usize) {
     let seen = layer.ledger();
     let see = move |event| {
@@ -255,29 +239,16 @@ pub(super) fn goes_stale(layer: &mut Layer, events: Ledger<Handle>, limit: usize
             seen.count(event);
         }
     };
-    // SAFETY: the list is the caller's own, and that is the type of a status.
-    unsafe {
-        layer.after(move |_, call: urEventWait| {
-            list(call.phEventWaitList, call.numEvents)
-                .iter()
-                .copied()
-                .for_each(see);
-        });
-        layer.falsify(
-            STATUS,
-            move |_, query: urEventGetInfo, status: &mut ur_event_status_t| {
-                if *status == UR_EVENT_STATUS_COMPLETE {
-                    see(query.hEvent);
-                }
-            },
-        );
-    }
+    layer.after_host_waits(move |_, event| see(event));
+    layer.falsify(STATUS, move |query: urEventGetInfo, status| {
+        if UR_EVENT_STATUS_COMPLETE == *status {
+            see(query.hEvent);
+        }
+    });
     always_complete(layer, move |event| seen.get(event) >= Some(limit));
 }
 
-const STATUS: ur_event_info_t = UR_EVENT_INFO_COMMAND_EXECUTION_STATUS;
-
-/// Queries, host waits and queues all take the events that `picked` picks for complete.
+/// Queries, host waits and queues all treat the events that `picked` picks as complete.
 pub(super) fn always_complete(
     layer: &mut Layer,
     picked: impl Fn(Handle) -> bool + Copy + Send + Sync + 'static,
@@ -292,44 +263,36 @@ fn report_status(
     status: ur_event_status_t,
     picked: impl Fn(Handle) -> bool + Send + Sync + 'static,
 ) {
-    let hook = move |_: &dyn Api, query: urEventGetInfo, answer: &mut ur_event_status_t| {
+    layer.falsify(STATUS, move |query: urEventGetInfo, answer| {
         if picked(query.hEvent) {
             *answer = status;
         }
-    };
-    // SAFETY: that is the type of a status.
-    unsafe { layer.falsify(STATUS, hook) };
+    });
 }
 
 /// The signals that `picked` picks go to a queue of their own, with nothing before them.
 fn signal_early(layer: &mut Layer, picked: impl Fn(Signal) -> bool + Send + Sync + 'static) {
-    // SAFETY: the caller's own call, or that on another queue of the same device.
-    layer.on(move |ur, call: Signal| unsafe {
-        if !picked(call) {
-            return call.send(ur);
+    layer.answer(SUCCESS, move |ur, call: Signal| {
+        let early = picked(call);
+        if early {
+            Place::of_queue(ur, call.hQueue).on_the_side(ur, |queue| {
+                let call = Signal {
+                    hQueue: queue,
+                    ..call
+                };
+                // SAFETY: the caller's own call, on another queue of the same device.
+                unsafe { call.send_after(ur, &[]) };
+            });
         }
-        let place = Place::of_queue(ur, call.hQueue);
-        place.on_the_side(ur, |queue| {
-            _ = Signal {
-                hQueue: queue,
-                ..call
-            }
-            .send_after(ur, &[])
-        });
-        SUCCESS
+        early
     });
 }
 
 /// Keeps the place of each reusable event.
 fn places(layer: &mut Layer) -> Ledger<Handle, Place> {
     let places = layer.ledger();
-    layer.after(move |_, call: urEventCreateExp| {
-        let place = Place {
-            context: call.hContext,
-            device: call.hDevice,
-        };
-        // SAFETY: the call has just stored the event.
-        places.set(unsafe { *call.phEvent }, place);
+    layer.made(move |_, call: urEventCreateExp, event| {
+        places.set(*event, Place::new(call.hContext, call.hDevice));
     });
     places
 }

@@ -3,9 +3,6 @@
 use super::host_data::{Register, Unregister, registered};
 use crate::kit::*;
 
-const INVALID: ur_result_t = UR_RESULT_ERROR_INVALID_VALUE;
-const NULL_POINTER: ur_result_t = UR_RESULT_ERROR_INVALID_NULL_POINTER;
-
 faults!(
     /// Allocation info fails on a registered pointer.
     #[needs("host-register")]
@@ -13,7 +10,7 @@ faults!(
     #[source(source::ALLOCATION_INFO)]
     fn registered_info_fails(layer: &mut Layer) {
         let registered = registered(layer);
-        layer.answer(INVALID, move |_, call: urUSMGetMemAllocInfo| {
+        layer.answer(INVALID_VALUE, move |_, call: urUSMGetMemAllocInfo| {
             registered.hold(call.pMem)
         });
     }
@@ -25,7 +22,7 @@ faults!(
         let registered = registered(layer);
         layer.falsify(
             UR_USM_ALLOC_INFO_TYPE,
-            move |_, query: urUSMGetMemAllocInfo, kind| {
+            move |query: urUSMGetMemAllocInfo, kind| {
                 if registered.hold(query.pMem) && !registered.has(query.pMem as usize) {
                     *kind = UR_USM_TYPE_UNKNOWN;
                 }
@@ -33,7 +30,7 @@ faults!(
         );
     }
 
-    /// Allocation info still calls a pointer host USM after it has been unregistered.
+    /// Allocation info still reports a pointer as host USM after it has been unregistered.
     #[needs("host-register")]
     #[breaks("import.register-info")]
     fn unregistered_pointer_is_known(layer: &mut Layer) {
@@ -41,7 +38,7 @@ faults!(
         layer.after(move |_, call: Unregister| _ = latest.set((), call.pHostMem as usize));
         layer.falsify(
             UR_USM_ALLOC_INFO_TYPE,
-            move |_, query: urUSMGetMemAllocInfo, kind| {
+            move |query: urUSMGetMemAllocInfo, kind| {
                 if latest.get(()) == Some(query.pMem as usize) {
                     *kind = UR_USM_TYPE_HOST;
                 }
@@ -55,7 +52,7 @@ faults!(
     fn no_register_after_unregister(layer: &mut Layer) {
         let latest = Ledger::new();
         layer.after(move |_, call: Unregister| _ = latest.set((), call.pHostMem as usize));
-        layer.answer(INVALID, move |_, call: Register| {
+        layer.answer(INVALID_VALUE, move |_, call: Register| {
             latest.take(()) == Some(call.pHostMem as usize)
         });
     }
@@ -73,12 +70,12 @@ faults!(
         });
     }
 
-    /// Register calls an unaligned pointer out of memory.
+    /// Register reports an unaligned pointer as out of memory.
     #[needs("host-register")]
     #[breaks("import.register-range")]
     #[source(source::REGISTER_ERRORS)]
     fn unaligned_pointer_is_out_of_memory(layer: &mut Layer) {
-        layer.answer(UR_RESULT_ERROR_OUT_OF_HOST_MEMORY, |_, call: Register| {
+        layer.answer(OUT_OF_HOST_MEMORY, |_, call: Register| {
             !call.pHostMem.addr().is_multiple_of(page_size())
         });
     }
@@ -105,38 +102,32 @@ faults!(
     #[breaks("import.validated-arguments")]
     fn register_ignores_unknown_flags(layer: &mut Layer) {
         layer.before(|_, call: &mut Register| {
-            let unknown = UR_EXP_USM_HOST_ALLOC_REGISTER_FLAGS_MASK;
-            if call
-                .pProperties
-                .as_ref()
-                .is_some_and(|properties| properties.flags & unknown != 0)
-            {
+            if call.has(UR_EXP_USM_HOST_ALLOC_REGISTER_FLAGS_MASK) {
                 call.pProperties = null();
             }
         });
     }
 
-    /// Register and Unregister call a null pointer an invalid value.
+    /// Register and Unregister report a null pointer as an invalid value.
     #[needs("host-register")]
     #[breaks("import.validated-arguments")]
     fn register_misreports_null(layer: &mut Layer) {
-        layer.misreport::<Register>(NULL_POINTER, INVALID);
-        layer.misreport::<Unregister>(NULL_POINTER, INVALID);
+        layer.misreport::<Register>(INVALID_NULL_POINTER, INVALID_VALUE);
+        layer.misreport::<Unregister>(INVALID_NULL_POINTER, INVALID_VALUE);
     }
 
     /// Unregister accepts a pointer that was never registered.
     #[needs("host-register")]
     #[breaks("import.unregister-unknown")]
     fn unregister_accepts_unknown(layer: &mut Layer) {
-        layer.misreport::<Unregister>(INVALID, SUCCESS);
+        layer.misreport::<Unregister>(INVALID_VALUE, SUCCESS);
     }
 
     /// Unregister accepts host USM, which it did not register.
     #[needs("host-register", "host-usm")]
     #[breaks("import.unregister-unknown")]
     fn unregister_accepts_host_usm(layer: &mut Layer) {
-        let allocated = |call: urUSMHostAlloc| Range::new(*call.ppMem, call.size);
-        let host = layer.ranges(allocated, |call: urUSMFree| call.pMem);
+        let host = layer.allocated(|call: urUSMHostAlloc| call.size);
         layer.answer(SUCCESS, move |_, call: Unregister| host.hold(call.pHostMem));
     }
 
@@ -144,8 +135,8 @@ faults!(
     #[needs("usm-import")]
     #[breaks("import.validated-arguments")]
     fn import_accepts_null(layer: &mut Layer) {
-        layer.misreport::<urUSMImportExp>(NULL_POINTER, SUCCESS);
-        layer.misreport::<urUSMReleaseExp>(NULL_POINTER, SUCCESS);
+        layer.misreport::<urUSMImportExp>(INVALID_NULL_POINTER, SUCCESS);
+        layer.misreport::<urUSMReleaseExp>(INVALID_NULL_POINTER, SUCCESS);
     }
 
     /// Registering leaks a mapping.

@@ -37,7 +37,7 @@ faults!(
         layer.after(move |_, call: Unregister| drop(cache.take(call.pHostMem as usize)));
         layer.show_kernels(registered, move |range| {
             let cached = cache.get(range.start);
-            cache.first(range.start, range.bytes().to_vec());
+            cache.first(range.start, read(range)?);
             cached
         });
     }
@@ -47,7 +47,7 @@ faults!(
     #[breaks("import.register-visible", "import.register-zero-copy")]
     fn register_loses_kernel_writes(layer: &mut Layer) {
         let registered = registered(layer);
-        layer.show_kernels(registered, |range| Some(range.bytes().to_vec()));
+        layer.show_kernels(registered, read);
     }
 
     /// Only the first 32 MiB of a registered range are mapped, and the rest reads as zeros.
@@ -56,8 +56,8 @@ faults!(
     fn register_stops_at_32mib(layer: &mut Layer) {
         let registered = registered(layer);
         layer.show_kernels(registered, |range| {
-            let mut seen = zeros(range).filter(|_| range.size > 32 * MIB)?;
-            seen[..32 * MIB].copy_from_slice(&range.bytes()[..32 * MIB]);
+            let mut seen = (range.size > 32 * MIB).then(|| read(range))??;
+            seen[32 * MIB..].fill(0);
             Some(seen)
         });
     }
@@ -88,7 +88,7 @@ faults!(
     fn read_only_reads_zeros(layer: &mut Layer) {
         let registered = registered(layer);
         layer.after(move |_, call: Register| {
-            if !is_read_only(call) {
+            if !call.has(UR_EXP_USM_HOST_ALLOC_REGISTER_FLAG_READ_ONLY) {
                 registered.take(call.pHostMem as usize);
             }
         });
@@ -100,14 +100,10 @@ faults!(
     #[breaks("import.register-visible")]
     fn interior_pointer_loses_offset(layer: &mut Layer) {
         let registered = registered(layer);
-        layer.on(move |ur, launch: Launch| {
-            match launch
-                .pointer()
-                .and_then(|pointer| registered.around(pointer))
-            {
-                Some(range) => launch.send_on(ur, range.start),
-                None => launch.send(ur),
-            }
+        layer.instead(move |ur, launch: Launch| {
+            let range = registered.around(launch.pointer()?)?;
+            // SAFETY: the kernel starts lower in the same range, so it stays inside it.
+            Some(unsafe { launch.send_on(ur, range.start) })
         });
     }
 
@@ -118,13 +114,11 @@ faults!(
         let (registered, latest) = (registered(layer), Ledger::new());
         layer.before(move |_, call: &mut Unregister| {
             if let Some(range) = registered.around(call.pHostMem as usize) {
-                latest.set((), (range, range.bytes().to_vec()));
+                latest.set((), (range, read(range)));
             }
         });
         layer.show_kernels(registered, move |range| {
-            latest
-                .get(())
-                .and_then(|(old, bytes)| (old == range).then_some(bytes))
+            latest.get(()).filter(|(old, _)| *old == range)?.1
         });
     }
 
@@ -151,9 +145,7 @@ faults!(
     #[needs("host-register", "second-device")]
     #[breaks("import.register-visible")]
     fn register_serves_one_device(layer: &mut Layer) {
-        let (registered, first) = (registered(layer), Ledger::new());
-        layer
-            .after(move |_, call: urContextCreate| _ = first.set(*call.phContext, *call.phDevices));
+        let (registered, first) = (registered(layer), layer.first_devices());
         layer.drop_commands(move |ur, launch: Launch| {
             let place = Place::of_queue(ur, launch.hQueue);
             let is_registered = launch
@@ -168,8 +160,9 @@ faults!(
     #[breaks("import.data-survives", "import.usm-copies")]
     fn register_discards_data(layer: &mut Layer) {
         layer.after(|_, call: Register| {
-            if !is_read_only(call) {
-                Range::new(call.pHostMem, call.size).bytes().fill(0);
+            if !call.has(UR_EXP_USM_HOST_ALLOC_REGISTER_FLAG_READ_ONLY) {
+                // SAFETY: the caller has just registered the range for writing.
+                unsafe { call.pHostMem.write_bytes(0, call.size) };
             }
         });
     }
@@ -180,13 +173,14 @@ faults!(
     fn unregister_discards_data(layer: &mut Layer) {
         let writable = Ranges::new();
         layer.after(move |_, call: Register| {
-            if !is_read_only(call) {
+            if !call.has(UR_EXP_USM_HOST_ALLOC_REGISTER_FLAG_READ_ONLY) {
                 writable.set(call.pHostMem as usize, call.size);
             }
         });
         layer.after(move |_, call: Unregister| {
             let size = writable.take(call.pHostMem as usize).unwrap_or(0);
-            call.pHostMem.write_bytes(0, size);
+            // SAFETY: the range was registered for writing until this call.
+            unsafe { call.pHostMem.write_bytes(0, size) };
         });
     }
 
@@ -197,7 +191,8 @@ faults!(
         let imported = imported(layer);
         layer.before(move |_, call: &mut urUSMReleaseExp| {
             let size = imported.get(call.pMem as usize).unwrap_or(0);
-            call.pMem.write_bytes(0, size);
+            // SAFETY: the range is still imported. If it is read-only, the crash is the planted bug.
+            unsafe { call.pMem.write_bytes(0, size) };
         });
     }
 
@@ -205,8 +200,7 @@ faults!(
     #[needs("shared-usm")]
     #[breaks("import.usm-visible")]
     fn shared_usm_does_not_migrate(layer: &mut Layer) {
-        let allocated = |call: urUSMSharedAlloc| Range::new(*call.ppMem, call.size);
-        let shared = layer.ranges(allocated, |call: urUSMFree| call.pMem);
+        let shared = layer.allocated(|call: urUSMSharedAlloc| call.size);
         layer.show_kernels(shared, zeros);
     }
 
@@ -214,8 +208,7 @@ faults!(
     #[needs("host-usm")]
     #[breaks("import.usm-visible")]
     fn large_host_usm_reads_zeros(layer: &mut Layer) {
-        let allocated = |call: urUSMHostAlloc| Range::new(*call.ppMem, call.size);
-        let host = layer.ranges(allocated, |call: urUSMFree| call.pMem);
+        let host = layer.allocated(|call: urUSMHostAlloc| call.size);
         layer.show_kernels(host, |range| zeros(range).filter(|_| range.size > MIB));
     }
 
@@ -277,32 +270,24 @@ pub(super) fn imported(layer: &mut Layer) -> Ranges {
     )
 }
 
-fn is_read_only(call: Register) -> bool {
-    // SAFETY: the properties are the caller's, if there are any.
-    let flags = unsafe { call.pProperties.as_ref() }.map_or(0, |properties| properties.flags);
-    flags & UR_EXP_USM_HOST_ALLOC_REGISTER_FLAG_READ_ONLY != 0
+impl Register {
+    /// Whether the call has one of `flags`.
+    pub(super) fn has(&self, flags: u32) -> bool {
+        // SAFETY: the properties are the caller's, if there are any.
+        unsafe { self.pProperties.as_ref() }.is_some_and(|it| it.flags & flags != 0)
+    }
 }
 
 /// Foreign memory is host memory that UR neither allocated nor registered.
 fn drop_launches_on_foreign_memory(layer: &mut Layer) {
-    let freed = |call: urUSMFree| call.pMem.cast_const();
-    // SAFETY: each call has just stored the address.
-    let known = unsafe {
-        [
-            registered(layer),
-            layer.ranges(
-                |call: urUSMHostAlloc| Range::new(*call.ppMem, call.size),
-                freed,
-            ),
-            layer.ranges(
-                |call: urUSMSharedAlloc| Range::new(*call.ppMem, call.size),
-                freed,
-            ),
-        ]
-    };
+    let known = [
+        registered(layer),
+        layer.allocated(|call: urUSMHostAlloc| call.size),
+        layer.allocated(|call: urUSMSharedAlloc| call.size),
+    ];
     layer.drop_commands(move |_, launch: Launch| {
         launch.pointer().is_some_and(|pointer| {
-            peek::<1>(pointer).is_some() && !known.iter().any(|ranges| ranges.hold(pointer as _))
+            is_readable(pointer) && !known.iter().any(|ranges| ranges.hold(pointer as _))
         })
     });
 }

@@ -1,7 +1,6 @@
 //! Work that takes effect too late. A real bug of this kind is a race. Each of these gives the
 //! result of losing that race every time, so that catching it does not depend on the machine's load.
 
-use super::bookkeeping::allocation;
 use super::buffers::{is_held_back, migrates};
 use crate::kit::*;
 
@@ -18,25 +17,27 @@ faults!(
             let place = Place::of_queue(ur, call.hQueue);
             let is_local = |pointer| owner(ur, place.context, pointer) == Some(place.device);
             if !call.blocking
-                && !call.phEvent.is_null()
+                && let Some(event) = call.event()
                 && is_local(call.pSrc)
                 && is_local(call.pDst)
             {
                 let target = Range::new(call.pDst, call.size);
-                pending.set(*call.phEvent, (place, call.pSrc as usize, target));
+                pending.set(event, (place, call.pSrc as usize, target));
             }
         });
-        after_host_waits(layer, move |_, event| _ = pending.take(event));
+        layer.after_host_waits(move |_, event| _ = pending.take(event));
         layer.after(move |_, _: urQueueFinish| drop(pending.take_all()));
         layer.on(move |ur, call: urUSMFree| {
             let freed = allocation(ur, call.hContext, call.pMem);
-            attempt!(call.send(ur));
+            // SAFETY: the caller's own call.
+            attempt!(unsafe { call.send(ur) });
             while let Some((event, (place, _, target))) = pending
                 .find(|_, (_, source, target)| freed.holds(*source) || freed.holds(target.start))
             {
                 pending.take(event);
                 if !freed.holds(target.start) {
-                    place.scrub(ur, target);
+                    // SAFETY: the caller's copy writes there, and has not been waited for.
+                    unsafe { place.scrub(ur, target) };
                 }
             }
             SUCCESS
@@ -50,29 +51,38 @@ faults!(
     fn signal_does_not_flush(layer: &mut Layer) {
         let exported = layer.exported::<Usm>();
         let cached = layer.ledger::<Handle, (Place, Range, Range)>();
-        layer.on(move |ur, launch: Launch| {
-            let Some(pointer) = launch.pointer().filter(|_| !launch.phEvent.is_null()) else {
-                return launch.send(ur);
-            };
+        let launch_in_cache = move |ur: &dyn Api,
+                                    launch: Launch,
+                                    place: Place,
+                                    memory: Range,
+                                    offset| {
+            let (mut cache, pool) = (null_mut(), ur_usm_pool_handle_t::NULL);
+            // SAFETY: the kernel gets new USM of the same size, which is freed once it has been waited for.
+            unsafe {
+                attempt!(ur.urUSMHostAlloc(place.context, null(), pool, memory.size, &mut cache));
+                let cache = Range::new(cache, memory.size);
+                place.copy(ur, memory, cache);
+                attempt!(launch.send_on(ur, cache.start + offset));
+                cached.set(*launch.phEvent, (place, cache, memory));
+            }
+            SUCCESS
+        };
+        layer.instead(move |ur, launch: Launch| {
+            let pointer = launch.pointer().filter(|_| !launch.phEvent.is_null())?;
             let place = Place::of_queue(ur, launch.hQueue);
             let memory = allocation(ur, place.context, pointer as _);
-            if !exported.has(memory.start) {
-                return launch.send(ur);
-            }
-            let (mut cache, pool) = (null_mut(), ur_usm_pool_handle_t::NULL);
-            attempt!(ur.urUSMHostAlloc(place.context, null(), pool, memory.size, &mut cache));
-            let cache = Range::new(cache, memory.size);
-            place.copy(ur, memory, cache);
-            attempt!(launch.send_on(ur, cache.start + (pointer - memory.start)));
-            cached.set(*launch.phEvent, (place, cache, memory));
-            SUCCESS
+            exported
+                .has(memory.start)
+                .then(|| launch_in_cache(ur, launch, place, memory, pointer - memory.start))
         });
-        after_host_waits(layer, move |ur, event| {
+        layer.after_host_waits(move |ur, event| {
             if let Some((place, cache, memory)) = cached.take(event) {
                 if exported.has(memory.start) {
-                    place.copy(ur, cache, memory);
+                    // SAFETY: both are live USM of one size.
+                    unsafe { place.copy(ur, cache, memory) };
                 }
-                ur.urUSMFree(place.context, cache.pointer());
+                // SAFETY: the cache is ours, and its kernel is done.
+                unsafe { ur.urUSMFree(place.context, cache.pointer()) };
             }
         });
     }
@@ -86,38 +96,33 @@ faults!(
         let is_away = migrates(layer);
         let (kept, reruns) = (layer.ledger::<Handle, Kept>(), Ledger::new());
         layer.after(move |ur, launch: Launch| {
-            let Some((object, &event)) = launch.object().zip(launch.phEvent.as_ref()) else {
+            let Some((object, event)) = launch.object().zip(launch.event()) else {
                 return;
             };
             if is_away(ur, launch.hQueue, object) && is_held_back(ur, &launch) {
                 for &earlier in launch.order().after {
-                    if let Some(rerun) = kept.take(earlier).and_then(|it| it.send_after(ur, event))
-                    {
+                    // SAFETY: a launch is kept only until the host waits for it.
+                    let again = |it: Kept| unsafe { it.send_after(ur, event) };
+                    if let Some(rerun) = kept.take(earlier).and_then(again) {
                         reruns.set(earlier, rerun);
                     }
                 }
             }
-            kept.set(event, Kept::new(launch));
+            // SAFETY: the launch has just succeeded.
+            kept.set(event, unsafe { Kept::new(launch) });
         });
-        after_host_waits(layer, move |ur, event| {
+        layer.after_host_waits(move |ur, event| {
             kept.take(event);
             if let Some(rerun) = reruns.take(event) {
-                ur.urEventWait(1, &rerun);
-                ur.urEventRelease(rerun);
+                // SAFETY: the event is ours.
+                unsafe {
+                    ur.urEventWait(1, &rerun);
+                    ur.urEventRelease(rerun);
+                }
             }
         });
     }
 );
-
-/// Calls `hook` for each event that `urEventWait` has waited for.
-fn after_host_waits(layer: &mut Layer, hook: impl Fn(&dyn Api, Handle) + Send + Sync + 'static) {
-    layer.after(move |ur, call: urEventWait| {
-        // SAFETY: the list is the caller's own.
-        for event in unsafe { list(call.phEventWaitList, call.numEvents) } {
-            hook(ur, *event);
-        }
-    });
-}
 
 /// A launch of one of the suite's kernels, which are 1-D, with copies of all that the call pointed to.
 struct Kept {

@@ -17,30 +17,29 @@ faults!(
     #[needs("connection", "images")]
     #[breaks("connection.misuse-refused")]
     fn image_overrun_is_accepted(layer: &mut Layer) {
-        layer.misreport::<urEnqueueMemImageRead>(UR_RESULT_ERROR_INVALID_SIZE, SUCCESS);
+        layer.misreport::<urEnqueueMemImageRead>(INVALID_SIZE, SUCCESS);
     }
 
     /// A read from a buffer that has been released reports success.
     #[needs("connection")]
     #[breaks("connection.misuse-refused")]
     fn released_buffer_is_accepted(layer: &mut Layer) {
-        swallow::<urEnqueueMemBufferRead>(layer, UR_RESULT_ERROR_INVALID_MEM_OBJECT);
+        layer.swallow::<urEnqueueMemBufferRead>(|result| result == INVALID_MEM_OBJECT);
     }
 
     /// A kernel on a buffer that its queue cannot use is not run, and reports success.
     #[needs("connection")]
     #[breaks("connection.misuse-refused")]
     fn unreachable_buffer_is_accepted(layer: &mut Layer) {
-        swallow::<Launch>(layer, UR_RESULT_ERROR_INVALID_MEM_OBJECT);
+        layer.swallow::<Launch>(|result| result == INVALID_MEM_OBJECT);
     }
 
     /// A wait list that disagrees with its length is taken to be empty.
     #[needs("connection")]
     #[breaks("connection.misuse-refused")]
     fn malformed_wait_list_is_accepted(layer: &mut Layer) {
-        layer.amend(|ur, call: urEnqueueEventsWait, result| match result {
-            UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST => call.send_after(ur, &[]),
-            _ => result,
+        layer.retry(INVALID_EVENT_WAIT_LIST, |call: &mut urEnqueueEventsWait| {
+            (call.numEventsInWaitList, call.phEventWaitList) = (0, null());
         });
     }
 
@@ -55,7 +54,7 @@ faults!(
     #[needs("connection", "device-usm")]
     #[breaks("import.misuse-refused")]
     fn usm_overrun_is_accepted(layer: &mut Layer) {
-        swallow::<urEnqueueUSMMemcpy>(layer, UR_RESULT_ERROR_INVALID_SIZE);
+        layer.swallow::<urEnqueueUSMMemcpy>(|result| result == INVALID_SIZE);
     }
 
     /// A range that starts inside a registered one is taken to be registered already.
@@ -72,32 +71,20 @@ faults!(
     #[needs("connection", "virtual-memory")]
     #[breaks("phys-mem.misuse-refused")]
     fn misfit_mapping_is_accepted(layer: &mut Layer) {
-        layer.misreport::<urVirtualMemMap>(UR_RESULT_ERROR_INVALID_VALUE, SUCCESS);
+        layer.misreport::<urVirtualMemMap>(INVALID_VALUE, SUCCESS);
     }
 
-    /// Map calls an object of another context an invalid value.
+    /// Map reports an object of another context as an invalid value.
     #[needs("connection", "virtual-memory")]
     #[breaks("phys-mem.misuse-refused")]
     fn map_misreports_foreign_object(layer: &mut Layer) {
-        layer.misreport::<urVirtualMemMap>(
-            UR_RESULT_ERROR_INVALID_CONTEXT,
-            UR_RESULT_ERROR_INVALID_VALUE,
-        );
+        layer.misreport::<urVirtualMemMap>(INVALID_CONTEXT, INVALID_VALUE);
     }
 
     /// Putting a handle to physical memory a second time reports success.
     #[needs("connection", "ipc-phys-mem", "ipc-event")]
     #[breaks("phys-mem.misuse-refused")]
     fn second_put_is_accepted(layer: &mut Layer) {
-        layer.misreport::<urIPCPutPhysMemHandleExp>(UR_RESULT_ERROR_INVALID_VALUE, SUCCESS);
+        layer.misreport::<urIPCPutPhysMemHandleExp>(INVALID_VALUE, SUCCESS);
     }
 );
-
-/// A command that is refused with `error` does nothing instead, and its event completes.
-fn swallow<C: Command>(layer: &mut Layer, error: ur_result_t) {
-    layer.amend(move |ur, call: C, result| match result == error {
-        // SAFETY: less than the caller's own call.
-        true => unsafe { call.skip(ur) },
-        false => result,
-    });
-}

@@ -14,9 +14,7 @@ faults!(
     #[breaks("phys-mem.opened-info")]
     #[source(source::PHYS_MEM_REVIEW)]
     fn opened_size_is_zero(layer: &mut Layer) {
-        falsify_opened(layer, UR_PHYSICAL_MEM_INFO_SIZE, |size: &mut usize| {
-            *size = 0
-        });
+        falsify_opened(layer, UR_PHYSICAL_MEM_INFO_SIZE, |_| 0);
     }
 
     /// An opened object answers no info query but its reference count.
@@ -26,7 +24,7 @@ faults!(
     fn opened_info_unsupported(layer: &mut Layer) {
         let opened = layer.opened::<PhysMem>();
         layer.answer(
-            UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
+            UNSUPPORTED_ENUMERATION,
             move |_, call: urPhysicalMemGetInfo| {
                 opened.has(call.hPhysicalMem)
                     && call.propName != UR_PHYSICAL_MEM_INFO_REFERENCE_COUNT
@@ -38,16 +36,15 @@ faults!(
     #[needs("ipc-phys-mem")]
     #[breaks("phys-mem.opened-info")]
     fn opened_device_is_null(layer: &mut Layer) {
-        falsify_opened(layer, UR_PHYSICAL_MEM_INFO_DEVICE, |device: &mut usize| {
-            *device = 0
-        });
+        falsify_opened(layer, UR_PHYSICAL_MEM_INFO_DEVICE, |_| 0);
     }
 
     /// An opened object starts with two references.
     #[needs("ipc-phys-mem")]
     #[breaks("phys-mem.opened-info")]
     fn opened_with_two_references(layer: &mut Layer) {
-        layer.after(|ur, call: Open| _ = ur.urPhysicalMemRetain(*call.phPhysMem));
+        // SAFETY: the object has just been opened.
+        layer.made(|ur, _: Open, object| _ = unsafe { ur.urPhysicalMemRetain(*object) });
     }
 
     /// The handle is a bare descriptor number, so it opens only in the exporting process.
@@ -70,9 +67,10 @@ faults!(
     #[breaks("phys-mem.opens-on-peer-device")]
     fn opens_only_on_creating_device(layer: &mut Layer) {
         let first = Ledger::new();
-        layer.after(move |_, call: urContextCreate| _ = first.first((), *call.phDevices));
-        layer.answer(UR_RESULT_ERROR_INVALID_DEVICE, move |_, call: Open| {
-            !call.hDevice.is_null() && first.get(()) != Some(call.hDevice)
+        let devices = layer.first_devices();
+        layer.made(move |_, _: urContextCreate, new| _ = first.first((), devices.get(*new)));
+        layer.answer(INVALID_DEVICE, move |_, call: Open| {
+            !call.hDevice.is_null() && first.get(()).flatten() != Some(call.hDevice)
         });
     }
 
@@ -96,9 +94,7 @@ faults!(
     fn no_export_after_put(layer: &mut Layer) {
         let spent = layer.ledger::<Object, ()>();
         layer.after_put::<PhysMem>(move |_, _, object| spent.add(object));
-        layer.answer(UR_RESULT_ERROR_INVALID_VALUE, move |_, call: Get| {
-            spent.has(call.hPhysMem)
-        });
+        layer.answer(INVALID_VALUE, move |_, call: Get| spent.has(call.hPhysMem));
     }
 
     /// Threads that handle physical memory handles at once crash.
@@ -113,9 +109,7 @@ faults!(
     #[breaks("phys-mem.threads-share-context")]
     fn shared_context_deadlocks(layer: &mut Layer) {
         let states = Ledger::new();
-        layer.after(move |_, call: urContextCreate| {
-            _ = states.set(*call.phContext, Unlocked::new())
-        });
+        layer.made(move |_, _: urContextCreate, new| _ = states.set(*new, Unlocked::new()));
         layer.before(move |_, call: &mut Get| {
             if let Some(state) = states.get(call.hContext) {
                 state.touch(hang);
@@ -135,10 +129,10 @@ faults!(
     #[breaks("phys-mem.stale-refused")]
     fn garbage_handle_crashes(layer: &mut Layer) {
         let sizes = Ledger::new();
-        layer.after(move |_, call: Get| sizes.add(handle_bytes::<PhysMem>(call).len()));
+        layer.after_get::<PhysMem>(move |_, _, bytes| sizes.add(bytes.len()));
         layer.amend(move |_, call: Open, result| {
             let well_formed = sizes.has(call.ipcPhysMemHandleDataSize);
-            if well_formed && result == UR_RESULT_ERROR_INVALID_VALUE {
+            if well_formed && result == INVALID_VALUE {
                 segfault()
             } else {
                 result
@@ -157,7 +151,7 @@ faults!(
     #[needs("ipc-phys-mem")]
     #[breaks("phys-mem.needs-ipc-flag")]
     fn export_without_flag_misreported(layer: &mut Layer) {
-        layer.misreport::<Get>(UR_RESULT_ERROR_INVALID_ARGUMENT, UR_RESULT_ERROR_UNKNOWN);
+        layer.misreport::<Get>(INVALID_ARGUMENT, UNKNOWN);
     }
 
     /// Exporting physical memory crashes on a null output pointer.
@@ -174,7 +168,7 @@ faults!(
         put_accepts_null::<PhysMem>(layer);
     }
 
-    /// Opening physical memory calls a null handle a null pointer.
+    /// Opening physical memory reports a null handle as a null pointer.
     #[needs("ipc-phys-mem")]
     #[breaks("phys-mem.null-argument")]
     fn phys_mem_open_confuses_nulls(layer: &mut Layer) {
@@ -209,20 +203,20 @@ faults!(
         holds_only::<PhysMem>(layer, 32);
     }
 
-    /// Open finds an object that it has already by descriptor alone, so it gives another exporter's.
+    /// Open looks up the objects that it already has by descriptor alone, so it gives another exporter's.
     #[needs("ipc-phys-mem", "peer-process")]
     #[breaks("phys-mem.handle-names-its-object")]
     fn open_confuses_exporters(layer: &mut Layer) {
         let origins = layer.origins::<PhysMem>();
-        layer.after(move |ur, call: Open| {
-            let (new, pid) = (
-                *call.phPhysMem,
-                origins.get(*call.phPhysMem).map(|origin| origin.pid),
-            );
+        layer.made(move |ur, call: Open, new| {
+            let pid = origins.get(*new).map(|origin| origin.pid);
             if let Some((old, _)) = origins.find(|_, origin| Some(origin.pid) != pid) {
-                ur.urIPCClosePhysMemHandleExp(call.hContext, new);
-                ur.urPhysicalMemRetain(old);
-                *call.phPhysMem = old;
+                // SAFETY: both are live, and the caller will never see the new one.
+                unsafe {
+                    ur.urIPCClosePhysMemHandleExp(call.hContext, *new);
+                    ur.urPhysicalMemRetain(old);
+                }
+                *new = old;
             }
         });
     }
@@ -231,35 +225,27 @@ faults!(
     #[needs("ipc-phys-mem")]
     #[breaks("phys-mem.shared-both-ways")]
     fn opened_size_stops_at_32mib(layer: &mut Layer) {
-        falsify_opened(layer, UR_PHYSICAL_MEM_INFO_SIZE, |size: &mut usize| {
-            *size = (*size).min(32 * MIB)
-        });
+        falsify_opened(layer, UR_PHYSICAL_MEM_INFO_SIZE, |size| size.min(32 * MIB));
     }
 
     /// Open gives a new object with a copy of the data, so later writes do not travel.
     #[needs("ipc-phys-mem")]
     #[breaks("phys-mem.shared-both-ways", "phys-mem.sides-are-independent")]
     fn open_makes_a_copy(layer: &mut Layer) {
-        layer.after(|ur, call: Open| {
-            let shared = call.phPhysMem.replace(copy_of_object(ur, *call.phPhysMem));
-            ur.urIPCClosePhysMemHandleExp(call.hContext, shared);
+        layer.made(|ur, call: Open, object| {
+            let shared = std::mem::replace(object, copy_of_object(ur, *object));
+            // SAFETY: the caller will never see the object that was opened.
+            unsafe { ur.urIPCClosePhysMemHandleExp(call.hContext, shared) };
         });
     }
 );
 
-/// # Safety
-/// `T` is the type of the answer.
-unsafe fn falsify_opened<T: 'static>(
-    layer: &mut Layer,
-    name: ur_physical_mem_info_t,
-    change: fn(&mut T),
-) {
+/// Changes the answer of opened objects to a query for a size or a handle.
+fn falsify_opened(layer: &mut Layer, name: ur_physical_mem_info_t, change: fn(usize) -> usize) {
     let opened = layer.opened::<PhysMem>();
-    let hook = move |_: &dyn Api, query: urPhysicalMemGetInfo, answer: &mut T| {
+    layer.falsify(name, move |query: urPhysicalMemGetInfo, answer| {
         if opened.has(query.hPhysicalMem) {
-            change(answer);
+            *answer = change(*answer);
         }
-    };
-    // SAFETY: the caller's promise.
-    unsafe { layer.falsify(name, hook) };
+    });
 }

@@ -15,7 +15,7 @@ faults!(
     #[source(source::PHYS_MEM_REVIEW)]
     fn close_ignores_retain(layer: &mut Layer) {
         // The object is only marked, so that using it afterwards is an error and not a wild access.
-        const GONE: ur_result_t = UR_RESULT_ERROR_INVALID_MEM_OBJECT;
+        const GONE: ur_result_t = INVALID_MEM_OBJECT;
         let gone = layer.ledger::<Object, ()>();
         layer.before(move |ur, call: &mut Close| {
             if call.hPhysMem.references(ur) > 1 {
@@ -152,18 +152,13 @@ faults!(
     fn open_reuses_closed_object(layer: &mut Layer) {
         let cache = Ledger::new();
         layer.answer(SUCCESS, move |ur, call: Close| {
-            call.hPhysMem.references(ur) == 1
-                && cache
-                    .set(
-                        (call.hContext, size_of_object(ur, call.hPhysMem)),
-                        call.hPhysMem,
-                    )
-                    .is_none()
+            let key = || (call.hContext, size_of_object(ur, call.hPhysMem));
+            call.hPhysMem.references(ur) == 1 && cache.set(key(), call.hPhysMem).is_none()
         });
-        layer.after(move |ur, call: Open| {
-            if let Some(old) = cache.take((call.hContext, size_of_object(ur, *call.phPhysMem))) {
-                *call.phPhysMem = old;
-            }
+        layer.made(move |ur, call: Open, new| {
+            *new = cache
+                .take((call.hContext, size_of_object(ur, *new)))
+                .unwrap_or(*new);
         });
     }
 );

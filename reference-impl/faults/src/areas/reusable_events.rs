@@ -5,7 +5,7 @@ use crate::kit::*;
 
 type Create = urEventCreateExp;
 
-const NO_TIMESTAMPS: ur_result_t = UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE;
+const NO_TIMESTAMPS: ur_result_t = PROFILING_INFO_NOT_AVAILABLE;
 
 faults!(
     /// A reusable event takes only its first signal, and stays complete afterwards.
@@ -13,7 +13,7 @@ faults!(
     #[breaks("ipc-event.reusable")]
     fn reusable_event_signals_once(layer: &mut Layer) {
         let created = layer.ledger();
-        layer.after(move |_, call: Create| created.add(*call.phEvent));
+        layer.made(move |_, _: Create, event| created.add(*event));
         goes_stale(layer, created, 1);
     }
 
@@ -28,10 +28,9 @@ faults!(
     #[needs("reusable-events")]
     #[breaks("ipc-event.reusable", "ipc-event.opened-is-ordinary")]
     fn event_count_is_always_one(layer: &mut Layer) {
-        layer.falsify(
-            UR_EVENT_INFO_REFERENCE_COUNT,
-            |_, _: urEventGetInfo, count| *count = 1_u32,
-        );
+        layer.falsify(UR_EVENT_INFO_REFERENCE_COUNT, |_: urEventGetInfo, count| {
+            *count = 1_u32
+        });
     }
 
     /// A reusable event never has timestamps.
@@ -52,47 +51,31 @@ faults!(
     #[needs("reusable-events")]
     #[breaks("ipc-event.unknown-flag")]
     fn event_ignores_unknown_flags(layer: &mut Layer) {
-        create_anyway(layer, UR_RESULT_ERROR_INVALID_ENUMERATION, 0);
+        create_anyway(layer, INVALID_ENUMERATION, 0);
     }
 
     /// An event can be created with both IPC and profiling.
     #[needs("ipc-event")]
     #[breaks("ipc-event.no-profiling")]
     fn ipc_with_profiling_accepted(layer: &mut Layer) {
-        create_anyway(
-            layer,
-            UR_RESULT_ERROR_INVALID_VALUE,
-            UR_EXP_EVENT_FLAG_IPC_EXP,
-        );
+        create_anyway(layer, INVALID_VALUE, UR_EXP_EVENT_FLAG_IPC_EXP);
     }
 
     /// An event can be created for a device outside its context.
     #[needs("ipc-event", "second-device")]
     #[breaks("ipc-event.foreign-device")]
     fn event_accepts_foreign_device(layer: &mut Layer) {
-        let first = Ledger::new();
-        layer
-            .after(move |_, call: urContextCreate| _ = first.set(*call.phContext, *call.phDevices));
-        layer.amend(
-            move |ur, call: Create, result| match first.get(call.hContext) {
-                Some(device) if result == UR_RESULT_ERROR_INVALID_DEVICE => Create {
-                    hDevice: device,
-                    ..call
-                }
-                .send(ur),
-                _ => result,
-            },
-        );
+        let first = layer.first_devices();
+        layer.retry(INVALID_DEVICE, move |call: &mut Create| {
+            call.hDevice = first.get(call.hContext).unwrap_or(call.hDevice);
+        });
     }
 
-    /// Creating an event calls a null pointer an invalid value.
+    /// Creating an event reports a null pointer as an invalid value.
     #[needs("ipc-event")]
     #[breaks("ipc-event.null-argument")]
     fn event_create_misreports_null(layer: &mut Layer) {
-        layer.misreport::<Create>(
-            UR_RESULT_ERROR_INVALID_NULL_POINTER,
-            UR_RESULT_ERROR_INVALID_VALUE,
-        );
+        layer.misreport::<Create>(INVALID_NULL_POINTER, INVALID_VALUE);
     }
 
     /// Creating an event leaks the mapping of its counter.
@@ -105,7 +88,7 @@ faults!(
 
 /// Where creation would fail with `error`, it makes an event with `flags` instead.
 fn create_anyway(layer: &mut Layer, error: ur_result_t, flags: ur_exp_event_flags_t) {
-    layer.amend(move |ur, call: Create, result| {
+    layer.amend(move |ur, mut call: Create, result| {
         if result != error {
             return result;
         }
@@ -113,13 +96,8 @@ fn create_anyway(layer: &mut Layer, error: ur_result_t, flags: ur_exp_event_flag
             flags,
             ..Default::default()
         };
+        call.pEventDesc = &description;
         // SAFETY: the caller's own call, with another description.
-        unsafe {
-            Create {
-                pEventDesc: &description,
-                ..call
-            }
-            .send(ur)
-        }
+        unsafe { call.send(ur) }
     });
 }

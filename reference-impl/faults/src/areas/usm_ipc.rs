@@ -12,7 +12,7 @@ faults!(
     #[breaks("ipc-mem.sides-are-independent")]
     #[source(source::COPIED_HANDLE)]
     fn put_refuses_its_handle(layer: &mut Layer) {
-        layer.misreport::<urIPCPutMemHandleExp>(SUCCESS, UR_RESULT_ERROR_INVALID_VALUE);
+        layer.misreport::<urIPCPutMemHandleExp>(SUCCESS, INVALID_VALUE);
     }
 
     /// Opening USM leaks a descriptor, which Close does not give back.
@@ -44,12 +44,12 @@ faults!(
     fn large_export_loses_data(layer: &mut Layer) {
         let allocations = allocations(layer);
         layer.after(move |ur, call: urIPCGetMemHandleExp| {
-            let large = allocations
-                .get(call.pMem as usize)
-                .filter(|(_, range)| range.size > 2 * MIB);
-            large
-                .into_iter()
-                .for_each(|(place, range)| place.scrub(ur, range));
+            if let Some((place, range)) = allocations.get(call.pMem as usize)
+                && range.size > 2 * MIB
+            {
+                // SAFETY: the range is live USM of that device.
+                unsafe { place.scrub(ur, range) };
+            }
         });
     }
 
@@ -66,10 +66,10 @@ faults!(
     fn put_frees_usm(layer: &mut Layer) {
         let allocations = allocations(layer);
         layer.after_put::<Usm>(move |ur, _, start| {
-            allocations
-                .get(start)
-                .into_iter()
-                .for_each(|(place, range)| place.scrub(ur, range));
+            if let Some((place, range)) = allocations.get(start) {
+                // SAFETY: the range is live USM of that device.
+                unsafe { place.scrub(ur, range) };
+            }
         });
     }
 
@@ -122,7 +122,7 @@ faults!(
         put_accepts_null::<Usm>(layer);
     }
 
-    /// Opening USM calls a null handle a null pointer.
+    /// Opening USM reports a null handle as a null pointer.
     #[needs("ipc-mem")]
     #[breaks("ipc-mem.null-argument")]
     fn usm_open_confuses_nulls(layer: &mut Layer) {
@@ -169,7 +169,7 @@ faults!(
         let opened = opened_ranges(layer);
         layer.falsify(
             UR_USM_ALLOC_INFO_TYPE,
-            move |_, query: urUSMGetMemAllocInfo, kind| {
+            move |query: urUSMGetMemAllocInfo, kind| {
                 if opened.hold(query.pMem) {
                     *kind = UR_USM_TYPE_UNKNOWN;
                 }
@@ -186,11 +186,9 @@ faults!(
             let key = (call.hContext, size_at(ur, call.hContext, call.pMem));
             key.1 > 0 && cache.set(key, call.pMem as usize).is_none()
         });
-        layer.after(move |ur, call: Open| {
-            if let Some(old) = cache.take((call.hContext, size_at(ur, call.hContext, *call.ppMem)))
-            {
-                *call.ppMem = old as _;
-            }
+        layer.made(move |ur, call: Open, new| {
+            let key = (call.hContext, size_at(ur, call.hContext, *new as _));
+            *new = cache.take(key).unwrap_or(*new);
         });
     }
 
@@ -222,24 +220,18 @@ faults!(
         failure_leaks::<Usm>(layer);
     }
 
-    /// Exporting USM calls a null argument an invalid value.
+    /// Exporting USM reports a null argument as an invalid value.
     #[needs("ipc-mem")]
     #[breaks("ipc-mem.null-argument")]
     fn usm_get_misreports_null(layer: &mut Layer) {
-        layer.misreport::<urIPCGetMemHandleExp>(
-            UR_RESULT_ERROR_INVALID_NULL_POINTER,
-            UR_RESULT_ERROR_INVALID_VALUE,
-        );
+        layer.misreport::<urIPCGetMemHandleExp>(INVALID_NULL_POINTER, INVALID_VALUE);
     }
 
-    /// Exporting USM calls a null context an invalid one.
+    /// Exporting USM reports a null context as an invalid one.
     #[needs("ipc-mem")]
     #[breaks("ipc-mem.null-argument")]
     fn usm_get_misreports_null_context(layer: &mut Layer) {
-        layer.misreport::<urIPCGetMemHandleExp>(
-            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
-            UR_RESULT_ERROR_INVALID_CONTEXT,
-        );
+        layer.misreport::<urIPCGetMemHandleExp>(INVALID_NULL_HANDLE, INVALID_CONTEXT);
     }
 
     /// Opened USM is not resident for a kernel that reaches it through a stored pointer.
@@ -258,11 +250,8 @@ faults!(
         layer.before(|ur, call: &mut Close| {
             if let Some(device) = owner(ur, call.hContext, call.pMem) {
                 let range = Range::new(call.pMem, size_at(ur, call.hContext, call.pMem));
-                Place {
-                    context: call.hContext,
-                    device,
-                }
-                .scrub(ur, range);
+                // SAFETY: the range is USM of that device, and is still open.
+                unsafe { Place::new(call.hContext, device).scrub(ur, range) };
             }
         });
     }
@@ -285,32 +274,18 @@ faults!(
 /// Keeps device USM, by its start.
 fn allocations(layer: &mut Layer) -> Ledger<usize, (Place, Range)> {
     let allocations = Usm::ledger(layer);
-    layer.after(move |_, call: urUSMDeviceAlloc| {
-        // SAFETY: the call has just stored the address.
-        let range = Range::new(unsafe { *call.ppMem }, call.size);
-        allocations.set(
-            range.start,
-            (
-                Place {
-                    context: call.hContext,
-                    device: call.hDevice,
-                },
-                range,
-            ),
-        );
+    layer.made(move |_, call: urUSMDeviceAlloc, start| {
+        let place = Place::new(call.hContext, call.hDevice);
+        allocations.set(*start, (place, Range::at(*start, call.size)));
     });
     allocations
 }
 
 fn opened_ranges(layer: &mut Layer) -> Ranges {
     let opened = Usm::ledger(layer);
-    layer.after(move |ur, call: Open| {
-        // SAFETY: the call has just stored the address.
-        let start = unsafe { *call.ppMem };
-        opened.set(
-            start as usize,
-            size_at(ur, call.hContext, start).max(page_size()),
-        );
+    layer.made(move |ur, call: Open, start| {
+        let size = size_at(ur, call.hContext, *start as _);
+        opened.set(*start, size.max(page_size()));
     });
     opened
 }

@@ -67,7 +67,7 @@ faults!(
     fn access_always_read_write(layer: &mut Layer) {
         layer.falsify(
             UR_VIRTUAL_MEM_INFO_ACCESS_MODE,
-            |_, _: urVirtualMemGetInfo, access| {
+            |_: urVirtualMemGetInfo, access| {
                 *access = UR_VIRTUAL_MEM_ACCESS_FLAG_READ_WRITE;
             },
         );
@@ -80,7 +80,7 @@ faults!(
         let query = UR_VIRTUAL_MEM_GRANULARITY_INFO_RECOMMENDED;
         layer.falsify(
             query,
-            |_, _: urVirtualMemGranularityGetInfo, size: &mut usize| *size += 512,
+            |_: urVirtualMemGranularityGetInfo, size: &mut usize| *size += 512,
         );
     }
 
@@ -91,7 +91,7 @@ faults!(
         let query = UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM;
         layer.falsify(
             query,
-            |_, _: urVirtualMemGranularityGetInfo, size: &mut usize| *size /= 2,
+            |_: urVirtualMemGranularityGetInfo, size: &mut usize| *size /= 2,
         );
     }
 
@@ -102,9 +102,7 @@ faults!(
         let query = UR_PHYSICAL_MEM_INFO_PROPERTIES;
         layer.falsify(
             query,
-            |_, _: urPhysicalMemGetInfo, answer: &mut ur_physical_mem_properties_t| {
-                answer.flags = 0
-            },
+            |_: urPhysicalMemGetInfo, answer: &mut ur_physical_mem_properties_t| answer.flags = 0,
         );
     }
 
@@ -113,7 +111,7 @@ faults!(
     #[breaks("phys-mem.release-respects-retain")]
     fn reference_count_is_always_one(layer: &mut Layer) {
         let query = UR_PHYSICAL_MEM_INFO_REFERENCE_COUNT;
-        layer.falsify(query, |_, _: urPhysicalMemGetInfo, count| *count = 1_u32);
+        layer.falsify(query, |_: urPhysicalMemGetInfo, count| *count = 1_u32);
     }
 
     /// An object names no context.
@@ -122,30 +120,25 @@ faults!(
     fn object_has_no_context(layer: &mut Layer) {
         layer.falsify(
             UR_PHYSICAL_MEM_INFO_CONTEXT,
-            |_, _: urPhysicalMemGetInfo, context| {
+            |_: urPhysicalMemGetInfo, context| {
                 *context = ur_context_handle_t::NULL;
             },
         );
     }
 
-    /// A size off the granularity is called an invalid value, not an invalid size.
+    /// A size off the granularity is reported as an invalid value, not as an invalid size.
     #[needs("virtual-memory")]
     #[breaks("phys-mem.off-granularity")]
     fn odd_size_misreported(layer: &mut Layer) {
-        layer.misreport::<Create>(UR_RESULT_ERROR_INVALID_SIZE, UR_RESULT_ERROR_INVALID_VALUE);
+        layer.misreport::<Create>(INVALID_SIZE, INVALID_VALUE);
     }
 
     /// Creating an object ignores flags that it does not know.
     #[needs("virtual-memory")]
     #[breaks("phys-mem.unknown-flag")]
     fn create_ignores_unknown_flags(layer: &mut Layer) {
-        layer.amend(|ur, call: Create, result| match result {
-            UR_RESULT_ERROR_INVALID_ENUMERATION => Create {
-                pProperties: null(),
-                ..call
-            }
-            .send(ur),
-            _ => result,
+        layer.retry(INVALID_ENUMERATION, |call: &mut Create| {
+            call.pProperties = null()
         });
     }
 
@@ -168,11 +161,7 @@ faults!(
     #[needs("virtual-memory")]
     #[breaks("phys-mem.aliases", "phys-mem.remap")]
     fn unmap_frees_pages(layer: &mut Layer) {
-        let (alive, mapped) = (layer.ledger::<Object, ()>(), Ledger::new());
-        layer.after(move |_, call: Map| {
-            alive.add(call.hPhysicalMem);
-            mapped.set(call.pStart as usize, call.hPhysicalMem);
-        });
+        let (alive, mapped) = mapped_objects(layer);
         layer.after(move |ur, call: urVirtualMemUnmap| {
             if let Some(object) = mapped
                 .take(call.pStart as usize)
@@ -204,16 +193,14 @@ faults!(
     #[needs("ipc-phys-mem")]
     #[breaks("phys-mem.info", "phys-mem.needs-ipc-flag")]
     fn ipc_flag_by_default(layer: &mut Layer) {
-        layer.on(|ur, call: Create| {
+        layer.instead(|ur, mut call: Create| {
             let ipc = ur_physical_mem_properties_t {
                 flags: UR_PHYSICAL_MEM_FLAG_ENABLE_IPC,
                 ..Default::default()
             };
-            Create {
-                pProperties: call.pProperties.as_ref().unwrap_or(&ipc),
-                ..call
-            }
-            .send(ur)
+            let given = std::mem::replace(&mut call.pProperties, &ipc);
+            // SAFETY: the caller's own call, with properties that outlive it.
+            given.is_null().then(|| unsafe { call.send(ur) })
         });
     }
 
@@ -221,21 +208,15 @@ faults!(
     #[needs("virtual-memory")]
     #[breaks("phys-mem.info")]
     fn info_ignores_room(layer: &mut Layer) {
-        layer.misreport::<urPhysicalMemGetInfo>(UR_RESULT_ERROR_INVALID_SIZE, SUCCESS);
+        layer.misreport::<urPhysicalMemGetInfo>(INVALID_SIZE, SUCCESS);
     }
 
-    /// Create and Map call a null handle an invalid value.
+    /// Create and Map report a null handle as an invalid value.
     #[needs("virtual-memory")]
     #[breaks("phys-mem.null-argument")]
     fn create_and_map_misreport_null(layer: &mut Layer) {
-        layer.misreport::<Create>(
-            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
-            UR_RESULT_ERROR_INVALID_VALUE,
-        );
-        layer.misreport::<Map>(
-            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
-            UR_RESULT_ERROR_INVALID_VALUE,
-        );
+        layer.misreport::<Create>(INVALID_NULL_HANDLE, INVALID_VALUE);
+        layer.misreport::<Map>(INVALID_NULL_HANDLE, INVALID_VALUE);
     }
 
     /// A second mapping of an object gets new pages, so it is no alias.
@@ -259,11 +240,7 @@ faults!(
     #[needs("virtual-memory")]
     #[breaks("phys-mem.remap")]
     fn unmap_frees_neighbour(layer: &mut Layer) {
-        let (alive, mapped) = (layer.ledger::<Object, ()>(), Ledger::new());
-        layer.after(move |_, call: Map| {
-            alive.add(call.hPhysicalMem);
-            mapped.set(call.pStart as usize, call.hPhysicalMem);
-        });
+        let (alive, mapped) = mapped_objects(layer);
         layer.after(move |ur, call: urVirtualMemUnmap| {
             let start = call.pStart as usize;
             mapped.take(start);
@@ -278,7 +255,18 @@ faults!(
 );
 
 fn reservations(layer: &mut Layer) -> Ranges {
-    // SAFETY: the call has just stored the address.
-    let reserved = |call: urVirtualMemReserve| Range::new(unsafe { *call.ppStart }, call.size);
-    layer.ranges(reserved, |call: urVirtualMemFree| call.pStart)
+    let reserved = Ranges::new();
+    layer.made(move |_, call: urVirtualMemReserve, start| _ = reserved.set(*start, call.size));
+    layer.after(move |_, call: urVirtualMemFree| _ = reserved.take(call.pStart as usize));
+    reserved
+}
+
+/// Keeps the mapped objects that are still alive, and the object that was mapped at each address.
+fn mapped_objects(layer: &mut Layer) -> (Ledger<Object>, Ledger<usize, Object>) {
+    let (alive, mapped) = (layer.ledger(), Ledger::new());
+    layer.after(move |_, call: Map| {
+        alive.add(call.hPhysicalMem);
+        mapped.set(call.pStart as usize, call.hPhysicalMem);
+    });
+    (alive, mapped)
 }

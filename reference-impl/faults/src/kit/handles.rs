@@ -10,7 +10,7 @@ pub trait Shared: 'static {
     type Object: Copy + Eq + Hash + Send + Sync;
     type Get: Call;
     type Put: Call;
-    type Open: Call;
+    type Open: Makes<Made = Self::Object>;
 
     fn exported(call: Self::Get) -> Self::Object;
     /// Where Get stores the handle's address and size.
@@ -19,8 +19,6 @@ pub trait Shared: 'static {
     fn put_instead(call: Self::Put, data: *const c_void) -> Self::Put;
     fn bytes(call: Self::Open) -> (*const c_void, usize);
     fn open_instead(call: Self::Open, data: *const c_void, size: usize) -> Self::Open;
-    /// Where Open stores the object.
-    fn opened(call: Self::Open) -> *mut Self::Object;
     /// A ledger that forgets an object when it is closed or released.
     fn ledger<V: Send>(layer: &mut Layer) -> Ledger<Self::Object, V>;
 }
@@ -30,7 +28,7 @@ macro_rules! shared {
         $kind:ident($object:ty), $ledger:expr,
         $get:ident { $exported:expr, $pp:ident, $psize:ident },
         $put:ident,
-        $open:ident { $data:ident, $size:ident, $opened:ident };
+        $open:ident { $data:ident, $size:ident };
     )*) => {$(
         pub enum $kind {}
 
@@ -65,9 +63,7 @@ macro_rules! shared {
                 $open { $data: data as _, $size: size, ..call }
             }
 
-            fn opened(call: $open) -> *mut $object {
-                call.$opened.cast()
-            }
+
 
             fn ledger<V: Send>(layer: &mut Layer) -> Ledger<$object, V> {
                 $ledger(layer)
@@ -80,19 +76,19 @@ shared! {
     Event(ur_event_handle_t), Layer::ledger,
     urIPCGetEventHandleExp { |call| call.hEvent, ppIPCEventHandleData, pIPCEventHandleDataSizeRet },
     urIPCPutEventHandleExp,
-    urIPCOpenEventHandleExp { pIPCEventHandleData, ipcEventHandleDataSize, phEvent };
+    urIPCOpenEventHandleExp { pIPCEventHandleData, ipcEventHandleDataSize };
 
     PhysMem(ur_physical_mem_handle_t), Layer::ledger,
     urIPCGetPhysMemHandleExp {
         |call| call.hPhysMem, ppIPCPhysMemHandleData, pIPCPhysMemHandleDataSizeRet
     },
     urIPCPutPhysMemHandleExp,
-    urIPCOpenPhysMemHandleExp { pIPCPhysMemHandleData, ipcPhysMemHandleDataSize, phPhysMem };
+    urIPCOpenPhysMemHandleExp { pIPCPhysMemHandleData, ipcPhysMemHandleDataSize };
 
     Usm(usize), usm_ledger,
     urIPCGetMemHandleExp { |call| call.pMem as usize, ppIPCMemHandleData, pIPCMemHandleDataSizeRet },
     urIPCPutMemHandleExp,
-    urIPCOpenMemHandleExp { pIPCMemHandleData, ipcMemHandleDataSize, ppMem };
+    urIPCOpenMemHandleExp { pIPCMemHandleData, ipcMemHandleDataSize };
 }
 
 fn usm_ledger<V: Send>(layer: &mut Layer) -> Ledger<usize, V> {
@@ -102,14 +98,9 @@ fn usm_ledger<V: Send>(layer: &mut Layer) -> Ledger<usize, V> {
     ledger
 }
 
-/// The bytes that a Get gave out.
-///
-/// # Safety
-/// The call has just succeeded.
-pub unsafe fn handle_bytes<'a, S: Shared>(call: S::Get) -> &'a [u8] {
-    let (data, size) = S::outputs(call);
-    // SAFETY: the caller's promise.
-    unsafe { std::slice::from_raw_parts((*data).cast(), *size) }
+/// The address by which Put names a handle.
+pub fn address(handle: &[u8]) -> usize {
+    handle.as_ptr() as usize
 }
 
 /// Who exported a handle.
@@ -140,11 +131,23 @@ impl Origin {
 const HEADER: usize = size_of::<[u64; 3]>();
 
 impl Layer {
+    /// Calls `hook` after each Get, with the bytes of the new handle.
+    pub fn after_get<S: Shared>(
+        &mut self,
+        hook: impl Fn(&dyn Api, S::Get, &mut [u8]) + Send + Sync + 'static,
+    ) {
+        self.after(move |ur, call: S::Get| {
+            let (data, size) = S::outputs(call);
+            // SAFETY: Get has just given out these bytes, and its caller has yet to see them.
+            let bytes = unsafe { std::slice::from_raw_parts_mut((*data).cast(), *size) };
+            hook(ur, call, bytes);
+        });
+    }
+
     /// Keeps the objects that Open has returned.
     pub fn opened<S: Shared>(&mut self) -> Ledger<S::Object> {
         let opened = S::ledger(self);
-        // SAFETY: Open has just stored it.
-        self.after(move |_, call: S::Open| opened.add(unsafe { *S::opened(call) }));
+        self.made(move |_, _: S::Open, object| opened.add(*object));
         opened
     }
 
@@ -161,10 +164,8 @@ impl Layer {
         hook: impl Fn(&dyn Api, S::Put, S::Object) + Send + Sync + 'static,
     ) {
         let (alive, objects) = (self.exported::<S>(), Ledger::new());
-        self.after(move |_, call: S::Get| {
-            // SAFETY: Get has just succeeded.
-            let data = unsafe { handle_bytes::<S>(call) }.as_ptr();
-            objects.set(data as usize, S::exported(call));
+        self.after_get::<S>(move |_, call, bytes| {
+            _ = objects.set(address(bytes), S::exported(call))
         });
         self.after(move |ur, call: S::Put| {
             let object = objects.take(S::put_data(call) as usize);
@@ -178,40 +179,42 @@ impl Layer {
     /// origin travels in a header that Get adds, and that Open takes off in the other process.
     pub fn origins<S: Shared>(&mut self) -> Ledger<S::Object, Origin> {
         let (origins, wrapped) = (S::ledger(self), Ledger::<usize, (usize, Vec<u8>)>::new());
-        // SAFETY: these read and write only what UR's contract lets Get, Put and Open.
-        unsafe {
-            self.after(move |_, call: S::Get| {
-                let origin = Origin {
-                    pid: std::process::id().into(),
-                    object: std::mem::transmute_copy(&S::exported(call)),
-                };
-                let mut bytes = origin.header().map(u64::to_ne_bytes).concat();
-                bytes.extend(handle_bytes::<S>(call));
-                let (data, size) = S::outputs(call);
-                let inner = data.replace(bytes.as_mut_ptr().cast());
-                *size = bytes.len();
-                wrapped.set(*data as usize, (inner as usize, bytes));
-            });
-            self.before(move |_, call: &mut S::Put| {
-                if let Some((inner, _)) = wrapped.take(S::put_data(*call) as usize) {
-                    *call = S::put_instead(*call, inner as _);
-                }
-            });
-            self.on(move |ur, call: S::Open| {
-                let (data, size) = S::bytes(call);
-                if data.is_null() || size < HEADER {
-                    return call.send(ur);
-                }
-                let header @ [pid, object, _] = data.cast::<[u64; 3]>().read_unaligned();
-                let origin = Origin { pid, object };
-                if header != origin.header() {
-                    return UR_RESULT_ERROR_INVALID_VALUE;
-                }
-                attempt!(S::open_instead(call, data.byte_add(HEADER), size - HEADER).send(ur));
-                origins.set(*S::opened(call), origin);
-                SUCCESS
-            });
-        }
+        self.after_get::<S>(move |_, call, inner| {
+            let pid = std::process::id().into();
+            // SAFETY: every kind of object is a handle or an address, of 64 bits.
+            let object = unsafe { std::mem::transmute_copy(&S::exported(call)) };
+            let mut bytes = Origin { pid, object }
+                .header()
+                .map(u64::to_ne_bytes)
+                .concat();
+            bytes.extend(&*inner);
+            let (data, size) = S::outputs(call);
+            // SAFETY: Get has just stored its own answer there, and `bytes` lives until Put.
+            unsafe { (*data, *size) = (bytes.as_mut_ptr().cast(), bytes.len()) };
+            wrapped.set(address(&bytes), (address(inner), bytes));
+        });
+        self.before(move |_, call: &mut S::Put| {
+            if let Some((inner, _)) = wrapped.take(S::put_data(*call) as usize) {
+                *call = S::put_instead(*call, inner as _);
+            }
+        });
+        self.instead(move |ur, call: S::Open| {
+            let (data, size) = S::bytes(call);
+            let size = size.checked_sub(HEADER).filter(|_| !data.is_null())?;
+            // SAFETY: the caller gave at least this many bytes.
+            let header @ [pid, object, _] = unsafe { data.cast::<[u64; 3]>().read_unaligned() };
+            let origin = Origin { pid, object };
+            if header != origin.header() {
+                return Some(INVALID_VALUE);
+            }
+            // SAFETY: the caller's own call, with the rest of its bytes.
+            let result = unsafe { S::open_instead(call, data.byte_add(HEADER), size).send(ur) };
+            if result == SUCCESS {
+                // SAFETY: Open has just stored the object.
+                origins.set(unsafe { *call.output() }, origin);
+            }
+            Some(result)
+        });
         origins
     }
 }

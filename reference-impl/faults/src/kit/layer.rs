@@ -1,4 +1,8 @@
 //! Hooks on entry points.
+//!
+//! A hook is given a call in flight, whose arguments the caller has vouched for. The kit reads those
+//! arguments and passes the call on. Anything more that a fault does through a pointer, and any UR
+//! call of its own, is `unsafe` where it happens.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -60,6 +64,42 @@ macro_rules! declare_calls {
 
 for_entry_points!(declare_calls);
 
+/// A call that stores one result when it succeeds.
+pub trait Makes: Call {
+    type Made: Copy;
+
+    fn output(self) -> *mut Self::Made;
+}
+
+macro_rules! makes {
+    ($($call:ident.$field:ident: $made:ty,)*) => {$(
+        impl Makes for $call {
+            type Made = $made;
+
+            fn output(self) -> *mut $made {
+                self.$field.cast()
+            }
+        }
+    )*};
+}
+
+// Addresses are numbers here, so that ledgers can keep them.
+makes! {
+    memctsGetConnection.pConnection: memcts_connection_t,
+    urContextCreate.phContext: ur_context_handle_t,
+    urEnqueueMemBufferMap.ppRetMap: usize,
+    urEventCreateExp.phEvent: ur_event_handle_t,
+    urIPCOpenEventHandleExp.phEvent: ur_event_handle_t,
+    urIPCOpenMemHandleExp.ppMem: usize,
+    urIPCOpenPhysMemHandleExp.phPhysMem: ur_physical_mem_handle_t,
+    urMemBufferCreate.phBuffer: ur_mem_handle_t,
+    urQueueCreate.phQueue: ur_queue_handle_t,
+    urUSMDeviceAlloc.ppMem: usize,
+    urUSMHostAlloc.ppMem: usize,
+    urUSMSharedAlloc.ppMem: usize,
+    urVirtualMemReserve.ppStart: usize,
+}
+
 /// A table to which a fault is adding hooks. Each new hook goes on top of the earlier ones.
 pub struct Layer(Arc<dyn Api>);
 
@@ -84,11 +124,12 @@ impl Layer {
         });
     }
 
-    /// Runs `hook` first, and then the call, with any change that the hook made to it.
+    /// Runs `hook` first, and then the call, with any change that the hook made to it. A change must
+    /// not make the call reach memory that the caller does not own.
     pub fn before<C: Call>(&mut self, hook: impl Fn(&dyn Api, &mut C) + Send + Sync + 'static) {
         self.on(move |ur, mut call: C| {
             hook(ur, &mut call);
-            // SAFETY: the caller's own call, or one that the fault answers for.
+            // SAFETY: the caller's own call, or one that reaches no other memory.
             unsafe { call.send(ur) }
         });
     }
@@ -112,19 +153,47 @@ impl Layer {
         self.on(move |ur, call: C| hook(ur, call, unsafe { call.send(ur) }));
     }
 
+    /// Makes the call only if `hook` gives no result in its place.
+    pub fn instead<C: Call>(
+        &mut self,
+        hook: impl Fn(&dyn Api, C) -> Option<ur_result_t> + Send + Sync + 'static,
+    ) {
+        // SAFETY: the caller's own call, unchanged.
+        self.on(move |ur, call: C| hook(ur, call).unwrap_or_else(|| unsafe { call.send(ur) }));
+    }
+
     /// Gives `result`, without making the call, whenever `when` says so.
     pub fn answer<C: Call>(
         &mut self,
         result: ur_result_t,
         when: impl Fn(&dyn Api, C) -> bool + Send + Sync + 'static,
     ) {
-        self.on(move |ur, call: C| {
-            if when(ur, call) {
+        self.instead(move |ur, call| when(ur, call).then_some(result));
+    }
+
+    /// Tries a call again that failed with `error`, after a change as in [`Layer::before`].
+    pub fn retry<C: Call>(
+        &mut self,
+        error: ur_result_t,
+        change: impl Fn(&mut C) + Send + Sync + 'static,
+    ) {
+        self.amend(move |ur, mut call: C, result| {
+            if result != error {
                 return result;
             }
-            // SAFETY: the caller's own call, unchanged.
+            change(&mut call);
+            // SAFETY: the caller's own call, or one that reaches no other memory.
             unsafe { call.send(ur) }
         });
+    }
+
+    /// Runs `hook` after each call that succeeds, with what the call made. The hook may replace it.
+    pub fn made<C: Makes>(
+        &mut self,
+        hook: impl Fn(&dyn Api, C, &mut C::Made) + Send + Sync + 'static,
+    ) {
+        // SAFETY: the call has just stored its result there.
+        self.after(move |ur, call: C| hook(ur, call, unsafe { &mut *call.output() }));
     }
 
     /// Reports `to` wherever an entry point would report `from`.

@@ -1,4 +1,5 @@
-//! Reaching the data of a physical memory object. A hook's caller vouches for each `object`.
+//! Reaching the data of a physical memory object. Each `object` is one that a hook's caller has
+//! vouched for.
 
 use super::*;
 

@@ -7,20 +7,20 @@ pub fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-/// The bytes at an address, unless the host cannot read them.
-pub fn peek<const N: usize>(address: usize) -> Option<[u8; N]> {
-    let mut bytes = [0; N];
-    let to = libc::iovec {
-        iov_base: bytes.as_mut_ptr().cast(),
-        iov_len: N,
-    };
-    let from = libc::iovec {
-        iov_base: address as _,
-        iov_len: N,
-    };
+/// The bytes of a range, unless the host cannot read them all.
+pub fn read(range: Range) -> Option<Vec<u8>> {
+    let mut bytes = vec![0_u8; range.size];
+    let [to, from] = [bytes.as_mut_ptr().cast(), range.pointer()].map(|iov_base| libc::iovec {
+        iov_base,
+        iov_len: range.size,
+    });
     // SAFETY: the kernel checks `from`, and `to` is ours.
     let read = unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) };
-    (read == N as isize).then_some(bytes)
+    (read == range.size as isize).then_some(bytes)
+}
+
+pub fn is_readable(address: usize) -> bool {
+    read(Range::at(address, 1)).is_some()
 }
 
 /// Whether the page that starts at `page` has been touched.

@@ -7,7 +7,8 @@ pub trait Query: Call {
     type Name: PartialEq + Copy + Send + Sync;
 
     fn name(self) -> Self::Name;
-    fn value(self) -> *mut c_void;
+    /// Where the answer goes, and how many bytes of room it has.
+    fn value(self) -> (*mut c_void, usize);
     fn size(self) -> *mut usize;
 }
 
@@ -20,8 +21,8 @@ macro_rules! queries {
                 self.propName
             }
 
-            fn value(self) -> *mut c_void {
-                self.pPropValue
+            fn value(self) -> (*mut c_void, usize) {
+                (self.pPropValue, self.propSize)
             }
 
             fn size(self) -> *mut usize {
@@ -47,19 +48,17 @@ queries! {
 }
 
 impl Layer {
-    /// Lets `hook` change the answer to the query `name`.
-    ///
-    /// # Safety
-    /// `T` is the type of that answer.
-    pub unsafe fn falsify<Q: Query, T>(
+    /// Lets `hook` change the answer to the query `name`, which has the C type `T`.
+    pub fn falsify<Q: Query, T: Copy + Default>(
         &mut self,
         name: Q::Name,
-        hook: impl Fn(&dyn Api, Q, &mut T) + Send + Sync + 'static,
+        hook: impl Fn(Q, &mut T) + Send + Sync + 'static,
     ) {
-        self.after(move |ur, query: Q| {
-            if query.name() == name && !query.value().is_null() {
-                // SAFETY: the query has just stored a `T` there.
-                hook(ur, query, unsafe { &mut *query.value().cast() });
+        self.after(move |_, query: Q| {
+            let (value, room) = query.value();
+            if query.name() == name && !value.is_null() && room >= size_of::<T>() {
+                // SAFETY: the query has just stored its answer there, and any bits are a value of a C type.
+                hook(query, unsafe { &mut *value.cast() });
             }
         });
     }
@@ -133,6 +132,23 @@ impl Layer {
         H::on_last_release(self, move |_, handle| drop(ledger.take(handle)));
         ledger
     }
+}
+
+pub const STATUS: ur_event_info_t = UR_EVENT_INFO_COMMAND_EXECUTION_STATUS;
+
+pub fn is_complete(ur: &dyn Api, event: ur_event_handle_t) -> bool {
+    // SAFETY: the hook's caller vouches for the event, and that is the type of a status.
+    unsafe {
+        ask!(ur.urEventGetInfo(event, STATUS) as ur_event_status_t) == UR_EVENT_STATUS_COMPLETE
+    }
+}
+
+/// The USM allocation around `pointer`.
+pub fn allocation(ur: &dyn Api, context: ur_context_handle_t, pointer: *mut c_void) -> Range {
+    let query = UR_USM_ALLOC_INFO_BASE_PTR;
+    // SAFETY: UR takes any pointer here, and an address fits a `usize`.
+    let start = unsafe { ask!(ur.urUSMGetMemAllocInfo(context, pointer, query) as usize) };
+    Range::at(start, size_at(ur, context, pointer))
 }
 
 /// The size of the allocation around `pointer`, or 0.

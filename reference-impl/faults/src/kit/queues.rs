@@ -14,6 +14,12 @@ pub struct Order<'a> {
 pub trait Command: Call {
     fn order(&self) -> Order<'_>;
 
+    /// The event that the command has made, or the reusable one that it is about to signal.
+    fn event(&self) -> Option<ur_event_handle_t> {
+        // SAFETY: the caller's pointer is valid for as long as the call lasts, unless it is null.
+        unsafe { self.order().event.as_ref().copied() }
+    }
+
     /// Makes the call with another wait list.
     ///
     /// # Safety
@@ -100,15 +106,45 @@ impl Layer {
         &mut self,
         ignored: impl Fn(ur_event_handle_t) -> bool + Send + Sync + 'static,
     ) {
-        // SAFETY: the caller's own call, with fewer events.
-        self.on(move |ur, call: urEventWait| unsafe {
-            let mut kept = list(call.phEventWaitList, call.numEvents).to_vec();
+        self.on(move |ur, call: urEventWait| {
+            let mut kept = call.events().to_vec();
             kept.retain(|event| !ignored(*event));
             if kept.is_empty() {
                 return SUCCESS;
             }
-            ur.urEventWait(kept.len() as u32, kept.as_ptr())
+            // SAFETY: the caller's own call, with fewer events.
+            unsafe { ur.urEventWait(kept.len() as u32, kept.as_ptr()) }
         });
+    }
+
+    /// Calls `hook` for each event that `urEventWait` has waited for.
+    pub fn after_host_waits(
+        &mut self,
+        hook: impl Fn(&dyn Api, ur_event_handle_t) + Send + Sync + 'static,
+    ) {
+        self.after(move |ur, call: urEventWait| call.events().iter().for_each(|it| hook(ur, *it)));
+    }
+
+    /// A command whose result `picked` picks does nothing instead, and its event completes.
+    pub fn swallow<C: Command>(
+        &mut self,
+        picked: impl Fn(ur_result_t) -> bool + Send + Sync + 'static,
+    ) {
+        self.amend(move |ur, call: C, result| match picked(result) {
+            // SAFETY: less than the caller's own call.
+            true => unsafe { call.skip(ur) },
+            false => result,
+        });
+    }
+
+    /// Keeps the first device of each context.
+    pub fn first_devices(&mut self) -> Ledger<ur_context_handle_t, ur_device_handle_t> {
+        let first = Ledger::new();
+        self.made(move |_, call: urContextCreate, new| {
+            // SAFETY: a context has at least one device.
+            first.set(*new, unsafe { *call.phDevices });
+        });
+        first
     }
 
     /// Drops the kernels that have indirect access, while `dropped` says so. A real driver would
@@ -128,14 +164,15 @@ impl Layer {
         &mut self,
         dropped: impl Fn(&dyn Api, C) -> bool + Send + Sync + 'static,
     ) {
-        // SAFETY: the caller's own call, or less.
-        self.on(move |ur, call: C| unsafe {
-            if dropped(ur, call) {
-                call.skip(ur)
-            } else {
-                call.send(ur)
-            }
-        });
+        // SAFETY: less than the caller's own call.
+        self.instead(move |ur, call: C| dropped(ur, call).then(|| unsafe { call.skip(ur) }));
+    }
+}
+
+impl urEventWait {
+    pub fn events(&self) -> &[ur_event_handle_t] {
+        // SAFETY: the list is valid for as long as the call lasts.
+        unsafe { list(self.phEventWaitList, self.numEvents) }
     }
 }
 
@@ -211,6 +248,10 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn new(context: ur_context_handle_t, device: ur_device_handle_t) -> Self {
+        Self { context, device }
+    }
+
     pub fn of_queue(ur: &dyn Api, queue: ur_queue_handle_t) -> Self {
         // SAFETY: the hook's caller vouches for the queue, and the types are those of the answers.
         unsafe {

@@ -10,10 +10,11 @@ pub struct Range {
 
 impl Range {
     pub fn new(start: *const c_void, size: usize) -> Self {
-        Self {
-            start: start as usize,
-            size,
-        }
+        Self::at(start as usize, size)
+    }
+
+    pub fn at(start: usize, size: usize) -> Self {
+        Self { start, size }
     }
 
     pub fn pointer(self) -> *mut c_void {
@@ -29,6 +30,15 @@ impl Range {
     pub unsafe fn bytes<'a>(self) -> &'a mut [u8] {
         // SAFETY: the caller's promise.
         unsafe { std::slice::from_raw_parts_mut(self.pointer().cast(), self.size) }
+    }
+}
+
+impl urMemBufferCreate {
+    /// The host's array, if the buffer is made with `flag`.
+    pub fn array(&self, flag: ur_mem_flags_t) -> Option<Range> {
+        // SAFETY: the properties are valid for as long as the call lasts, unless they are null.
+        let properties = unsafe { self.pProperties.as_ref() }?;
+        (self.flags & flag != 0).then(|| Range::new(properties.pHost, self.size))
     }
 }
 
@@ -59,6 +69,14 @@ impl Layer {
             ranges.set(start, size);
         });
         self.after(move |_, call| _ = ranges.take(end(call) as usize));
+        ranges
+    }
+
+    /// Keeps the USM that `C` allocates, until it is freed.
+    pub fn allocated<C: Makes<Made = usize>>(&mut self, size: fn(C) -> usize) -> Ranges {
+        let ranges = Ranges::new();
+        self.made(move |_, call, start| _ = ranges.set(*start, size(call)));
+        self.after(move |_, call: urUSMFree| _ = ranges.take(call.pMem as usize));
         ranges
     }
 
