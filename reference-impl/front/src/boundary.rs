@@ -7,6 +7,8 @@
 //! | `Ref<T>` | a handle | `INVALID_NULL_HANDLE` |
 //! | `&T`, `&CStr`, [`Out<T>`], [`Address`] | a required pointer | `INVALID_NULL_POINTER` |
 //! | `Option` of a pointer type, [`List<T>`] | an optional pointer | allowed |
+//! | `Reply` | the three arguments that end an info query | checked when it is answered |
+//! | `Events` | the three arguments that give a command its wait list and its event | allowed |
 
 use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -142,6 +144,22 @@ impl<T> FromC<*mut T> for List<T> {
     }
 }
 
+macro_rules! triples {
+    ($($rust:path: $c:ty;)*) => {$(
+        impl FromC<$c> for $rust {
+            unsafe fn from_c((a, b, c): $c) -> Result<Self> {
+                // SAFETY: the same promise, for each of the three.
+                Ok(unsafe { Self(a, FromC::from_c(b)?, FromC::from_c(c)?) })
+            }
+        }
+    )*};
+}
+
+triples! {
+    crate::info::Reply: (usize, *mut c_void, *mut usize);
+    crate::queue::Events: (u32, *const ur_event_handle_t, *mut ur_event_handle_t);
+}
+
 /// Runs one call. A panic is a bug of ours or a backend's, but must not unwind into C.
 fn guard(call: impl FnOnce() -> Result) -> ur_result_t {
     catch_unwind(AssertUnwindSafe(call))
@@ -157,31 +175,45 @@ fn guard(call: impl FnOnce() -> Result) -> ur_result_t {
 /// The table of entry points.
 pub struct Front;
 
+/// Calls the function of an entry point. Each argument comes as `(name value Type)`, and the two
+/// triples that many entry points share become one parameter each.
+macro_rules! call {
+    ($name:ident [$($done:tt)*] (propSize $a:tt $A:ty) (pPropValue $b:tt $B:ty) (pPropSizeRet $c:tt $C:ty)) => {
+        call!($name [$($done)* (($a, $b, $c) ($A, $B, $C))])
+    };
+    ($name:ident [$($done:tt)*] (numEventsInWaitList $a:tt $A:ty) ($list:tt $b:tt $B:ty) (phEvent $c:tt $C:ty) $($rest:tt)*) => {
+        call!($name [$($done)* (($a, $b, $c) ($A, $B, $C))] $($rest)*)
+    };
+    ($name:ident [$($done:tt)*] ($plain:tt $a:tt $A:ty) $($rest:tt)*) => {
+        call!($name [$($done)* ($a $A)] $($rest)*)
+    };
+    ($name:ident [$(($value:tt $type:ty))*]) => {{
+        // What an entry point does unless `calls` has a function of its name, which then shadows this.
+        #[allow(dead_code, clippy::too_many_arguments)]
+        fn $name($(_: $type),*) -> Result {
+            let message = concat!("the reference implementation has no ", stringify!($name));
+            Err(Error::new(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, message))
+        }
+        guard(|| {
+            #[allow(unused_imports)]
+            use crate::calls::*;
+            // SAFETY: our caller keeps UR's contract, and no parameter outlives the call.
+            $name($(unsafe { FromC::from_c($value) }?),*)
+        })
+    }};
+}
+
 macro_rules! implement {
     ($(fn $name:ident($($argument:ident: $type:ty),*);)*) => {
-        // What an entry point does unless `calls` has a function of its name, which then shadows this.
-        $(
-            #[allow(dead_code, non_snake_case, clippy::too_many_arguments)]
-            fn $name($(_: $type),*) -> Result {
-                let message = concat!("the reference implementation has no ", stringify!($name));
-                Err(Error::new(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, message))
-            }
-        )*
-
         #[allow(non_snake_case)]
         impl Api for Front {
             fn provides(&self, _: EntryPoint) -> bool {
                 true
             }
 
-            $(
-                unsafe fn $name(&self, $($argument: $type),*) -> ur_result_t {
-                    #[allow(unused_imports)]
-                    use crate::calls::*;
-                    // SAFETY: our caller keeps UR's contract, and no parameter outlives the call.
-                    guard(|| $name($(unsafe { FromC::from_c($argument) }?),*))
-                }
-            )*
+            $(unsafe fn $name(&self, $($argument: $type),*) -> ur_result_t {
+                call!($name [] $(($argument $argument $type))*)
+            })*
         }
     };
 }

@@ -15,7 +15,7 @@ use crate::platform::Device;
 use crate::regions::Regions;
 use crate::stream::Stream;
 
-/// A context. What the application leaves in it goes with it, in the order of the fields.
+/// A context. Whatever the application has left in it is dropped with it, in the order of the fields.
 pub struct Context {
     /// Our own queues, for calls that copy without being given one.
     service: Mutex<BTreeMap<DeviceId, Arc<Stream>>>,
@@ -27,7 +27,7 @@ pub struct Context {
 }
 
 impl Context {
-    /// `devices` are distinct, of one platform, and at least one.
+    /// `devices` must be one or more distinct devices of one platform.
     pub fn new(devices: Vec<Ref<Device>>) -> Result<Self> {
         let ids: Vec<_> = devices.iter().map(|device| device.id).collect();
         let driver = devices[0].platform.driver.create_context(&ids)?;
@@ -102,7 +102,7 @@ impl Context {
         stream.finish()
     }
 
-    /// How memory on `device` here reaches `other_device` in `other`.
+    /// The connection from `device` in this context to `other_device` in the context `other`.
     pub fn connection(
         &self,
         device: DeviceId,

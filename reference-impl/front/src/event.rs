@@ -71,7 +71,7 @@ impl Event {
         }
     }
 
-    /// Makes the event stand for the commands that `stream` has so far.
+    /// Makes the event complete when the commands that are now in `stream` are done.
     pub fn signal(&self, stream: &Stream, mut signal: Signal) -> Result {
         let timed = signal.start.is_some();
         if timed || self.shared().is_none() {
@@ -84,7 +84,7 @@ impl Event {
         Ok(())
     }
 
-    /// What to wait for, and the command that is done once that is.
+    /// The backend's object to wait for, and the command that is done when that wait ends.
     fn awaited(&self) -> Option<(Marker, Option<Ticket>)> {
         if let Some(shared) = self.shared() {
             // Its latest signal may be another process's, which says nothing of our queues.

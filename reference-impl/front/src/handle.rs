@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use parking_lot::RwLock;
 use ur_sys::*;
 
-use crate::boundary::FromC;
+use crate::boundary::{FromC, Out};
 use crate::error::{OrCode, Result, ensure};
 
 /// Keeps an object alive, whatever happens to its handle.
@@ -24,7 +24,7 @@ const STALE: &str = "the handle was released, or never valid";
 
 /// A type that the application holds handles to.
 pub trait Object: Sized + 'static {
-    type Handle;
+    type Handle: Copy;
     /// The code for a handle that names no live object of this type.
     const INVALID: ur_result_t;
 
@@ -43,6 +43,11 @@ pub trait Object: Sized + 'static {
         });
         Self::table().write().insert(id, Arc::clone(&counted));
         counted
+    }
+
+    /// Publishes the object, and gives its handle to the caller.
+    fn publish_to(self, out: Out<Self::Handle>) -> Result {
+        out.set(self.publish().handle())
     }
 
     /// The live object behind a handle.

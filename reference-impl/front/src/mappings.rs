@@ -37,7 +37,7 @@ impl Physical {
 
 struct Mapping {
     range: Range<usize>,
-    /// The access given to the whole and then to parts. Later entries win.
+    /// The access modes given first to the whole mapping and then to its parts. Later entries win.
     access: Vec<(Range<usize>, Access)>,
     _memory: Arc<dyn Memory>,
 }
@@ -65,7 +65,7 @@ fn common(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
     a.start.max(b.start)..a.end.min(b.end)
 }
 
-/// As [`overlapping`], where the mappings must leave no gap in `range`.
+/// Like [`overlapping`], but fails if the mappings leave a gap in `range`.
 fn filling(by_start: &BTreeMap<usize, Mapping>, range: &Range<usize>) -> Result<Vec<Range<usize>>> {
     let found = overlapping(by_start, range);
     let mapped: usize = found.iter().map(|mapped| common(mapped, range).len()).sum();

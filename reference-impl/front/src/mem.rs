@@ -85,8 +85,8 @@ struct Placement {
     copies: BTreeMap<DeviceId, Arc<dyn Memory>>,
     /// The device whose copy is current.
     home: DeviceId,
-    /// Complete once the contents have arrived there. The application cannot know of a migration, so
-    /// cannot order other queues behind it.
+    /// Complete once the contents have arrived there. Other queues must wait for this, because the
+    /// application cannot know of a migration and so cannot order them behind it.
     arrived: Option<Arc<dyn backend::Event>>,
 }
 
@@ -105,7 +105,7 @@ pub struct Mem {
     /// With `USE_HOST_POINTER`, the array that mappings show and that gets the contents at the end.
     host: Option<HostData>,
     read_only: bool,
-    /// Otherwise, what mappings show.
+    /// Without that flag, the memory that mappings show.
     staging: OnceLock<Box<dyn Memory>>,
     pub mapped: Mutex<Vec<Mapped>>,
     pub users: Users,
@@ -174,7 +174,7 @@ impl Mem {
         ensure(allowed, UR_RESULT_ERROR_INVALID_MEM_OBJECT, message)
     }
 
-    /// The backend's object for the next command of `queue`, which must already hold its waits.
+    /// The backend's object for the next command of `queue`. The command's waits must be enqueued first.
     pub fn on(&self, queue: &Queue) -> Result<Arc<dyn Memory>> {
         let mut placement = self.placement.lock();
         if let Some(arrived) = &placement.arrived {

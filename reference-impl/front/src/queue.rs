@@ -21,6 +21,13 @@ pub struct Queue {
     pub profiled: bool,
 }
 
+/// The length of a command's wait list, the list, and where the command's own event goes.
+pub struct Events(
+    pub u32,
+    pub List<ur_event_handle_t>,
+    pub Option<Out<ur_event_handle_t>>,
+);
+
 /// The events of a wait list.
 pub fn events(
     count: u32,
@@ -50,13 +57,10 @@ enum EventRequest {
 }
 
 impl<'a> Command<'a> {
-    /// Takes the three arguments that end every `urEnqueue` call.
     pub fn new(
         queue: &'a Ref<Queue>,
         kind: ur_command_t,
-        count: u32,
-        list: List<ur_event_handle_t>,
-        event: Option<Out<ur_event_handle_t>>,
+        Events(count, list, event): Events,
     ) -> Result<Self> {
         let invalid = UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST;
         ensure(

@@ -11,7 +11,7 @@ use ur_sys::*;
 use crate::error::{OrCode, Result, ensure};
 use crate::stream::{Ticket, Users};
 
-/// The call that made a region, and so the one that ends it.
+/// The kind of call that made a region, which decides the call that may end it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Source {
     Allocated,
@@ -25,7 +25,7 @@ pub enum Source {
 pub struct Region {
     pub range: Range<usize>,
     pub source: Source,
-    /// What `urUSMGetMemAllocInfo` calls it.
+    /// The kind of USM that `urUSMGetMemAllocInfo` reports for it.
     pub usm: Option<UsmKind>,
     pub memory: Box<dyn Memory>,
     users: Users,

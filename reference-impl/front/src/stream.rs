@@ -110,7 +110,7 @@ impl Users {
         }
     }
 
-    /// Waits for them all. One that failed is over too, and its queue reports it.
+    /// Waits for all the commands. One that failed counts as done, and its queue reports the failure.
     pub fn wait(&self) {
         let tickets = self.0.lock().clone();
         for stream in tickets.iter().filter_map(Ticket::pending_on) {

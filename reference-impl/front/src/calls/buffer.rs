@@ -42,11 +42,7 @@ fn create(
         UR_RESULT_ERROR_INVALID_BUFFER_SIZE,
         "the size is zero, or above a device's limit",
     )?;
-    out.set(
-        Mem::new(context, hint, Shape::Buffer(size), flags, data)?
-            .publish()
-            .handle(),
-    )
+    Mem::new(context, hint, Shape::Buffer(size), flags, data)?.publish_to(out)
 }
 
 pub fn urMemBufferCreate(
@@ -71,14 +67,7 @@ pub fn memctsMemBufferCreateOnDevice(
     create(context, Some(hint), flags, size, properties, out)
 }
 
-pub fn urMemGetInfo(
-    mem: Ref<Mem>,
-    query: ur_mem_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
-) -> Result {
-    let reply = Reply(room, value, size);
+pub fn urMemGetInfo(mem: Ref<Mem>, query: ur_mem_info_t, reply: Reply) -> Result {
     match query {
         UR_MEM_INFO_SIZE => reply.value(mem.shape.bytes()),
         UR_MEM_INFO_CONTEXT => reply.value(mem.context.handle()),
@@ -149,12 +138,10 @@ pub fn urEnqueueMemBufferRead(
     offset: usize,
     size: usize,
     Address(to): Address,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     let part = part(&buffer, &queue, Use::Direct, offset, size)?;
-    let command = Command::new(&queue, UR_COMMAND_MEM_BUFFER_READ, count, waits, event)?;
+    let command = Command::new(&queue, UR_COMMAND_MEM_BUFFER_READ, events)?;
     transfer(command, &buffer, &part, Transfer::ToHost(to), blocking)
 }
 
@@ -165,12 +152,10 @@ pub fn urEnqueueMemBufferWrite(
     offset: usize,
     size: usize,
     Address(from): Address,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     let part = part(&buffer, &queue, Use::Direct, offset, size)?;
-    let command = Command::new(&queue, UR_COMMAND_MEM_BUFFER_WRITE, count, waits, event)?;
+    let command = Command::new(&queue, UR_COMMAND_MEM_BUFFER_WRITE, events)?;
     transfer(command, &buffer, &part, Transfer::FromHost(from), blocking)
 }
 
@@ -181,24 +166,21 @@ pub fn urEnqueueMemBufferCopy(
     from_offset: usize,
     to_offset: usize,
     size: usize,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     part(&from, &queue, Use::Copy, from_offset, size)?;
     part(&to, &queue, Use::Copy, to_offset, size)?;
-    let enqueued =
-        Command::new(&queue, UR_COMMAND_MEM_BUFFER_COPY, count, waits, event)?.run(|driver| {
-            let (from, to) = (from.on(&queue)?, to.on(&queue)?);
-            // SAFETY: neither end is a pointer.
-            Ok(unsafe {
-                driver.copy(
-                    Place::Buffer(&*to, to_offset),
-                    Place::Buffer(&*from, from_offset),
-                    size,
-                )
-            }?)
-        })?;
+    let enqueued = Command::new(&queue, UR_COMMAND_MEM_BUFFER_COPY, events)?.run(|driver| {
+        let (from, to) = (from.on(&queue)?, to.on(&queue)?);
+        // SAFETY: neither end is a pointer.
+        Ok(unsafe {
+            driver.copy(
+                Place::Buffer(&*to, to_offset),
+                Place::Buffer(&*from, from_offset),
+                size,
+            )
+        }?)
+    })?;
     from.users.add(&enqueued.ticket);
     to.users.add(&enqueued.ticket);
     Ok(())
@@ -211,9 +193,7 @@ pub fn urEnqueueMemBufferFill(
     pattern_size: usize,
     offset: usize,
     size: usize,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     part(&buffer, &queue, Use::Direct, offset, size)?;
     let invalid = UR_RESULT_ERROR_INVALID_SIZE;
@@ -230,18 +210,17 @@ pub fn urEnqueueMemBufferFill(
         invalid,
         "the offset and the size must be multiples of the pattern's size",
     )?;
-    let enqueued =
-        Command::new(&queue, UR_COMMAND_MEM_BUFFER_FILL, count, waits, event)?.run(|driver| {
-            let memory = buffer.on(&queue)?;
-            // SAFETY: the place is not a pointer.
-            Ok(unsafe {
-                driver.fill(
-                    Place::Buffer(&*memory, offset),
-                    pattern.bytes(pattern_size),
-                    size,
-                )
-            }?)
-        })?;
+    let enqueued = Command::new(&queue, UR_COMMAND_MEM_BUFFER_FILL, events)?.run(|driver| {
+        let memory = buffer.on(&queue)?;
+        // SAFETY: the place is not a pointer.
+        Ok(unsafe {
+            driver.fill(
+                Place::Buffer(&*memory, offset),
+                pattern.bytes(pattern_size),
+                size,
+            )
+        }?)
+    })?;
     buffer.users.add(&enqueued.ticket);
     Ok(())
 }
@@ -253,14 +232,12 @@ pub fn urEnqueueMemBufferMap(
     flags: ur_map_flags_t,
     offset: usize,
     size: usize,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
     out: Out<*mut c_void>,
 ) -> Result {
     ensure_known(flags, UR_MAP_FLAGS_MASK)?;
     let range = part(&buffer, &queue, Use::Direct, offset, size)?;
-    let command = Command::new(&queue, UR_COMMAND_MEM_BUFFER_MAP, count, waits, event)?;
+    let command = Command::new(&queue, UR_COMMAND_MEM_BUFFER_MAP, events)?;
     let host = buffer.window()? + offset;
     let discarded = has(flags, UR_MAP_FLAG_WRITE_INVALIDATE_REGION);
     let contents = if discarded {
@@ -281,12 +258,10 @@ pub fn urEnqueueMemUnmap(
     queue: Ref<Queue>,
     buffer: Ref<Mem>,
     Address(host): Address,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     buffer.allow(&queue, Use::Direct)?;
-    let command = Command::new(&queue, UR_COMMAND_MEM_UNMAP, count, waits, event)?;
+    let command = Command::new(&queue, UR_COMMAND_MEM_UNMAP, events)?;
     let Mapped { range, written, .. } = {
         let mut mapped = buffer.mapped.lock();
         let index = mapped.iter().rposition(|mapping| mapping.host == host);

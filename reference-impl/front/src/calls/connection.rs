@@ -16,11 +16,8 @@ pub fn urUsmP2PPeerAccessGetInfoExp(
     device: Ref<Device>,
     peer: Ref<Device>,
     query: ur_exp_peer_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
+    reply: Reply,
 ) -> Result {
-    let reply = Reply(room, value, size);
     match query {
         UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT => {
             reply.value(i32::from(device.can_access(&peer)?))

@@ -32,17 +32,10 @@ pub fn urContextCreate(
             devices.push(device);
         }
     }
-    out.set(Context::new(devices)?.publish().handle())
+    Context::new(devices)?.publish_to(out)
 }
 
-pub fn urContextGetInfo(
-    context: Ref<Context>,
-    query: ur_context_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
-) -> Result {
-    let reply = Reply(room, value, size);
+pub fn urContextGetInfo(context: Ref<Context>, query: ur_context_info_t, reply: Reply) -> Result {
     let devices: Vec<_> = context
         .devices
         .iter()

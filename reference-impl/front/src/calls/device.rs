@@ -96,14 +96,7 @@ pub fn urDeviceGet(
     list(&all, room, out, count)
 }
 
-pub fn urDeviceGetInfo(
-    device: Ref<Device>,
-    query: ur_device_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
-) -> Result {
-    let reply = Reply(room, value, size);
+pub fn urDeviceGetInfo(device: Ref<Device>, query: ur_device_info_t, reply: Reply) -> Result {
     let info = &device.info;
     if let Some((_, feature)) = SUPPORT.iter().find(|(name, _)| *name == query) {
         return reply.flag(feature(&info.features));

@@ -27,10 +27,10 @@ pub fn urEventCreateExp(
         }
         Origin::Reusable
     };
-    out.set(Event::new(&context, origin, profiled).publish().handle())
+    Event::new(&context, origin, profiled).publish_to(out)
 }
 
-pub fn urEventWait(count: u32, list: WaitList) -> Result {
+pub fn urEventWait(count: u32, list: List<ur_event_handle_t>) -> Result {
     ensure(
         count != 0,
         UR_RESULT_ERROR_INVALID_VALUE,
@@ -41,14 +41,7 @@ pub fn urEventWait(count: u32, list: WaitList) -> Result {
         .try_for_each(|event| event.wait())
 }
 
-pub fn urEventGetInfo(
-    event: Ref<Event>,
-    query: ur_event_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
-) -> Result {
-    let reply = Reply(room, value, size);
+pub fn urEventGetInfo(event: Ref<Event>, query: ur_event_info_t, reply: Reply) -> Result {
     match query {
         UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => reply.value(event.status()?),
         UR_EVENT_INFO_REFERENCE_COUNT => reply.value(event.references()),
@@ -70,9 +63,7 @@ pub fn urEventGetInfo(
 pub fn urEventGetProfilingInfo(
     event: Ref<Event>,
     query: ur_profiling_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
+    reply: Reply,
 ) -> Result {
     let (start, end) = (event
         .last_signal()
@@ -87,5 +78,5 @@ pub fn urEventGetProfilingInfo(
         _ => return unanswered(query.name()),
     };
     marker.wait()?;
-    Reply(room, value, size).value(marker.timestamp()?)
+    reply.value(marker.timestamp()?)
 }

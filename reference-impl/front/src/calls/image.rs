@@ -78,11 +78,7 @@ fn create(
         UR_RESULT_ERROR_INVALID_IMAGE_SIZE,
         "the image is empty, or above a device's limit",
     )?;
-    out.set(
-        Mem::new(context, hint, shape, flags, data)?
-            .publish()
-            .handle(),
-    )
+    Mem::new(context, hint, shape, flags, data)?.publish_to(out)
 }
 
 pub fn urMemImageCreate(
@@ -165,13 +161,11 @@ pub fn urEnqueueMemImageRead(
     pitch: usize,
     _: usize,
     Address(to): Address,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     let rect = part(&image, &queue, Use::Direct, origin, region)?;
     let pitch = row_pitch(pitch, rect.width)?;
-    let command = Command::new(&queue, UR_COMMAND_MEM_IMAGE_READ, count, waits, event)?;
+    let command = Command::new(&queue, UR_COMMAND_MEM_IMAGE_READ, events)?;
     // SAFETY: the application keeps its memory until the command is done.
     transfer(command, &image, to, blocking, |driver, memory| unsafe {
         driver.read_image(memory, rect, to, pitch)
@@ -187,13 +181,11 @@ pub fn urEnqueueMemImageWrite(
     pitch: usize,
     _: usize,
     Address(from): Address,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     let rect = part(&image, &queue, Use::Direct, origin, region)?;
     let pitch = row_pitch(pitch, rect.width)?;
-    let command = Command::new(&queue, UR_COMMAND_MEM_IMAGE_WRITE, count, waits, event)?;
+    let command = Command::new(&queue, UR_COMMAND_MEM_IMAGE_WRITE, events)?;
     // SAFETY: the application keeps its memory until the command is done.
     transfer(command, &image, from, blocking, |driver, memory| unsafe {
         driver.write_image(memory, rect, from, pitch)
@@ -207,16 +199,13 @@ pub fn urEnqueueMemImageCopy(
     from_origin: ur_rect_offset_t,
     to_origin: ur_rect_offset_t,
     region: ur_rect_region_t,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     let from_rect = part(&from, &queue, Use::Copy, from_origin, region)?;
     let to_rect = part(&to, &queue, Use::Copy, to_origin, region)?;
-    let enqueued =
-        Command::new(&queue, UR_COMMAND_MEM_IMAGE_COPY, count, waits, event)?.run(|driver| {
-            Ok(driver.copy_image(&*to.on(&queue)?, to_rect, &*from.on(&queue)?, from_rect)?)
-        })?;
+    let enqueued = Command::new(&queue, UR_COMMAND_MEM_IMAGE_COPY, events)?.run(|driver| {
+        Ok(driver.copy_image(&*to.on(&queue)?, to_rect, &*from.on(&queue)?, from_rect)?)
+    })?;
     from.users.add(&enqueued.ticket);
     to.users.add(&enqueued.ticket);
     Ok(())

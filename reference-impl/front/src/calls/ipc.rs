@@ -123,17 +123,14 @@ pub fn urIPCOpenPhysMemHandleExp(
     let (Subject { size, .. }, import) = ipc::open(&context, Kind::Physical, data, size)?;
     let memory = context.driver.open_physical(id, import)?.into();
     let flags = UR_PHYSICAL_MEM_FLAG_ENABLE_IPC;
-    out.set(
-        Physical {
-            memory,
-            size,
-            flags,
-            device,
-            context,
-        }
-        .publish()
-        .handle(),
-    )
+    Physical {
+        memory,
+        size,
+        flags,
+        device,
+        context,
+    }
+    .publish_to(out)
 }
 
 /// Gives up one reference, as Release does.
@@ -183,5 +180,5 @@ pub fn urIPCOpenEventHandleExp(
     context.require(|has| has.ipc_event)?;
     let (_, import) = ipc::open(&context, Kind::Event, data, size)?;
     let origin = Origin::Opened(context.driver.open_event(import)?);
-    out.set(Event::new(&context, origin, false).publish().handle())
+    Event::new(&context, origin, false).publish_to(out)
 }

@@ -38,16 +38,13 @@ fn create(
         UR_RESULT_ERROR_INVALID_SIZE,
         "the program is empty",
     )?;
-    out.set(
-        Program {
-            code: code.bytes(length).to_vec(),
-            spirv,
-            built: OnceLock::new(),
-            context,
-        }
-        .publish()
-        .handle(),
-    )
+    Program {
+        code: code.bytes(length).to_vec(),
+        spirv,
+        built: OnceLock::new(),
+        context,
+    }
+    .publish_to(out)
 }
 
 pub fn urProgramCreateWithIL(
@@ -103,15 +100,11 @@ pub fn urProgramGetBuildInfo(
     program: Ref<Program>,
     _: Ref<Device>,
     query: ur_program_build_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
+    reply: Reply,
 ) -> Result {
     let failure = program.built.get().and_then(|built| built.as_ref().err());
     match query {
-        UR_PROGRAM_BUILD_INFO_LOG => {
-            Reply(room, value, size).text(failure.map_or("", |error| &error.message))
-        }
+        UR_PROGRAM_BUILD_INFO_LOG => reply.text(failure.map_or("", |error| &error.message)),
         _ => unanswered(query.name()),
     }
 }
@@ -123,15 +116,12 @@ pub fn urKernelCreate(program: Ref<Program>, name: &CStr, out: Out<ur_kernel_han
         "the program is not built",
     )?;
     let driver = built.kernel(&name.to_string_lossy())?;
-    out.set(
-        Kernel {
-            driver,
-            indirect_access: AtomicBool::new(false),
-            program,
-        }
-        .publish()
-        .handle(),
-    )
+    Kernel {
+        driver,
+        indirect_access: AtomicBool::new(false),
+        program,
+    }
+    .publish_to(out)
 }
 
 pub fn urKernelSetExecInfo(
@@ -245,9 +235,7 @@ pub fn urEnqueueKernelLaunchWithArgsExp(
     argument_count: u32,
     arguments: List<ur_exp_kernel_arg_properties_t>,
     properties: Option<&ur_kernel_launch_ext_properties_t>,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     let ours = Arc::ptr_eq(&kernel.program.context, &queue.context);
     ensure(
@@ -268,38 +256,37 @@ pub fn urEnqueueKernelLaunchWithArgsExp(
     let arguments = Argument::all(&queue, arguments.of(argument_count)?)?;
     let indirect_access = kernel.indirect_access.load(Relaxed);
 
-    let enqueued =
-        Command::new(&queue, UR_COMMAND_KERNEL_LAUNCH, count, waits, event)?.run(|driver| {
-            let mut placed = Vec::new();
-            for (index, argument) in arguments.iter().enumerate() {
-                if let Argument::Mem(mem) = argument {
-                    placed.push((index, mem.shape, mem.on(&queue)?));
-                }
+    let enqueued = Command::new(&queue, UR_COMMAND_KERNEL_LAUNCH, events)?.run(|driver| {
+        let mut placed = Vec::new();
+        for (index, argument) in arguments.iter().enumerate() {
+            if let Argument::Mem(mem) = argument {
+                placed.push((index, mem.shape, mem.on(&queue)?));
             }
-            let mut args: Vec<_> = (arguments.iter())
-                .map(|argument| match argument {
-                    Argument::Value(value, size) => Arg::Value(value.bytes(*size)),
-                    Argument::Pointer(pointer, _) => Arg::Pointer(*pointer),
-                    // Replaced below.
-                    Argument::Mem(_) => Arg::Pointer(0),
-                })
-                .collect();
-            for (index, shape, memory) in &placed {
-                args[*index] = match shape {
-                    Shape::Buffer(_) => Arg::Buffer(&**memory),
-                    Shape::Image(_) => Arg::Image(&**memory),
-                };
-            }
-            let launch = Launch {
-                kernel: &kernel.driver,
-                groups,
-                group_size,
-                args: &args,
-                indirect_access,
+        }
+        let mut args: Vec<_> = (arguments.iter())
+            .map(|argument| match argument {
+                Argument::Value(value, size) => Arg::Value(value.bytes(*size)),
+                Argument::Pointer(pointer, _) => Arg::Pointer(*pointer),
+                // Replaced below.
+                Argument::Mem(_) => Arg::Pointer(0),
+            })
+            .collect();
+        for (index, shape, memory) in &placed {
+            args[*index] = match shape {
+                Shape::Buffer(_) => Arg::Buffer(&**memory),
+                Shape::Image(_) => Arg::Image(&**memory),
             };
-            // SAFETY: the application answers for its kernel's arguments, and we keep our memory.
-            Ok(unsafe { driver.launch(&launch) }?)
-        })?;
+        }
+        let launch = Launch {
+            kernel: &kernel.driver,
+            groups,
+            group_size,
+            args: &args,
+            indirect_access,
+        };
+        // SAFETY: the application answers for its kernel's arguments, and we keep our memory.
+        Ok(unsafe { driver.launch(&launch) }?)
+    })?;
 
     for argument in &arguments {
         match argument {

@@ -13,7 +13,7 @@ const VALIDATION: &CStr = c"UR_LAYER_PARAMETER_VALIDATION";
 pub struct LoaderConfig;
 
 pub fn urLoaderConfigCreate(out: Out<ur_loader_config_handle_t>) -> Result {
-    out.set(LoaderConfig.publish().handle())
+    LoaderConfig.publish_to(out)
 }
 
 pub fn urLoaderConfigEnableLayer(_: Ref<LoaderConfig>, name: &CStr) -> Result {
@@ -51,15 +51,9 @@ pub fn urAdapterGetLastError(
     code.set(last.0 as i32)
 }
 
-pub fn urAdapterGetInfo(
-    adapter: Ref<Adapter>,
-    query: ur_adapter_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
-) -> Result {
+pub fn urAdapterGetInfo(adapter: Ref<Adapter>, query: ur_adapter_info_t, reply: Reply) -> Result {
     match query {
-        UR_ADAPTER_INFO_BACKEND => Reply(room, value, size).value(adapter.ur_backend()),
+        UR_ADAPTER_INFO_BACKEND => reply.value(adapter.ur_backend()),
         _ => unanswered(query.name()),
     }
 }
@@ -84,11 +78,8 @@ pub fn urPlatformGet(
 pub fn urPlatformGetInfo(
     platform: Ref<Platform>,
     query: ur_platform_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
+    reply: Reply,
 ) -> Result {
-    let reply = Reply(room, value, size);
     match query {
         UR_PLATFORM_INFO_NAME => reply.text(&platform.driver.info().name),
         UR_PLATFORM_INFO_VENDOR_NAME => reply.text(&platform.driver.info().vendor),

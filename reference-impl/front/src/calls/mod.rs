@@ -31,10 +31,7 @@ mod prelude {
     pub use crate::handle::{Object, Ref};
     pub use crate::info::{Reply, unanswered};
     pub use crate::platform::Device;
-    pub use crate::queue::{Command, Queue};
-
-    pub type WaitList = List<ur_event_handle_t>;
-    pub type EventOut = Option<Out<ur_event_handle_t>>;
+    pub use crate::queue::{Command, Events, Queue};
 }
 
 /// Defines the Retain and Release entry points of counted objects.

@@ -30,26 +30,16 @@ pub fn urQueueCreate(
     let stream = Stream::new(&context.driver, context.member(&device)?)?;
     // Without timestamps the queue still works, and its events have no profiling information.
     let profiled = has(flags, UR_QUEUE_FLAG_PROFILING_ENABLE) && device.info.features.timestamps;
-    out.set(
-        Queue {
-            stream,
-            context,
-            device,
-            profiled,
-        }
-        .publish()
-        .handle(),
-    )
+    Queue {
+        stream,
+        context,
+        device,
+        profiled,
+    }
+    .publish_to(out)
 }
 
-pub fn urQueueGetInfo(
-    queue: Ref<Queue>,
-    query: ur_queue_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
-) -> Result {
-    let reply = Reply(room, value, size);
+pub fn urQueueGetInfo(queue: Ref<Queue>, query: ur_queue_info_t, reply: Reply) -> Result {
     match query {
         UR_QUEUE_INFO_CONTEXT => reply.value(queue.context.handle()),
         UR_QUEUE_INFO_DEVICE => reply.value(queue.device.handle()),
@@ -61,51 +51,26 @@ pub fn urQueueFinish(queue: Ref<Queue>) -> Result {
     queue.stream.finish()
 }
 
-pub fn urEnqueueEventsWait(
-    queue: Ref<Queue>,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
-) -> Result {
-    Command::new(&queue, UR_COMMAND_EVENTS_WAIT, count, waits, event)?
+pub fn urEnqueueEventsWait(queue: Ref<Queue>, events: Events) -> Result {
+    Command::new(&queue, UR_COMMAND_EVENTS_WAIT, events)?
         .run(|_| Ok(()))
         .map(drop)
 }
 
-pub fn urEnqueueEventsWaitWithBarrier(
-    queue: Ref<Queue>,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
-) -> Result {
-    Command::new(
-        &queue,
-        UR_COMMAND_EVENTS_WAIT_WITH_BARRIER,
-        count,
-        waits,
-        event,
-    )?
-    .run(|_| Ok(()))
-    .map(drop)
+pub fn urEnqueueEventsWaitWithBarrier(queue: Ref<Queue>, events: Events) -> Result {
+    let command = Command::new(&queue, UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, events)?;
+    command.run(|_| Ok(())).map(drop)
 }
 
 pub fn urEnqueueEventsWaitWithBarrierExt(
     queue: Ref<Queue>,
     properties: Option<&ur_exp_enqueue_ext_properties_t>,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     ensure_known(
         properties.map_or(0, |properties| properties.flags),
         UR_EXP_ENQUEUE_EXT_FLAGS_MASK,
     )?;
-    let command = Command::new(
-        &queue,
-        UR_COMMAND_EVENTS_WAIT_WITH_BARRIER,
-        count,
-        waits,
-        event,
-    )?;
+    let command = Command::new(&queue, UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, events)?;
     command.reusing_event()?.run(|_| Ok(())).map(drop)
 }

@@ -72,14 +72,8 @@ pub fn urUSMDeviceAlloc(
     out: Out<*mut c_void>,
 ) -> Result {
     ensure_available(&device, |has| has.device_usm, size)?;
-    allocate(
-        &context,
-        UsmKind::Device(context.member(&device)?),
-        description,
-        pool,
-        size,
-        out,
-    )
+    let kind = UsmKind::Device(context.member(&device)?);
+    allocate(&context, kind, description, pool, size, out)
 }
 
 pub fn urUSMSharedAlloc(
@@ -91,14 +85,8 @@ pub fn urUSMSharedAlloc(
     out: Out<*mut c_void>,
 ) -> Result {
     ensure_available(&device, |has| has.shared_usm, size)?;
-    allocate(
-        &context,
-        UsmKind::Shared(context.member(&device)?),
-        description,
-        pool,
-        size,
-        out,
-    )
+    let kind = UsmKind::Shared(context.member(&device)?);
+    allocate(&context, kind, description, pool, size, out)
 }
 
 pub fn urUSMFree(context: Ref<Context>, Address(pointer): Address) -> Result {
@@ -115,11 +103,8 @@ pub fn urUSMGetMemAllocInfo(
     context: Ref<Context>,
     Address(pointer): Address,
     query: ur_usm_alloc_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
+    reply: Reply,
 ) -> Result {
-    let reply = Reply(room, value, size);
     let found = context
         .regions
         .find(pointer)
@@ -242,17 +227,14 @@ pub fn urEnqueueUSMMemcpy(
     Address(to): Address,
     Address(from): Address,
     size: usize,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     let regions = &queue.context.regions;
     let ends = [regions.access(to, size)?, regions.access(from, size)?];
-    let enqueued =
-        Command::new(&queue, UR_COMMAND_USM_MEMCPY, count, waits, event)?.run(|driver| {
-            // SAFETY: the application keeps its memory until the command is done, and we keep ours.
-            Ok(unsafe { driver.copy(Place::Pointer(to), Place::Pointer(from), size) }?)
-        })?;
+    let enqueued = Command::new(&queue, UR_COMMAND_USM_MEMCPY, events)?.run(|driver| {
+        // SAFETY: the application keeps its memory until the command is done, and we keep ours.
+        Ok(unsafe { driver.copy(Place::Pointer(to), Place::Pointer(from), size) }?)
+    })?;
     ends.iter().for_each(|end| end.by(&enqueued.ticket));
     enqueued.block_if(blocking)
 }
@@ -263,9 +245,7 @@ pub fn urEnqueueUSMFill(
     pattern_size: usize,
     pattern: Address,
     size: usize,
-    count: u32,
-    waits: WaitList,
-    event: EventOut,
+    events: Events,
 ) -> Result {
     let filled = queue.context.regions.access(to, size)?;
     ensure(
@@ -273,11 +253,10 @@ pub fn urEnqueueUSMFill(
         UR_RESULT_ERROR_INVALID_SIZE,
         "the size is not a multiple of the pattern's",
     )?;
-    let enqueued =
-        Command::new(&queue, UR_COMMAND_USM_FILL, count, waits, event)?.run(|driver| {
-            // SAFETY: the application keeps its memory until the command is done, and we keep ours.
-            Ok(unsafe { driver.fill(Place::Pointer(to), pattern.bytes(pattern_size), size) }?)
-        })?;
+    let enqueued = Command::new(&queue, UR_COMMAND_USM_FILL, events)?.run(|driver| {
+        // SAFETY: the application keeps its memory until the command is done, and we keep ours.
+        Ok(unsafe { driver.fill(Place::Pointer(to), pattern.bytes(pattern_size), size) }?)
+    })?;
     filled.by(&enqueued.ticket);
     Ok(())
 }

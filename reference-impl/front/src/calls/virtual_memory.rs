@@ -47,9 +47,7 @@ pub fn urVirtualMemGranularityGetInfo(
     device: ur_device_handle_t,
     bytes: usize,
     query: ur_virtual_mem_granularity_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
+    reply: Reply,
 ) -> Result {
     query
         .name()
@@ -67,7 +65,7 @@ pub fn urVirtualMemGranularityGetInfo(
             .granularity(context.member(device)?, bytes)?
             .max(coarsest);
     }
-    Reply(room, value, size).value(coarsest)
+    reply.value(coarsest)
 }
 
 pub fn urVirtualMemReserve(
@@ -144,9 +142,7 @@ pub fn urVirtualMemGetInfo(
     Address(start): Address,
     _: usize,
     query: ur_virtual_mem_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
+    reply: Reply,
 ) -> Result {
     if query != UR_VIRTUAL_MEM_INFO_ACCESS_MODE {
         return unanswered(query.name());
@@ -156,7 +152,7 @@ pub fn urVirtualMemGetInfo(
         .iter()
         .find(|(known, _)| *known == access)
         .map_or(0, |(_, flag)| *flag);
-    Reply(room, value, size).value(flag)
+    reply.value(flag)
 }
 
 pub fn urPhysicalMemCreate(
@@ -182,27 +178,21 @@ pub fn urPhysicalMemCreate(
         "the size is not a multiple of the granularity",
     )?;
     let memory = context.driver.create_physical(id, size, exportable)?.into();
-    out.set(
-        Physical {
-            memory,
-            size,
-            flags,
-            device,
-            context,
-        }
-        .publish()
-        .handle(),
-    )
+    Physical {
+        memory,
+        size,
+        flags,
+        device,
+        context,
+    }
+    .publish_to(out)
 }
 
 pub fn urPhysicalMemGetInfo(
     physical: Ref<Physical>,
     query: ur_physical_mem_info_t,
-    room: usize,
-    value: Option<Address>,
-    size: Option<Out<usize>>,
+    reply: Reply,
 ) -> Result {
-    let reply = Reply(room, value, size);
     match query {
         UR_PHYSICAL_MEM_INFO_CONTEXT => reply.value(physical.context.handle()),
         UR_PHYSICAL_MEM_INFO_DEVICE => reply.value(physical.device.handle()),

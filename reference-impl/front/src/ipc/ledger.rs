@@ -15,7 +15,7 @@ use crate::error::{Error, Result, ensure};
 
 const LINE_BYTES: u64 = size_of::<u64>() as u64;
 
-/// Where a handle is listed, and what stands there while it is live.
+/// Where a handle is listed, and the value that is written there while the handle is live.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub process: i32,

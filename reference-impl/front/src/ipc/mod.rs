@@ -41,7 +41,7 @@ fn backend_of(context: &Context) -> u32 {
     context.devices[0].platform.adapter.ur_backend().0
 }
 
-/// Makes a handle. One for USM names its `allocation`, so that freeing that can revoke it.
+/// Makes a handle. A USM handle names its `allocation`, so that freeing the allocation can revoke it.
 pub fn get(
     context: &Context,
     subject: Subject,
