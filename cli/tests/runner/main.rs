@@ -4,6 +4,7 @@
 //! with the cases of `mock`, which crash, hang and misbehave on request.
 
 mod bad_input;
+mod in_flight;
 mod jobs;
 mod mock;
 mod output;
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
     }
     let modules = [
         bad_input::TESTS,
+        in_flight::TESTS,
         jobs::TESTS,
         output::TESTS,
         planning::TESTS,
