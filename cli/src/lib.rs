@@ -1,18 +1,35 @@
-//! The wiring of memcts: its command line, and the cases and libraries that the harness is given.
+//! The `memcts` command line, and all that a suite of your own needs: see [`suite_main!`].
 //!
-//! This is a library so that test targets can run the same command line on other cases.
+//! This crate only wires things together. It gives the harness the cases and libraries, turns
+//! arguments into calls, and turns their outcomes into exit codes.
 
-mod commands;
-mod console;
+mod exit;
+mod generate;
+mod own_suite;
 mod product;
+mod report;
 mod soft_level_zero;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use memcts_harness::Product;
+use clap::{CommandFactory, FromArgMatches, Parser};
+use memcts_harness::{Conclusion, Error, Product};
 
+/// The harness, for a program that needs more than the [`prelude`].
+pub use memcts_harness as harness;
+#[doc(hidden)]
+pub use own_suite::own_suite_main;
 pub use product::PRODUCT;
+
+/// Everything that a file of cases uses: the fixtures, UR's declarations and the macros.
+pub mod prelude {
+    pub use memcts_fixtures::ur_sys::*;
+    pub use memcts_fixtures::*;
+    pub use memcts_harness::__private::prelude_case as case;
+    pub use memcts_harness::{Job, Rule, job, rule};
+    /// For a [`Job`]: derive with `#[serde(crate = "memcts::prelude::serde")]`.
+    pub use serde::{self, Deserialize, Serialize};
+}
 
 /// A conformance and regression suite for memory sharing in GPU runtimes
 ///
@@ -20,30 +37,51 @@ pub use product::PRODUCT;
 /// process) through the oneAPI Unified Runtime (UR) C API. With no option it tests its own
 /// reference implementation, which needs no GPU.
 #[derive(Debug, Parser)]
-#[command(
-    name = "memcts",
-    bin_name = "memcts",
-    version,
-    after_help = "Exit code: 0 when every result is as expected, 1 on any unexpected result, \
-                  2 on a usage or set-up error or when no case ran."
-)]
-struct Cli {
+#[command(name = "memcts", bin_name = "memcts", version, after_help = exit::help())]
+enum Cli {
+    Devices(harness::DevicesCommand),
+    List(harness::ListCommand),
+    Run(Box<harness::RunCommand>),
+    Repro(memcts_repro::ReproCommand),
+    Explain(harness::ExplainCommand),
+    Selftest(memcts_selftest::SelftestCommand),
+    Explore(memcts_explore::ExploreCommand),
+    Report(report::ReportCommand),
+    Bench(memcts_bench::BenchCommand),
+    /// Print shell completions, the man page, or the list of rules
     #[command(subcommand)]
-    command: commands::Command,
+    Generate(generate::Generated),
+}
+
+impl Cli {
+    fn execute(self, product: &Product, program: clap::Command) -> Result<Conclusion, Error> {
+        let shown = |()| Conclusion::AsExpected;
+        match self {
+            Self::Devices(command) => command.execute(product).map(shown),
+            Self::List(command) => command.execute(product).map(shown),
+            Self::Run(command) => command.execute(product),
+            Self::Repro(command) => command.execute(product),
+            Self::Explain(command) => command.execute(product).map(shown),
+            Self::Selftest(command) => command.execute(product, product::plantable_faults()),
+            Self::Explore(command) => command.execute(product),
+            Self::Report(command) => command.execute(),
+            Self::Bench(command) => command.execute(product),
+            Self::Generate(what) => what.print(product, program).map(shown),
+        }
+    }
 }
 
 /// The whole program: a worker or a peer if the harness started it, and otherwise the command line.
 pub fn main(product: &Product) -> ExitCode {
+    main_of(Cli::command(), product)
+}
+
+fn main_of(program: clap::Command, product: &Product) -> ExitCode {
     memcts_harness::serve_if_child(product);
-    Cli::parse_from(soft_level_zero::join_options(std::env::args_os()))
-        .command
-        .execute(product)
-        .unwrap_or_else(|error| {
-            console::tell("error", error);
-            ExitCode::from(if memcts_harness::interrupted() {
-                commands::INTERRUPTED
-            } else {
-                2
-            })
-        })
+    let arguments = soft_level_zero::join_options(std::env::args_os());
+    let cli = Cli::from_arg_matches(&program.clone().get_matches_from(arguments));
+    exit::code(
+        cli.unwrap_or_else(|error| error.exit())
+            .execute(product, program),
+    )
 }

@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use memcts_harness::{Catalog, Library, Loaded, Product};
+use memcts_selftest::Plantable;
 use memcts_suites as _;
+
+/// The crate that declares the shipped cases.
+pub const SUITES: &str = "memcts_suites";
 
 /// The suites, the linked-in reference, any `--ur` library, and the faults.
 pub const PRODUCT: Product = Product {
-    catalog: || Catalog::of_crate("memcts_suites"),
+    catalog: || Catalog::of_crate(SUITES),
     load,
     faults: || {
         memcts_faults::ALL
@@ -17,6 +21,13 @@ pub const PRODUCT: Product = Product {
     },
     soft_level_zero: crate::soft_level_zero::environment,
 };
+
+pub fn plantable_faults() -> Vec<Plantable> {
+    let faults = memcts_faults::ALL.iter();
+    faults
+        .map(|it| Plantable::new(it.name, it.description, it.needs, it.breaks, it.source))
+        .collect()
+}
 
 fn load(library: &Library) -> Result<Loaded, String> {
     let mut loaded = match &library.path {

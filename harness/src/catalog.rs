@@ -15,7 +15,12 @@ impl Catalog {
     /// Collects what the crate `name` declares with `#[case]` and `rule!`. The program must link
     /// that crate: `use memcts_suites as _;` is enough.
     pub fn of_crate(name: &str) -> Self {
-        let is_inside = |module: &str| module.split("::").next() == Some(name);
+        Self::of_crates(|declarer| declarer == name)
+    }
+
+    /// Collects what is declared by those linked crates whose name `is_wanted`.
+    pub fn of_crates(is_wanted: impl Fn(&str) -> bool) -> Self {
+        let is_inside = |module: &str| module.split("::").next().is_some_and(&is_wanted);
         let mut cases = Vec::new();
         for definition in inventory::iter::<Definition> {
             if is_inside(definition.module) {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use memcts_reports::program::hint;
+
 /// A usage or set-up error: what is wrong, and what to do about it. `memcts` exits with code 2.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
@@ -16,6 +18,11 @@ impl Error {
             cause: cause.to_string(),
             cure: Some(cure.to_string()),
         }
+    }
+
+    /// An error whose cure is to read the output of another command: `command`, then what it `shows`.
+    pub fn see(cause: impl fmt::Display, command: &str, shows: &str) -> Self {
+        Self::new(cause, format!("{} {shows}", hint(command)))
     }
 
     /// An error whose message already names the cure.

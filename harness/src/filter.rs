@@ -1,5 +1,6 @@
 //! Choosing cases by id, as `cargo test` does.
 
+use memcts_reports::program::hint;
 use memcts_reports::shell_command;
 
 use crate::{Case, Catalog, Error};
@@ -39,7 +40,7 @@ impl Filter {
         if wanted.is_empty() {
             return Err(Error::new(
                 "--skip leaves no case",
-                "skip less; `memcts list` shows the cases",
+                format!("skip less; {} shows the cases", hint("list")),
             ));
         }
         Ok(wanted)
@@ -58,9 +59,8 @@ impl Filter {
         let cure = if ids().any(|id| id.contains(filter)) {
             "it is only part of an id: leave out --exact, or give the whole id".to_owned()
         } else if catalog.rules().iter().any(|rule| rule.id() == filter) {
-            format!(
-                "that is a rule, and filters match cases; `memcts explain {filter}` lists its cases"
-            )
+            let explain = hint(&format!("explain {filter}"));
+            format!("that is a rule, and filters match cases; {explain} lists its cases")
         } else if let Some((case, target)) = filter.split_once('@') {
             // A merged report puts the machine after a second `@`.
             let target = target.split('@').next().unwrap_or(target);
@@ -69,8 +69,8 @@ impl Filter {
         } else {
             let parts = ids().flat_map(|id| id.split("::").chain([id]));
             match closest(filter, parts) {
-                Some(near) => format!("did you mean `{near}`? `memcts list` shows the cases"),
-                None => "`memcts list` shows the cases".to_owned(),
+                Some(near) => format!("did you mean `{near}`? {} shows the cases", hint("list")),
+                None => hint("list") + " shows the cases",
             }
         };
         Error::new(format!("no case matches {filter:?}"), cure)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use memcts_fixtures::{Device, Outcome};
-use memcts_reports::Diagnosis;
+use memcts_reports::{Diagnosis, Status};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -86,7 +86,7 @@ impl JobSettings {
     pub fn within(timeout: Duration) -> Self {
         Self {
             timeout,
-            seed: 1,
+            seed: crate::conditions::DEFAULT_SEED,
             fault: None,
             validation: false,
         }
@@ -120,6 +120,19 @@ pub enum JobEnd {
     TimedOut(String),
     /// The target did not open, or the user interrupted.
     NotRun(String),
+}
+
+impl JobEnd {
+    /// The status and the reason, as a case that ended in this way would have them.
+    pub fn judged(&self) -> (Status, &str) {
+        match self {
+            Self::Done => (Status::Pass, ""),
+            Self::Skipped(why) => (Status::Skip, why),
+            Self::Failed(why) | Self::NotRun(why) => (Status::Fail, why),
+            Self::Crashed(why) => (Status::Crash, why),
+            Self::TimedOut(why) => (Status::Timeout, why),
+        }
+    }
 }
 
 impl Harness {

@@ -9,6 +9,11 @@
 
 mod case;
 mod catalog;
+mod conclusion;
+mod conditions;
+#[doc(hidden)]
+pub mod console;
+mod describe;
 mod error;
 mod filter;
 mod harness;
@@ -24,6 +29,9 @@ mod worker;
 
 pub use case::Case;
 pub use catalog::Catalog;
+pub use conclusion::{Conclusion, Draft};
+pub use conditions::Conditions;
+pub use describe::{DevicesCommand, ExplainCommand, ListCommand};
 pub use error::Error;
 pub use filter::{Filter, closest};
 pub use harness::Harness;
@@ -75,7 +83,7 @@ pub use memcts_reports::Basis;
 pub use process::{catch_interrupts, interrupted};
 pub use product::{Environment, Library, Loaded, Product};
 pub use rule::Rule;
-pub use run::{Event, Isolation, Journal, Lane, Plan, Settings};
+pub use run::{Event, Isolation, Journal, Lane, Plan, RunCommand, Settings};
 pub use targets::{Selection, Target};
 pub use trials::run_trials;
 pub use worker::serve_if_child;
@@ -85,6 +93,7 @@ pub use worker::serve_if_child;
 pub mod __private {
     pub use inventory;
     pub use memcts_fixtures::{Capability, Device};
+    pub use memcts_macros::prelude_case;
 
     pub use crate::case::{CaseReturn, Definition, owned};
     pub use crate::job::Registration;

@@ -47,14 +47,30 @@ pub struct Loaded {
 impl Product {
     /// Refuses a fault that does not exist.
     pub fn check_fault(&self, name: &str) -> Result<(), Error> {
-        let names = (self.faults)();
-        if names.iter().any(|known| known == name) {
-            return Ok(());
+        match self.fault_named(name)? == name {
+            true => Ok(()),
+            false => Err(self.no_fault(name)),
         }
+    }
+
+    /// The fault that a user means by `typed`, in any letter case and with `_` for `-`.
+    pub fn fault_named(&self, typed: &str) -> Result<String, Error> {
+        let (names, usual) = (
+            (self.faults)(),
+            typed.trim().to_lowercase().replace('_', "-"),
+        );
+        let mut spellings = [typed.to_owned(), usual].into_iter();
+        spellings
+            .find(|name| names.contains(name))
+            .ok_or_else(|| self.no_fault(typed))
+    }
+
+    fn no_fault(&self, name: &str) -> Error {
+        let names = (self.faults)();
         let cure = match crate::closest(name, names.iter().map(String::as_str)) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!("the faults are {}", names.join(", ")),
         };
-        Err(Error::new(format!("there is no fault {name:?}"), cure))
+        Error::new(format!("there is no fault {name:?}"), cure)
     }
 }

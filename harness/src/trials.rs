@@ -9,7 +9,7 @@ use memcts_reports::terminal::{self, Style};
 use memcts_reports::{CaseResult, Expectations, Status};
 use parking_lot::Mutex;
 
-use crate::run::{Executor, WorkerSeat, decide};
+use crate::run::{Executor, WorkerSeat, compared, decide};
 use crate::{Case, Catalog, Error, Harness, Product, Selection, Settings, Target};
 
 /// The whole `main` of a test target with `harness = false`. A trial is named `case@target`.
@@ -18,7 +18,7 @@ use crate::{Case, Catalog, Error, Harness, Product, Selection, Settings, Target}
 pub fn run_trials(product: &Product) -> ExitCode {
     crate::serve_if_child(product);
     run(product, &Arguments::from_args()).unwrap_or_else(|error| {
-        eprintln!("error: {}", terminal::printable(&error.to_string()));
+        crate::console::tell("error", error);
         ExitCode::from(2)
     })
 }
@@ -105,9 +105,9 @@ impl TrialRunner {
         let is_flagged = (arguments.list || arguments.ignored)
             && decided
                 .as_ref()
-                .is_some_and(|result| !self.judged(result.clone(), target).is_unexpected());
+                .is_some_and(|result| !result.is_unexpected());
         let run = move || match decided.or_else(|| self.run(target, case)) {
-            Some(result) => self.conclude(&self.judged(result, target), case),
+            Some(result) => self.conclude(&result, case),
             None => Err("interrupted".into()),
         };
         Trial::ignorable_test(name, run).with_ignored_flag(is_flagged)
@@ -119,9 +119,9 @@ impl TrialRunner {
             return None;
         }
         let skip = CaseResult::new(case.id(), target.id(), case.rule().id(), Status::Skip);
-        let expected = self.judged(skip.clone(), target).expected?;
-        (expected.status == [Status::Skip])
-            .then(|| skip.because(expected.message.unwrap_or(expected.reason)))
+        let expected = compared(skip.clone(), target, self.settings).expected?;
+        let skip = skip.because(expected.message.unwrap_or(expected.reason));
+        (expected.status == [Status::Skip]).then(|| compared(skip, target, self.settings))
     }
 
     fn run(&self, target: &'static Target, case: &'static Case) -> Option<CaseResult> {
@@ -144,13 +144,6 @@ impl TrialRunner {
         };
         let result = self.executor.run(&mut seat, target, case);
         self.seats.lock().push(seat);
-        result
-    }
-
-    fn judged(&self, mut result: CaseResult, target: &Target) -> CaseResult {
-        self.settings
-            .expectations
-            .judge(&mut result, target.describe());
         result
     }
 

@@ -16,6 +16,8 @@ mod markdown;
 mod merge;
 mod model;
 mod output;
+#[doc(hidden)]
+pub mod program;
 pub mod terminal;
 mod text;
 
@@ -24,5 +26,5 @@ pub use journal::{JOURNAL_END, JOURNAL_FILE};
 pub use json::ReadError;
 pub use merge::MergeError;
 pub use model::*;
-pub use output::{WriteError, prepare_folder, write_atomically};
+pub use output::{WriteError, prepare_file, prepare_folder, write_atomically};
 pub use text::shell_command;

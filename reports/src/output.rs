@@ -31,6 +31,14 @@ pub fn prepare_folder(folder: &Path) -> Result<(), WriteError> {
         .map_err(cannot_write(folder))
 }
 
+/// As [`prepare_folder`], for the folder that is to hold `file`.
+pub fn prepare_file(file: &Path) -> Result<(), WriteError> {
+    if file.is_dir() {
+        return Err(cannot_write(file)(io::Error::other("it is a folder")));
+    }
+    prepare_folder(&Path::new(".").join(file.parent().unwrap_or(file)))
+}
+
 /// Replaces the file at `path` with what `write` produces, or leaves it as it was.
 pub fn write_atomically(
     path: &Path,

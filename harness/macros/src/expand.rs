@@ -9,12 +9,13 @@ use syn::{Expr, Ident, ItemFn};
 use crate::options::CaseOptions;
 use crate::signature::{self, CaseParameter, Each};
 
-pub fn case(attribute: TokenStream, item: TokenStream) -> TokenStream {
+/// `harness` is the path by which the author's crate reaches `memcts_harness`.
+pub fn case(harness: TokenStream, attribute: TokenStream, item: TokenStream) -> TokenStream {
     let mut function: ItemFn = match syn::parse2(item) {
         Ok(function) => function,
         Err(error) => return error.into_compile_error(),
     };
-    match registration(attribute, &mut function) {
+    match registration(harness, attribute, &mut function) {
         Ok(registration) => quote!(#function #registration),
         Err(error) => {
             let error = error.into_compile_error();
@@ -23,7 +24,11 @@ pub fn case(attribute: TokenStream, item: TokenStream) -> TokenStream {
     }
 }
 
-fn registration(attribute: TokenStream, function: &mut ItemFn) -> syn::Result<TokenStream> {
+fn registration(
+    harness: TokenStream,
+    attribute: TokenStream,
+    function: &mut ItemFn,
+) -> syn::Result<TokenStream> {
     let parameters = signature::take_parameters(function)?;
     let options = CaseOptions::parse(attribute)?;
     let documentation = signature::documentation(function)?;
@@ -71,7 +76,7 @@ fn registration(attribute: TokenStream, function: &mut ItemFn) -> syn::Result<To
     Ok(quote! {
         #[allow(unused_imports, unused_variables, unused_parens, unused_braces, clippy::all)]
         const _: () = {
-            use ::memcts_harness::__private as __memcts;
+            use #harness::__private as __memcts;
             __memcts::inventory::submit! {
                 __memcts::Definition {
                     module: ::core::module_path!(),
@@ -146,7 +151,8 @@ mod tests {
                 "plain name",
             ),
         ] {
-            let code = case(attribute.parse().unwrap(), item.parse().unwrap()).to_string();
+            let code =
+                case(quote!(), attribute.parse().unwrap(), item.parse().unwrap()).to_string();
             assert_eq!(code.matches("compile_error").count(), 1, "{code}");
             assert!(code.contains(cure), "{code}");
             assert!(!code.contains("# [each"), "{code}");

@@ -8,9 +8,17 @@ mod options;
 mod signature;
 
 use proc_macro::TokenStream;
+use quote::quote;
 
 /// Declares a case.
 #[proc_macro_attribute]
 pub fn case(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    expand::case(attribute.into(), item.into()).into()
+    expand::case(quote!(::memcts_harness), attribute.into(), item.into()).into()
+}
+
+/// Declares a case in a crate that depends on `memcts` alone. The options are those of
+/// `memcts::harness::case`.
+#[proc_macro_attribute]
+pub fn prelude_case(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    expand::case(quote!(::memcts::harness), attribute.into(), item.into()).into()
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use memcts_reports::{CaseResult, Status, Verdict};
 use parking_lot::Mutex;
 
-use super::judge::{is_promised, judge, spoils_worker};
+use super::judge::{compared, is_promised, judge, spoils_worker};
 use super::stable_hash;
 use crate::worker::{Attempt, End, Task, Worker};
 use crate::{Case, Harness, Isolation, Settings, Target, interrupted};
@@ -84,7 +84,8 @@ impl<'a> Executor<'a> {
         case: &'a Case,
     ) -> Option<CaseResult> {
         if let Some(why) = self.wedged(target) {
-            return Some(judge(target, case, self.settings, End::NotRun(why).into()));
+            let result = judge(target, case, self.settings, End::NotRun(why).into());
+            return Some(compared(result, target, self.settings));
         }
         let _alone = case.is_large().then(|| self.large.lock());
         let rounds = self.settings.repeat.get();
@@ -129,6 +130,7 @@ impl<'a> Executor<'a> {
             (None, None) => return None,
         };
         result.seconds = seconds;
+        let result = compared(result, target, self.settings);
         self.count_strike(target, &result, &end);
         (!interrupted()).then_some(result)
     }
@@ -261,15 +263,8 @@ impl<'a> Executor<'a> {
     }
 
     fn count_strike(&self, target: &'a Target, result: &CaseResult, end: &End) {
-        let is_known = || {
-            let mut result = result.clone();
-            self.settings
-                .expectations
-                .judge(&mut result, target.describe());
-            result.verdict() == Verdict::KnownFailure
-        };
         let why = match end {
-            End::TimedOut(_) if is_known() => return,
+            End::TimedOut(_) if result.verdict() == Verdict::KnownFailure => return,
             End::NotRun(why) => why.clone(),
             // A probe that hangs a simulated device takes that device with its worker.
             End::TimedOut(_) if result.status == Status::Observed && target.info().simulated => {

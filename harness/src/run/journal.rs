@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use memcts_reports::{CaseResult, JOURNAL_END, JOURNAL_FILE, shell_command};
 use serde::{Deserialize, Serialize};
 
-use super::judge::judge;
+use super::judge::{compared, judge};
 use super::{Plan, stable_hash};
 use crate::worker::End;
 use crate::{Case, Error, Target};
@@ -230,7 +230,7 @@ impl Journal {
         for (target, case) in std::mem::take(&mut plan.to_run) {
             let pair = CaseOnTarget::new(target.id(), case.id());
             if let Some(result) = finished.remove(&pair) {
-                results.push(result);
+                results.push(compared(result, target, plan.settings));
             } else if running.contains(&pair) {
                 // It is not run again: it might take the machine down at every resume.
                 let result = judge(
@@ -240,7 +240,7 @@ impl Journal {
                     End::Crashed(blame.clone()).into(),
                 );
                 self.finish(&result)?;
-                results.push(result);
+                results.push(compared(result, target, plan.settings));
             } else {
                 plan.to_run.push((target, case));
             }

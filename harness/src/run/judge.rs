@@ -61,3 +61,10 @@ pub(super) fn judge(
     }
     result
 }
+
+/// Compares a final result with the known failures. Every result that leaves the harness has been
+/// through here.
+pub(crate) fn compared(mut result: CaseResult, target: &Target, settings: &Settings) -> CaseResult {
+    settings.expectations.judge(&mut result, target.describe());
+    result
+}

@@ -1,17 +1,21 @@
 //! Running cases: decide what runs where, run it in workers, and judge what came of it.
 
+mod command;
 mod executor;
 mod journal;
 mod judge;
 mod lane;
 mod plan;
+mod progress;
 mod schedule;
 mod settings;
 
 use memcts_reports::CaseResult;
 
+pub use command::RunCommand;
 pub(crate) use executor::{Executor, WorkerSeat};
 pub use journal::Journal;
+pub(crate) use judge::compared;
 pub use lane::Lane;
 pub use plan::Plan;
 pub(crate) use plan::decide;

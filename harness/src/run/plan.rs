@@ -3,7 +3,7 @@
 use memcts_fixtures::Capability;
 use memcts_reports::{CaseResult, Status};
 
-use super::judge::{is_reference_promise, result_of};
+use super::judge::{compared, is_reference_promise, result_of};
 use super::stable_hash;
 use crate::{Case, Error, Harness, Settings, Target};
 
@@ -104,13 +104,14 @@ pub(crate) fn decide(target: &Target, case: &Case, settings: &Settings) -> Optio
         let mut result = result_of(target, case, Status::Fail).because(unmet);
         result.not_run = true;
         result.rerun = Some(settings.rerun_command(target, &[case]));
-        return Some(result);
+        return Some(compared(result, target, settings));
     }
     let reason = missing
         .next()
         .map(|(_, why)| why.to_owned())
         .or(held_back)?;
-    Some(result_of(target, case, Status::Skip).because(reason))
+    let skip = result_of(target, case, Status::Skip).because(reason);
+    Some(compared(skip, target, settings))
 }
 
 /// Why a case does not run although the target may have all that it needs.

@@ -6,11 +6,11 @@ use std::thread;
 use std::time::Duration;
 
 use memcts_fixtures::Capability;
-use memcts_reports::{Expectations, Shard, shell_command};
+use memcts_reports::{Expectations, Shard, program, shell_command};
 
-use crate::{Case, Target};
+use crate::conditions::DEFAULT_SEED;
+use crate::{Case, Conditions, Target};
 
-const DEFAULT_SEED: u64 = 1;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_LARGE_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -19,7 +19,10 @@ const MOST_DEFAULT_JOBS: usize = 8;
 
 /// How to run cases.
 #[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Running")]
+#[command(
+    next_help_heading = "Running",
+    args(Conditions::options(Some("Running")))
+)]
 #[non_exhaustive]
 pub struct Settings {
     /// Also run the cases of 2 GiB and more
@@ -34,16 +37,16 @@ pub struct Settings {
     #[arg(long, value_name = "CAP", value_delimiter = ',')]
     pub require: Vec<Capability>,
 
-    /// The deadline of each case [default: 60, and 600 for a large one]
-    #[arg(long, value_name = "SECS", value_parser = parse_timeout)]
+    /// The deadline of each case, if not the default.
+    #[arg(from_global)]
     pub timeout: Option<Duration>,
 
     /// Run each case N times, with consecutive seeds; mixed results are flaky
     #[arg(long, value_name = "N", default_value_t = NonZeroU32::MIN, value_parser = parse_count::<NonZeroU32>)]
     pub repeat: NonZeroU32,
 
-    /// The seed of the data patterns
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_SEED)]
+    /// The seed of the data patterns.
+    #[arg(from_global)]
     pub seed: u64,
 
     /// How many workers run at once; a real device never gets two [default: the cores, up to 8]
@@ -58,8 +61,8 @@ pub struct Settings {
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
 
-    /// Plant this fault in the library, to see which cases catch it
-    #[arg(long, value_name = "NAME")]
+    /// The fault to plant in the library.
+    #[arg(from_global)]
     pub fault: Option<String>,
 
     /// Whether a failure is rerun in a fresh worker, to tell if it needs its predecessors or is flaky.
@@ -143,8 +146,7 @@ impl Settings {
 
     /// The command that runs `cases` again, in one worker.
     pub(super) fn rerun_command(&self, target: &Target, cases: &[&Case]) -> String {
-        let mut words = vec!["memcts".to_owned(), "run".to_owned()];
-        words.extend_from_slice(target.arguments());
+        let mut words = target.arguments().to_vec();
         if let Some(timeout) = self.timeout {
             words.extend(["--timeout".to_owned(), timeout.as_secs_f64().to_string()]);
         }
@@ -154,18 +156,10 @@ impl Settings {
         }
         words.extend((!cases.is_empty()).then(|| "--exact".to_owned()));
         words.extend(cases.iter().map(|case| case.id().to_owned()));
-        shell_command(words)
+        format!("{} run {}", program::name(), shell_command(words))
     }
 }
 
 fn parse_count<T: FromStr>(text: &str) -> Result<T, &'static str> {
     text.parse().map_err(|_| "give a whole number, at least 1")
-}
-
-fn parse_timeout(text: &str) -> Result<Duration, String> {
-    const YEAR: f64 = 365.0 * 24.0 * 3600.0;
-    match text.parse::<f64>() {
-        Ok(seconds) if seconds > 0.0 => Ok(Duration::from_secs_f64(seconds.min(YEAR))),
-        _ => Err("give a number of seconds above zero, such as 60 or 2.5".to_owned()),
-    }
 }

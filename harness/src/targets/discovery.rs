@@ -119,12 +119,10 @@ fn no_such_target(pattern: &TargetGlob, everything: &Discovery) -> Error {
         }
     }
     let ids: Vec<_> = everything.targets.iter().map(Target::id).collect();
+    let devices = memcts_reports::program::hint("devices");
     let mut cure = match ids.is_empty() {
-        true => "there is no target at all; `memcts devices` says why".to_owned(),
-        false => format!(
-            "the targets are {}; `memcts devices` says more",
-            ids.join(", ")
-        ),
+        true => format!("there is no target at all; {devices} says why"),
+        false => format!("the targets are {}; {devices} says more", ids.join(", ")),
     };
     if pattern.text.starts_with("ur") && !ids.iter().any(|id| id.starts_with("ur")) {
         cure += ", and --ur PATH adds a library's targets";

@@ -221,7 +221,10 @@ impl<T> Parser<'_, T> {
             })
             .map(String::as_str)
             .or_else(|| closest(written, candidates.iter().map(String::as_str)));
-        let cure = did_you_mean(suggestion, "`memcts list` shows the cases");
+        let cure = did_you_mean(
+            suggestion,
+            &(crate::program::hint("list") + " shows the cases"),
+        );
         Err((
             pattern.span.start,
             format!("no case matches `{written}`; {cure}"),

@@ -4,6 +4,7 @@
 //! crashes or hangs costs only itself. Every sample moves a new pattern and checks it after the
 //! clock has stopped: a runtime cannot look fast by doing nothing.
 
+mod command;
 mod events;
 mod host;
 mod open;
@@ -14,10 +15,11 @@ mod sample;
 use std::time::Duration;
 
 use memcts_fixtures::{Capability, Device, Outcome, Size};
-use memcts_harness::{Harness, Job, JobEnd, JobSettings, Target, job};
+use memcts_harness::{Harness, Job, JobSettings, Target, job};
 use memcts_reports::{Benchmark, Point, Series, Status};
 use serde::{Deserialize, Serialize};
 
+pub use command::BenchCommand;
 pub use plots::{PLOTS, Plot};
 use sample::Sampler;
 
@@ -32,6 +34,13 @@ pub enum Tier {
     Large,
 }
 
+impl Tier {
+    /// The default deadline of a series.
+    fn timeout(self) -> Duration {
+        Duration::from_secs(if self == Self::Large { 600 } else { 120 })
+    }
+}
+
 /// How to measure.
 pub struct Bench<'a> {
     harness: &'a Harness,
@@ -42,8 +51,7 @@ pub struct Bench<'a> {
 impl<'a> Bench<'a> {
     /// Measures in workers of `harness`, with `fault` planted in them if one is named.
     pub fn new(harness: &'a Harness, tier: Tier, seed: u64, fault: Option<String>) -> Self {
-        let minutes = if tier == Tier::Large { 10 } else { 2 };
-        let mut settings = JobSettings::within(Duration::from_secs(60 * minutes));
+        let mut settings = JobSettings::within(tier.timeout());
         (settings.seed, settings.fault) = (seed, fault);
         Self {
             harness,
@@ -101,18 +109,13 @@ impl<'a> Bench<'a> {
             tier: self.tier,
         };
         let mut points = Vec::new();
-        let (status, reason) = match self
+        let result = self
             .harness
-            .run_job(target, &job, &self.settings, |point| points.push(point))
-            .end
-        {
-            JobEnd::Done => return Series::measured(line.name, points),
-            JobEnd::Skipped(why) => (Status::Skip, why),
-            JobEnd::Failed(why) | JobEnd::NotRun(why) => (Status::Fail, why),
-            JobEnd::Crashed(why) => (Status::Crash, why),
-            JobEnd::TimedOut(why) => (Status::Timeout, why),
-        };
-        Series::missing(line.name, status, reason)
+            .run_job(target, &job, &self.settings, |point| points.push(point));
+        match result.end.judged() {
+            (Status::Pass, _) => Series::measured(line.name, points),
+            (status, reason) => Series::missing(line.name, status, reason),
+        }
     }
 }
 

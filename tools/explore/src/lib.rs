@@ -5,6 +5,7 @@
 //! each candidate, so that a crash or a hang shrinks like any other failure.
 
 mod c;
+mod command;
 mod generate;
 mod history;
 mod jobs;
@@ -14,6 +15,7 @@ mod scope;
 mod search;
 mod shrink;
 
+pub use command::ExploreCommand;
 pub use history::{History, HistoryError};
 pub use scope::{Avoid, Scope};
 pub use search::{Explorer, Finding, Symptom};

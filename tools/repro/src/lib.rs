@@ -4,6 +4,7 @@
 //! [`Verdict`], on a terminal or as Markdown to attach to an issue.
 
 mod c;
+mod command;
 mod connection;
 mod document;
 mod ipc;
@@ -14,6 +15,7 @@ mod zero_import;
 
 use std::time::Duration;
 
+pub use command::ReproCommand;
 pub use document::Document;
 use memcts_fixtures::Size;
 use memcts_harness::{Harness, Job, JobEnd, JobResult, JobSettings, Target};

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
-use memcts_harness::Error;
 use memcts_reports::terminal::printable;
-pub use memcts_text::count;
 use serde::Serialize;
+
+use crate::Error;
 
 /// Writes to standard output. A reader that has left is no error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {

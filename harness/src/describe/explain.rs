@@ -1,22 +1,22 @@
 //! `memcts explain`.
 
-use std::process::ExitCode;
-
 use memcts_fixtures::Capability;
-use memcts_harness::{Basis, Case, Catalog, Error, Product, Rule, closest};
+use memcts_reports::program::hint;
 
 use crate::console::{self, field};
+use crate::{Basis, Case, Catalog, Error, Product, Rule, closest};
 
 /// Say what a case or rule checks, and where the rule comes from
 #[derive(Debug, clap::Args)]
-pub struct Args {
+pub struct ExplainCommand {
     /// The id of a case (its parameters may be left off) or of a rule
     #[arg(value_name = "CASE|RULE")]
     name: String,
 }
 
-impl Args {
-    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
+impl ExplainCommand {
+    /// Prints the explanation.
+    pub fn execute(self, product: &Product) -> Result<(), Error> {
         let catalog = (product.catalog)();
         // A trial's name under `cargo test` ends in its target.
         let name = self.name.split('@').next().unwrap_or_default();
@@ -24,8 +24,7 @@ impl Args {
             Some(rule) => explain_rule(rule) + &list("cases", catalog.cases_of(rule).map(Case::id)),
             None => explain_cases(&find_cases(&catalog, name)?),
         };
-        console::print(text)?;
-        Ok(ExitCode::SUCCESS)
+        console::print(text)
     }
 }
 
@@ -57,7 +56,7 @@ fn find_cases<'a>(catalog: &'a Catalog, name: &str) -> Result<Vec<&'a Case>, Err
                 .unwrap_or_default();
             Err(Error::new(
                 format!("there is no case or rule {name:?}"),
-                guess + "`memcts list` shows both",
+                guess + &hint("list") + " shows both",
             ))
         }
         [first, second, ..] => Err(Error::new(
@@ -65,7 +64,10 @@ fn find_cases<'a>(catalog: &'a Catalog, name: &str) -> Result<Vec<&'a Case>, Err
                 "{name:?} could mean {} things, such as {first} and {second}",
                 functions.len()
             ),
-            "give more of the id; `memcts list FILTER` shows what matches",
+            format!(
+                "give more of the id; {} shows what matches",
+                hint("list FILTER")
+            ),
         )),
     }
 }

@@ -1,17 +1,15 @@
 //! `memcts devices`.
 
-use std::process::ExitCode;
-
-use memcts_harness::{Error, Harness, Product, Selection};
 use memcts_reports::terminal::one_line;
 use memcts_reports::{Absence, SCHEMA, Target};
 use serde::Serialize;
 
 use crate::console::{self, field};
+use crate::{Error, Harness, Product, Selection};
 
 /// Show the targets and their capabilities, and why a runtime is absent
 #[derive(Debug, clap::Args)]
-pub struct Args {
+pub struct DevicesCommand {
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -31,8 +29,9 @@ struct Devices<'a> {
     absences: &'a [Absence],
 }
 
-impl Args {
-    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
+impl DevicesCommand {
+    /// Prints the targets.
+    pub fn execute(self, product: &Product) -> Result<(), Error> {
         let harness = Harness::start(product, &self.selection)?;
         let devices = Devices {
             schema: SCHEMA,
@@ -44,7 +43,7 @@ impl Args {
             absences: harness.absences(),
         };
         if self.json {
-            console::print_json(&devices)?;
+            console::print_json(&devices)
         } else {
             let targets = devices.targets.iter().map(|target| self.show(target));
             let absences = devices.absences.iter().map(|absence| {
@@ -54,9 +53,8 @@ impl Args {
                     field("why", &absence.reason)
                 )
             });
-            console::print(targets.chain(absences).collect::<Vec<_>>().join("\n"))?;
+            console::print(targets.chain(absences).collect::<Vec<_>>().join("\n"))
         }
-        Ok(ExitCode::SUCCESS)
     }
 
     fn show(&self, target: &Target) -> String {

@@ -1,25 +1,25 @@
-//! `memcts explore`.
+//! The command: search or replay on each target, and show and save what is found.
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use memcts_explore::{Avoid, Explorer, Finding, History, Scope};
-use memcts_harness::{Error, Harness, JobSettings, Product, Selection, Target, interrupted};
+use memcts_harness::console::{self, field};
+use memcts_harness::{Conclusion, Conditions, Error, Harness, Product, Selection, interrupted};
 use memcts_reports::terminal::one_line;
-use memcts_reports::{prepare_folder, shell_command, write_atomically};
+use memcts_reports::{prepare_file, prepare_folder, program, shell_command, write_atomically};
+use memcts_text::count;
 
-use crate::console::{self, count, field};
+use crate::{Avoid, Explorer, Finding, History, Scope};
+
+const PATTERN_SEED: u64 = 1;
+const TIMEOUT_HELP: &str = "How long a history may take before it counts as hung, and how long shrinking may take [default: 60]";
 
 /// Check random multi-process histories of valid calls against a model of the rules
 #[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The seed of the histories
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    seed: u64,
-
+#[command(mut_arg("timeout", |arg| arg.help(TIMEOUT_HELP)))]
+pub struct ExploreCommand {
     /// How many steps to take on each target
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
     steps: u32,
@@ -44,13 +44,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     emit_c: Option<PathBuf>,
 
-    /// Plant this fault; `memcts selftest --list` shows them
-    #[arg(long, value_name = "NAME")]
-    fault: Option<String>,
-
-    /// How long a history may take before it counts as hung, and how long shrinking may take
-    #[arg(long, value_name = "SECS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: u32,
+    #[command(flatten)]
+    conditions: Conditions,
 
     #[command(flatten)]
     selection: Selection,
@@ -58,91 +53,83 @@ pub struct Args {
 
 /// What has happened on the targets so far.
 #[derive(Default)]
-struct Tally {
-    explored: usize,
-    failed: usize,
+struct SoFar {
+    explored: bool,
+    failed: bool,
     emitted: bool,
 }
 
-impl Args {
-    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
-        self.fault
-            .as_deref()
-            .map(memcts_faults::find)
-            .transpose()
-            .map_err(Error::plain)?;
-        let saved = self
-            .replay
-            .as_deref()
-            .map(History::read)
-            .transpose()
-            .map_err(Error::plain)?;
+impl ExploreCommand {
+    /// Explores each target in turn.
+    pub fn execute(self, product: &Product) -> Result<Conclusion, Error> {
+        let mut settings = self.conditions.for_jobs(product, Duration::from_secs(60))?;
+        // The seed draws the histories. The data patterns keep theirs, so that a replay has them too.
+        let seed = std::mem::replace(&mut settings.seed, PATTERN_SEED);
+        let saved = self.replay.as_deref().map(History::read);
+        let saved = saved.transpose().map_err(Error::plain)?;
         // Before the search, so that nothing is found only to be lost.
-        let c_folder = self
-            .emit_c
-            .as_deref()
-            .and_then(Path::parent)
-            .map(|folder| Path::new(".").join(folder));
-        let folders = c_folder.iter().chain(saved.is_none().then_some(&self.out));
-        folders
-            .into_iter()
-            .try_for_each(|folder| prepare_folder(folder))
-            .map_err(Error::plain)?;
+        self.emit_c.as_deref().map(prepare_file).transpose()?;
+        if saved.is_none() {
+            prepare_folder(&self.out)?;
+        }
 
         memcts_harness::catch_interrupts();
-        let harness = Harness::start(product, &self.selection)?;
-        let mut tally = Tally::default();
+        let harness = &Harness::start(product, &self.selection)?;
+        let mut so_far = SoFar::default();
         for target in harness.targets() {
-            let skipped = self.visit(&harness, target, saved.as_ref(), &mut tally)?;
+            let skipped = match Scope::new(target.info(), self.processes.into(), &self.avoid) {
+                Ok(scope) => {
+                    let settings = settings.clone();
+                    let explorer = Explorer {
+                        harness,
+                        target,
+                        scope,
+                        settings,
+                    };
+                    self.visit(&explorer, seed, saved.as_ref(), &mut so_far)?
+                }
+                Err(why) => Some(why),
+            };
             if interrupted() {
-                return Ok(ExitCode::from(super::INTERRUPTED));
+                return Ok(Conclusion::Interrupted);
             }
             if let Some(why) = skipped {
                 console::print(format!("SKIP {}: {}\n", target.id(), one_line(&why)))?;
             }
         }
-        if tally.explored == 0 {
-            return Err(Error::new(
-                "no target could be explored",
-                "`memcts devices -v` says what each one lacks",
-            ));
-        }
-        if let Some(path) = self.emit_c.as_ref().filter(|_| !tally.emitted) {
+        if let Some(path) = self
+            .emit_c
+            .as_ref()
+            .filter(|_| so_far.explored && !so_far.emitted)
+        {
             console::tell(
                 "note",
                 format_args!("nothing failed, so {} was not written", path.display()),
             );
         }
-        Ok(ExitCode::from(u8::from(tally.failed > 0)))
+        let untested = Error::see(
+            "no target could be explored",
+            "devices -v",
+            "says what each one lacks",
+        );
+        Conclusion::new(so_far.failed, so_far.explored, untested)
     }
 
     /// Explores one target, or says why not.
     fn visit(
         &self,
-        harness: &Harness,
-        target: &Target,
+        explorer: &Explorer<'_>,
+        seed: u64,
         saved: Option<&History>,
-        tally: &mut Tally,
+        so_far: &mut SoFar,
     ) -> Result<Option<String>, Error> {
-        let scope = match Scope::new(target.info(), self.processes.into(), &self.avoid) {
-            Ok(scope) => scope,
-            Err(why) => return Ok(Some(why)),
-        };
-        let mut settings = JobSettings::within(Duration::from_secs(self.timeout.into()));
-        settings.fault.clone_from(&self.fault);
-        let explorer = Explorer {
-            harness,
-            target,
-            scope,
-            settings,
-        };
-
+        let target = explorer.target;
         let (start, bar) = (Instant::now(), self.progress_bar());
         let found = match saved {
             Some(history) => explorer
                 .replay(history)
                 .inspect(|_| bar.set_position(history.calls() as u64)),
-            None => explorer.search(self.seed, self.steps as usize, |done| {
+            None => explorer.search(seed, self.steps as usize, |done| {
                 bar.set_position(done as u64)
             }),
         };
@@ -157,10 +144,10 @@ impl Args {
             Err(why) => return Ok(Some(why.to_string())),
         };
 
-        tally.explored += 1;
-        tally.failed += usize::from(found.is_some());
+        so_far.explored = true;
+        so_far.failed |= found.is_some();
         let shown = match found {
-            Some(finding) => Some(self.report(&explorer, finding, &took)?),
+            Some(finding) => Some(self.report(explorer, seed, finding, &took)?),
             None => {
                 let simulated = if target.info().simulated {
                     " (simulated)"
@@ -176,10 +163,10 @@ impl Args {
                 })
             }
         };
-        if let (Some((history, about)), Some(path), false) = (shown, &self.emit_c, tally.emitted) {
+        if let (Some((history, about)), Some(path), false) = (shown, &self.emit_c, so_far.emitted) {
             save(path, &explorer.emit_c(&history, &about))?;
             console::print(field("C", &path.display().to_string()))?;
-            tally.emitted = true;
+            so_far.emitted = true;
         }
         Ok(None)
     }
@@ -188,6 +175,7 @@ impl Args {
     fn report(
         &self,
         explorer: &Explorer<'_>,
+        seed: u64,
         mut finding: Finding,
         took: &str,
     ) -> Result<(History, String), Error> {
@@ -215,7 +203,7 @@ impl Args {
                 let path = self.out.join(format!(
                     "history-{}-seed{}.json",
                     target.id().replace(':', "-"),
-                    self.seed
+                    seed
                 ));
                 save(&path, &finding.history.to_json())?;
                 path
@@ -223,14 +211,15 @@ impl Args {
         };
 
         let diagnosis = &finding.result.diagnosis;
-        let mut words = ["memcts", "explore", "--replay", &path.to_string_lossy()]
-            .map(str::to_owned)
-            .to_vec();
+        let mut words = vec![path.to_string_lossy().into_owned()];
         words.extend_from_slice(target.arguments());
-        words.extend(
-            self.fault
-                .iter()
-                .flat_map(|fault| ["--fault".to_owned(), fault.clone()]),
+        if let Some(fault) = &explorer.settings.fault {
+            words.extend(["--fault".to_owned(), fault.clone()]);
+        }
+        let replay = format!(
+            "{} explore --replay {}",
+            program::name(),
+            shell_command(words)
         );
         let fields = [
             ("history", explorer.narrate(&finding)),
@@ -240,7 +229,7 @@ impl Args {
                 "stderr",
                 diagnosis.stderr.lines().map(str::to_owned).collect(),
             ),
-            ("replay", vec![shell_command(words)]),
+            ("replay", vec![replay]),
         ];
         for (label, lines) in fields {
             let labels = std::iter::once(label).chain(std::iter::repeat(""));

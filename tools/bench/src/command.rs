@@ -1,20 +1,20 @@
-//! `memcts bench`.
+//! The command: which benchmarks to measure on which targets, and the report.
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
-use std::time::Instant;
 
-use memcts_bench::{Bench, PLOTS, Plot, Tier};
-use memcts_harness::{Error, Harness, Product, Selection, Target};
-use memcts_reports::{Benchmark, Report, Run, prepare_folder, terminal};
+use memcts_harness::{
+    Conclusion, Conditions, Draft, Error, Harness, Product, Selection, Target, console, interrupted,
+};
+use memcts_reports::{Benchmark, Report, prepare_folder, program, terminal};
 
-use crate::console;
+use crate::{Bench, PLOTS, Plot, Tier};
 
 /// Measure what import and IPC cost on a target
 ///
 /// Without --target, it measures every real device, or one simulated device if there is none.
 #[derive(Debug, clap::Args)]
-pub struct Args {
+#[command(mut_arg("timeout", |arg| arg.help("The deadline of each series [default: 120, and 600 with --large]")))]
+pub struct BenchCommand {
     /// Only the benchmarks whose name contains this
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
@@ -35,37 +35,37 @@ pub struct Args {
     #[arg(long, conflicts_with = "large")]
     quick: bool,
 
-    /// The seed of the data patterns
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    seed: u64,
-
-    /// Plant this fault in the library, to see that wrong data is not timed
-    #[arg(long, value_name = "NAME")]
-    fault: Option<String>,
+    #[command(flatten)]
+    conditions: Conditions,
 
     #[command(flatten)]
     selection: Selection,
 }
 
-impl Args {
-    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
-        let (started, mut run) = (Instant::now(), Run::begin(self.seed));
-        memcts_harness::catch_interrupts();
+impl BenchCommand {
+    /// Measures, shows the figures and writes the reports.
+    pub fn execute(self, product: &Product) -> Result<Conclusion, Error> {
         let plots = self.plots()?;
-        self.fault
-            .iter()
-            .try_for_each(|fault| product.check_fault(fault))?;
-        let harness = Harness::start(product, &self.selection)?;
-        self.out.as_deref().map(claim_folder).transpose()?;
-
         let tier = match (self.quick, self.large) {
             (true, _) => Tier::Quick,
             (_, true) => Tier::Large,
             _ => Tier::Default,
         };
-        let bench = Bench::new(&harness, tier, self.seed, self.fault.clone());
-        let mut report = Report::default();
-        for target in self.targets(&harness) {
+        let settings = self.conditions.for_jobs(product, tier.timeout())?;
+        let mut draft = Draft::begin(settings.seed, settings.fault.clone());
+        let harness = &Harness::start(product, &self.selection)?;
+        self.out.as_deref().map(claim_folder).transpose()?;
+
+        let (bench, targets) = (
+            Bench {
+                harness,
+                tier,
+                settings,
+            },
+            self.targets(harness),
+        );
+        draft.describe(harness, targets.iter().copied());
+        for target in targets {
             if target.info().simulated {
                 console::tell(
                     "note",
@@ -75,30 +75,21 @@ impl Args {
                     ),
                 );
             }
-            report.targets.push(target.describe().clone());
-            report
-                .benchmarks
-                .extend(bench.measure(target, &plots, |benchmark| self.show(benchmark)));
+            let measured = bench.measure(target, &plots, |benchmark| self.show(benchmark));
+            draft.report.benchmarks.extend(measured);
         }
-        run.fault.clone_from(&self.fault);
-        run.absences = harness.absences().to_vec();
-        run.interrupted = memcts_harness::interrupted();
-        run.seconds = started.elapsed().as_secs_f64();
-        report.runs.push(run);
-
+        let report = draft.finish(interrupted());
         let saved = self.out.as_ref().map(|folder| report.save(folder));
         if self.json {
             console::print_json(&report)?;
         }
         saved.transpose()?;
-        if memcts_harness::interrupted() {
-            return Ok(ExitCode::from(super::INTERRUPTED));
-        }
-        super::report::exit_code(
-            &report,
+        let untested = Error::see(
             "nothing was measured",
-            "`memcts devices` shows what each target can do",
-        )
+            "devices",
+            "shows what each target can do",
+        );
+        Conclusion::of(&report, untested)
     }
 
     fn plots(&self) -> Result<Vec<&'static Plot>, Error> {
@@ -152,7 +143,10 @@ fn claim_folder(folder: &Path) -> Result<(), Error> {
     if Report::read(folder).is_ok_and(|earlier| !earlier.results.is_empty()) {
         return Err(Error::new(
             format!("{folder:?} holds the results of a run, which would be lost"),
-            "choose another folder; `memcts report` then joins the two in one page",
+            format!(
+                "choose another folder; {} then joins the two in one page",
+                program::hint("report")
+            ),
         ));
     }
     Ok(())

@@ -1,22 +1,22 @@
 //! A selftest, as people read it.
 
-use memcts_faults::Fault;
 use memcts_reports::terminal::printable;
+use memcts_text::count;
 
-use super::findings::{Exercise, Findings};
-use super::hunt::Hunted;
-use crate::console::count;
+use crate::Plantable;
+use crate::findings::{Exercise, Findings};
+use crate::hunt::Hunted;
 
 /// How many of a fault's catches are named, unless all are asked for.
 const NAMED: usize = 3;
 
-pub fn listing(faults: &[&Fault]) -> String {
+pub fn listing(faults: &[Plantable]) -> String {
     let width = faults
         .iter()
         .map(|fault| fault.name.len())
         .max()
         .unwrap_or(0);
-    let line = |fault: &&Fault| format!("{:<width$}  {}\n", fault.name, fault.description);
+    let line = |fault: &Plantable| format!("{:<width$}  {}\n", fault.name, fault.description);
     faults.iter().map(line).collect()
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use memcts_harness::{Basis, Case, Catalog, Rule};
+use memcts_text::count;
 
-use crate::commands::explain::meaning;
-use crate::console::count;
+use super::explain::meaning;
+use crate::{Basis, Case, Catalog, Rule};
 
 const INTRODUCTION: &str = "\
 # Rules
@@ -27,18 +27,21 @@ const BASES: [Basis; 5] = [
     Basis::Unspecified,
 ];
 
-pub fn page(catalog: &Catalog) -> String {
-    let mut page = INTRODUCTION.to_owned();
-    for basis in BASES {
-        let rules = catalog.rules().iter().filter(|rule| rule.basis() == basis);
-        page += &format!("| `{basis}` | {} | {} |\n", meaning(basis), rules.count());
+impl Catalog {
+    /// Every rule with its basis, sources and cases, as Markdown.
+    pub fn rules_page(&self) -> String {
+        let mut page = INTRODUCTION.to_owned();
+        for basis in BASES {
+            let rules = self.rules().iter().filter(|rule| rule.basis() == basis);
+            page += &format!("| `{basis}` | {} | {} |\n", meaning(basis), rules.count());
+        }
+        let area = |rule: &Rule| rule.id().split('.').next().unwrap_or_default();
+        for rules in self.rules().chunk_by(|a, b| area(a) == area(b)) {
+            page += &format!("\n## {}\n", area(&rules[0]));
+            page.extend(rules.iter().map(|rule| section(self, rule)));
+        }
+        page
     }
-    let area = |rule: &Rule| rule.id().split('.').next().unwrap_or_default();
-    for rules in catalog.rules().chunk_by(|a, b| area(a) == area(b)) {
-        page += &format!("\n## {}\n", area(&rules[0]));
-        page.extend(rules.iter().map(|rule| section(catalog, rule)));
-    }
-    page
 }
 
 fn section(catalog: &Catalog, rule: &Rule) -> String {

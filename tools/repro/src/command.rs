@@ -1,23 +1,22 @@
-//! `memcts repro`.
+//! The command: a scenario on each target, and the files to attach to an issue.
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::Duration;
 
 use memcts_fixtures::Size;
-use memcts_harness::{Error, Harness, Product, Selection, Target};
-use memcts_reports::{prepare_folder, write_atomically};
-use memcts_repro::{Repro, Scenario, Verdict, check_room, parse_size};
+use memcts_harness::{Conclusion, Conditions, Error, Harness, Product, Selection, Target, console};
+use memcts_reports::{prepare_file, program, write_atomically};
 
-use crate::console;
+use crate::{Repro, Scenario, Verdict, check_room, parse_size};
 
 /// Find out whether a bug is yours or the driver's, and get a report to attach
 ///
 /// Without --target it tries every device of the --ur libraries, or with no --ur every device of
 /// the reference. It exits with 1 if a promise was broken.
 #[derive(Debug, clap::Args)]
-pub struct Args {
+#[command(mut_arg("timeout", |arg| arg.help("The deadline of each worker [default: 120]")))]
+pub struct ReproCommand {
     /// What to reproduce
     scenario: Scenario,
 
@@ -41,36 +40,28 @@ pub struct Args {
     #[arg(long)]
     probe_undefined: bool,
 
-    /// The deadline of each worker
-    #[arg(long, value_name = "SECS", default_value_t = 120, value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: u32,
-
-    /// The seed of the data patterns
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    seed: u64,
-
-    /// Plant this fault in the library, to see what a broken one looks like
-    #[arg(long, value_name = "NAME")]
-    fault: Option<String>,
+    #[command(flatten)]
+    conditions: Conditions,
 
     #[command(flatten)]
     selection: Selection,
 }
 
-impl Args {
-    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
+impl ReproCommand {
+    /// Runs the scenario, shows each verdict and saves what was asked for.
+    pub fn execute(self, product: &Product) -> Result<Conclusion, Error> {
         memcts_harness::catch_interrupts();
+        let settings = self
+            .conditions
+            .for_jobs(product, Duration::from_secs(120))?;
         let repro = Repro {
             scenario: self.scenario,
             size: self.size()?,
             probe_undefined: self.probe_undefined,
-            seed: self.seed,
-            fault: self.fault.clone(),
-            timeout: Duration::from_secs(self.timeout.into()),
+            seed: settings.seed,
+            fault: settings.fault,
+            timeout: settings.timeout,
         };
-        self.fault
-            .iter()
-            .try_for_each(|fault| product.check_fault(fault))?;
         let harness = Harness::start(product, &self.selection)?;
         let targets = self.targets(&harness)?;
         let report = self.out.as_deref().map(|out| self.report_file(out));
@@ -85,7 +76,7 @@ impl Args {
         for target in targets {
             let (section, verdict) = repro.run(&harness, target);
             if memcts_harness::interrupted() {
-                return Ok(ExitCode::from(super::INTERRUPTED));
+                return Ok(Conclusion::Interrupted);
             }
             console::print(section.for_terminal())?;
             document.append(section);
@@ -115,14 +106,18 @@ impl Args {
             write_atomically(file, |out| out.write_all(program.as_bytes()))?;
             console::tell("saved", format!("{}, for {}", file.display(), target.id()));
         }
-        match verdict {
-            Verdict::Kept | Verdict::Reproduced => Ok(ExitCode::SUCCESS),
-            Verdict::Broken => Ok(ExitCode::FAILURE),
-            Verdict::NotRun => Err(Error::new(
-                format!("{} could not run on any target", self.scenario.name()),
-                "each verdict above says why; `memcts devices` shows what each target can do",
-            )),
-        }
+        let untested = Error::new(
+            format!("{} could not run on any target", self.scenario.name()),
+            format!(
+                "each verdict above says why; {} shows what each target can do",
+                program::hint("devices")
+            ),
+        );
+        Conclusion::new(
+            verdict == Verdict::Broken,
+            verdict != Verdict::NotRun,
+            untested,
+        )
     }
 
     fn size(&self) -> Result<Size, Error> {
@@ -196,15 +191,4 @@ fn most_telling<'a>(verdicts: &[(&'a Target, Verdict)]) -> Option<&'a Target> {
         )
     });
     best.map(|&(target, _)| target)
-}
-
-/// Refuses a file that cannot be written, before any time is spent.
-fn prepare_file(file: &Path) -> Result<(), Error> {
-    if file.is_dir() {
-        return Err(Error::new(format!("{file:?} is a folder"), "name a file"));
-    }
-    let folder = file
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
-    Ok(prepare_folder(folder.unwrap_or(Path::new(".")))?)
 }

@@ -6,27 +6,71 @@ mod hunt;
 mod text;
 
 use std::num::NonZeroUsize;
-use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
+use std::time::Duration;
 
-use memcts_faults::Fault;
-use memcts_harness::{Error, Filter, Harness, Product, Selection, Settings, interrupted};
+use clap::{Arg, ArgAction};
+use memcts_harness::{
+    Conclusion, Conditions, Error, Filter, Harness, Product, Selection, Settings, console,
+    interrupted,
+};
+use memcts_reports::{SCHEMA, program};
+use memcts_text::count;
+use serde::Serialize;
 
-use crate::console::{self, count};
 use baseline::Baseline;
 use findings::Findings;
 use hunt::{Depth, Hunt, Hunted};
 
+/// What the selftest knows of a fault. The workers plant it by name.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Plantable {
+    name: &'static str,
+    description: &'static str,
+    needs: &'static [&'static str],
+    breaks: &'static [&'static str],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<&'static str>,
+}
+
+impl Plantable {
+    /// A fault that `needs` these capabilities, `breaks` these rules and imitates the bug at `source`.
+    pub fn new(
+        name: &'static str,
+        description: &'static str,
+        needs: &'static [&'static str],
+        breaks: &'static [&'static str],
+        source: Option<&'static str>,
+    ) -> Self {
+        Self {
+            name,
+            description,
+            needs,
+            breaks,
+            source,
+        }
+    }
+}
+
+fn several_faults(fault: Arg) -> Arg {
+    let list = fault.action(ArgAction::Append).value_delimiter(',');
+    list.help("Plant only this fault; repeatable")
+}
+
 /// Plant faults, and show which cases catch each and which rules none exercises
 #[derive(Debug, clap::Args)]
-pub struct Args {
+#[command(args(Conditions::options(None)), mut_arg("fault", several_faults))]
+pub struct SelftestCommand {
     #[command(flatten)]
     filter: Filter,
 
-    /// Plant only this fault; repeatable
-    #[arg(long = "fault", value_name = "NAME", value_delimiter = ',')]
-    faults: Vec<String>,
+    #[arg(from_global)]
+    fault: Vec<String>,
+    #[arg(from_global)]
+    seed: u64,
+    #[arg(from_global)]
+    timeout: Option<Duration>,
 
     /// List the faults, and run nothing
     #[arg(long)]
@@ -48,23 +92,28 @@ pub struct Args {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 
-    /// The seed of the data patterns
-    #[arg(long, value_name = "N", default_value_t = Settings::default().seed)]
-    seed: u64,
-
     #[command(flatten)]
     selection: Selection,
 }
 
-impl Args {
-    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
-        let faults = self.chosen_faults()?;
+impl SelftestCommand {
+    /// Plants the chosen ones of `faults`, which `product` must know by name.
+    pub fn execute(
+        self,
+        product: &Product,
+        mut faults: Vec<Plantable>,
+    ) -> Result<Conclusion, Error> {
+        let named = self.fault.iter().map(|typed| product.fault_named(typed));
+        let named = named.collect::<Result<Vec<_>, _>>()?;
+        faults.retain(|fault| named.is_empty() || named.iter().any(|name| name == fault.name));
         if self.list {
             match self.json {
-                true => console::print_json(&findings::listing(&faults))?,
+                true => {
+                    console::print_json(&serde_json::json!({ "schema": SCHEMA, "faults": faults }))?
+                }
                 false => console::print(text::listing(&faults))?,
             }
-            return Ok(ExitCode::SUCCESS);
+            return Ok(Conclusion::AsExpected);
         }
         memcts_harness::catch_interrupts();
         let catalog = (product.catalog)();
@@ -72,6 +121,7 @@ impl Args {
         let harness = Harness::start(product, &self.selection)?;
         let mut settings = Settings::default();
         (settings.seed, settings.jobs, settings.rerun_failures) = (self.seed, self.jobs, false);
+        settings.timeout = self.timeout;
 
         let (planted, targets) = (
             count(faults.len(), "fault"),
@@ -89,11 +139,11 @@ impl Args {
         };
         let hunted = self.hunt_all(&hunt, &faults);
         if interrupted() {
-            return Ok(ExitCode::from(super::INTERRUPTED));
+            return Ok(Conclusion::Interrupted);
         }
 
         // Part of the faults, or of the cases, cannot be expected to exercise every rule.
-        let is_whole = self.faults.is_empty() && cases.len() == catalog.cases().len();
+        let is_whole = named.is_empty() && cases.len() == catalog.cases().len();
         let mut findings = Findings::new(&catalog, &baseline, hunted, is_whole);
         if self.depth == Depth::Rule {
             // At this depth most cases never meet a fault.
@@ -103,29 +153,19 @@ impl Args {
             true => console::print_json(&findings)?,
             false => console::print(text::summary(&findings, self.verbose))?,
         }
-        if findings.faults.is_empty() {
-            return Err(Error::new(
-                "no fault applies to these targets",
-                "choose other faults or targets; `memcts devices` shows what each target can do",
-            ));
-        }
-        Ok(ExitCode::from(u8::from(!findings.is_green())))
-    }
-
-    fn chosen_faults(&self) -> Result<Vec<&'static Fault>, Error> {
-        let named = self
-            .faults
-            .iter()
-            .map(|name| Ok(memcts_faults::find(name)?.name));
-        let named = named
-            .collect::<Result<Vec<_>, memcts_faults::UnknownFault>>()
-            .map_err(Error::plain)?;
-        let chosen = |fault: &&Fault| named.is_empty() || named.contains(&fault.name);
-        Ok(memcts_faults::ALL.iter().filter(chosen).collect())
+        let untested = Error::new(
+            "no fault applies to these targets",
+            format!(
+                "choose other faults or targets; {} shows what each target can do",
+                program::hint("devices")
+            ),
+        );
+        let tested = !findings.faults.is_empty();
+        Conclusion::new(tested && !findings.is_green(), tested, untested)
     }
 
     /// The outcome for each fault, in the order given.
-    fn hunt_all(&self, hunt: &Hunt, faults: &[&'static Fault]) -> Vec<Hunted> {
+    fn hunt_all(&self, hunt: &Hunt, faults: &[Plantable]) -> Vec<Hunted> {
         let next = AtomicUsize::new(0);
         let work = || {
             let mut done = Vec::new();

@@ -4,11 +4,10 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use memcts_harness::{Case, Target};
 use memcts_reports::terminal::{self, Style};
 use memcts_reports::{CaseResult, Rule};
 
-use crate::console;
+use crate::{Case, Target, console};
 
 const BAR: &str = "{elapsed:>4} [{bar:24}] {pos}/{len}{prefix:.red.bold}  {wide_msg}";
 

@@ -1,25 +1,12 @@
 //! `memcts generate`.
 
-mod rules;
-
-use std::process::ExitCode;
-
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
-use memcts_harness::{Error, Product};
-
-use crate::{Cli, console};
-
-/// Print shell completions, the man page, or the list of rules
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    what: What,
-}
+use memcts_harness::{Error, Product, console};
 
 #[derive(Debug, clap::Subcommand)]
-enum What {
+pub enum Generated {
     /// The completion script for a shell
     Completions { shell: Shell },
     /// The man page, memcts.1
@@ -28,24 +15,23 @@ enum What {
     Rules,
 }
 
-impl Args {
-    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
-        console::print(match self.what {
-            What::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "memcts", &mut script);
+impl Generated {
+    pub fn print(self, product: &Product, mut program: Command) -> Result<(), Error> {
+        console::print(match self {
+            Self::Completions { shell } => {
+                let (mut script, name) = (Vec::new(), program.get_name().to_owned());
+                clap_complete::generate(shell, &mut program, name, &mut script);
                 script
             }
-            What::Man => man_page().map_err(Error::plain)?.into_bytes(),
-            What::Rules => rules::page(&(product.catalog)()).into_bytes(),
-        })?;
-        Ok(ExitCode::SUCCESS)
+            Self::Man => man_page(program).map_err(Error::plain)?.into_bytes(),
+            Self::Rules => (product.catalog)().rules_page().into_bytes(),
+        })
     }
 }
 
 /// One page with a section per subcommand. clap_mangen would make a page of each.
-fn man_page() -> std::io::Result<String> {
-    let mut program = Cli::command().disable_help_subcommand(true);
+fn man_page(program: Command) -> std::io::Result<String> {
+    let mut program = program.disable_help_subcommand(true);
     program.build();
     let mut page = Vec::new();
     let man = Man::new(program.clone());
@@ -60,15 +46,14 @@ fn man_page() -> std::io::Result<String> {
         man.render_synopsis_section(&mut section)?;
         man.render_description_section(&mut section)?;
         man.render_options_section(&mut section)?;
-        page += &format!(".SH \"MEMCTS {}\"\n", command.get_name().to_uppercase());
+        page += &format!(".SH \"{} {}\"\n", program.get_name(), command.get_name()).to_uppercase();
         page += &String::from_utf8_lossy(&section)
             .replace(".SH SYNOPSIS\n", "")
             .replace(".SH DESCRIPTION\n", ".PP\n")
             .replace(".SH ", ".SS ");
     }
-    let exit_codes = program
-        .get_after_help()
-        .map(ToString::to_string)
-        .unwrap_or_default();
-    Ok(format!("{page}.SH \"EXIT STATUS\"\n{exit_codes}\n"))
+    Ok(format!(
+        "{page}.SH \"EXIT STATUS\"\n{}\n",
+        crate::exit::help()
+    ))
 }

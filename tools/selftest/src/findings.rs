@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use memcts_faults::Fault;
 use memcts_harness::{Basis, Catalog, Rule};
 use memcts_reports::{CaseResult, SCHEMA, Status};
 use serde::Serialize;
 
-use super::baseline::Baseline;
-use super::hunt::Hunted;
+use crate::Plantable;
+use crate::baseline::Baseline;
+use crate::hunt::Hunted;
 
 #[derive(Serialize)]
 pub struct Findings {
@@ -26,19 +26,9 @@ pub struct Findings {
 }
 
 #[derive(Serialize)]
-pub struct Described {
-    pub name: &'static str,
-    description: &'static str,
-    needs: &'static [&'static str],
-    breaks: &'static [&'static str],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    source: Option<&'static str>,
-}
-
-#[derive(Serialize)]
 pub struct Planted {
     #[serde(flatten)]
-    pub fault: Described,
+    pub fault: Plantable,
     pub caught_by: Vec<String>,
     failures: Vec<Failed>,
 }
@@ -81,6 +71,11 @@ impl Findings {
         hunted: Vec<Hunted>,
         is_whole: bool,
     ) -> Self {
+        let aimed_at: Vec<_> = hunted
+            .iter()
+            .flat_map(|it| it.fault.breaks)
+            .copied()
+            .collect();
         let mut findings = Self {
             schema: SCHEMA,
             targets: baseline
@@ -97,7 +92,7 @@ impl Findings {
         for Hunted { fault, catches } in hunted {
             match catches {
                 Ok(catches) => findings.faults.push(Planted {
-                    fault: fault.into(),
+                    fault,
                     caught_by: catches.iter().map(|catch| catch.case.clone()).collect(),
                     failures: catches.iter().map(Failed::from).collect(),
                 }),
@@ -113,7 +108,7 @@ impl Findings {
                 .iter()
                 .filter(|rule| rule.basis() != Basis::Unspecified);
             findings.rules = can_fail
-                .map(|rule| findings.coverage(rule, baseline))
+                .map(|rule| findings.coverage(rule, baseline, aimed_at.contains(&rule.id())))
                 .collect();
             findings.never_failed = baseline
                 .passes
@@ -133,7 +128,7 @@ impl Findings {
         findings
     }
 
-    fn coverage(&self, rule: &Rule, baseline: &Baseline) -> Coverage {
+    fn coverage(&self, rule: &Rule, baseline: &Baseline, has_fault: bool) -> Coverage {
         let id = rule.id();
         let broke_it =
             |planted: &&Planted| planted.failures.iter().any(|failure| failure.rule == id);
@@ -147,9 +142,6 @@ impl Findings {
             .passes
             .iter()
             .any(|trial| trial.case.rule().id() == id);
-        let has_fault = memcts_faults::ALL
-            .iter()
-            .any(|fault| fault.breaks.contains(&id));
         let fault_applies = self
             .faults
             .iter()
@@ -186,32 +178,6 @@ impl Findings {
 
     pub fn is_green(&self) -> bool {
         self.survivors().is_empty() && self.rules_that_are(Exercise::Unexercised).is_empty()
-    }
-}
-
-/// What `--list --json` prints.
-pub fn listing(faults: &[&Fault]) -> impl Serialize {
-    let faults: Vec<_> = faults.iter().map(|fault| Described::from(*fault)).collect();
-    serde_json::json!({ "schema": SCHEMA, "faults": faults })
-}
-
-impl From<&Fault> for Described {
-    fn from(fault: &Fault) -> Self {
-        let Fault {
-            name,
-            description,
-            needs,
-            breaks,
-            source,
-            ..
-        } = *fault;
-        Self {
-            name,
-            description,
-            needs,
-            breaks,
-            source,
-        }
     }
 }
 

@@ -1,24 +1,22 @@
 //! `memcts run`.
 
-mod progress;
-
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
-use std::time::Instant;
 
-use memcts_harness::{
-    Case, Catalog, Error, Event, Filter, Harness, Journal, Plan, Product, Rule, Selection, Settings,
-};
+use memcts_reports::program::hint;
 use memcts_reports::terminal::{self, Style};
-use memcts_reports::{CaseResult, Expectations, Report, Run, prepare_folder};
+use memcts_reports::{Expectations, Report, prepare_file, prepare_folder};
+use memcts_text::count;
 
-use crate::console::{self, count};
-use progress::{Progress, Verbosity};
+use super::progress::{Progress, Verbosity};
+use crate::{
+    Case, Catalog, Conclusion, Draft, Error, Event, Filter, Harness, Journal, Plan, Product, Rule,
+    Selection, Settings, console,
+};
 
 /// Run the cases on the targets
 #[derive(Debug, clap::Args)]
-pub struct Args {
+pub struct RunCommand {
     #[command(flatten)]
     filter: Filter,
 
@@ -48,47 +46,50 @@ pub struct Args {
     settings: Settings,
 }
 
-impl Args {
-    pub fn execute(mut self, product: &Product) -> Result<ExitCode, Error> {
-        let started = Instant::now();
-        let run = Run::begin(self.settings.seed);
-        memcts_harness::catch_interrupts();
-
+impl RunCommand {
+    /// Runs the cases, shows their results and writes the reports.
+    pub fn execute(mut self, product: &Product) -> Result<Conclusion, Error> {
         // Everything that can be refused is refused before a file changes, the quickest first.
         let catalog = (product.catalog)();
         let cases = self.filter.select(&catalog)?;
         let mut expectations = self.expectations(&catalog)?;
         self.settings.expectations = expectations.clone();
+        if let Some(fault) = &mut self.settings.fault {
+            *fault = product.fault_named(fault)?;
+        }
+        let mut draft = Draft::begin(self.settings.seed, self.settings.fault.clone());
         let harness = Harness::start(product, &self.selection)?;
         check_targets(&harness, &self.selection)?;
         let plan = Plan::new(&harness, harness.targets(), &cases, &self.settings)?;
-        let mut journal = self.open_journal(run.started)?;
+        let mut journal = self.open_journal(draft.report.runs[0].started)?;
 
-        let mut report = self.empty_report(run, &harness, &catalog, &cases);
+        draft.describe(&harness, harness.targets());
+        let report = &mut draft.report;
+        report.rules = catalog.rules().iter().map(Rule::describe).collect();
+        report.cases = cases.iter().map(|case| case.describe()).collect();
+        report.runs[0].shard = self.settings.shard;
         report.runs[0].selection = self.settings.shard.map(|_| plan.digest());
-        let planned = plan.results();
+
+        let (planned, mut resumed) = (plan.results(), 0);
         let mut progress = Progress::new(planned, self.verbosity);
         progress.say(&self.heading(cases.len(), harness.targets().len()));
-        let mut resumed = 0;
-        let executed = plan.execute(journal.as_mut(), |event| match event {
-            Event::Started(target, case) => progress.started(target, case),
-            Event::Resumed(result) => {
-                resumed += 1;
-                record(result, &expectations, &mut report, &mut progress);
+        plan.execute(journal.as_mut(), |event| {
+            resumed += usize::from(matches!(event, Event::Resumed(_)));
+            match event {
+                Event::Started(target, case) => progress.started(target, case),
+                Event::Resumed(result) | Event::Finished(result) => {
+                    progress.finished(&result, report.rule(&result.rule));
+                    report.results.push(result);
+                }
             }
-            Event::Finished(result) => record(result, &expectations, &mut report, &mut progress),
-            _ => {}
-        });
+        })?;
         drop(progress);
-        executed?;
 
-        let interrupted = report.results.len() < planned;
-        report.runs[0].interrupted = interrupted;
-        report.runs[0].seconds = started.elapsed().as_secs_f64();
         if let Some(journal) = &journal {
             report.runs[0].started = journal.started();
         }
-        report.sort();
+        let interrupted = report.results.len() < planned;
+        let mut report = draft.finish(interrupted);
         expectations.record(&mut report);
         // Whatever cannot be written, the rest still is.
         let updated =
@@ -112,7 +113,10 @@ impl Args {
                 format!("{} came from the journal", count(resumed, "result")),
             );
         }
-        self.exit_code(&report)
+        if interrupted && self.out.is_some() {
+            console::tell("note", "the same command with --resume continues this run");
+        }
+        Conclusion::of(&report, nothing_ran(&report))
     }
 
     fn expectations(&self, catalog: &Catalog) -> Result<Expectations, Error> {
@@ -124,7 +128,14 @@ impl Args {
             ));
         }
         if let Some(file) = self.expect.last().filter(|_| self.update_expect) {
-            check_can_be_replaced(file)?;
+            let is_missing = |folder: &&Path| !Path::new(".").join(folder).is_dir();
+            if let Some(folder) = file.parent().filter(is_missing) {
+                return Err(Error::new(
+                    format!("cannot write {file:?}: there is no folder {folder:?}"),
+                    "check the path, or create the folder",
+                ));
+            }
+            prepare_file(file)?;
         }
         Ok(match self.update_expect {
             true => Expectations::load_or_new(&self.expect, ids)?,
@@ -138,27 +149,6 @@ impl Args {
         };
         prepare_folder(folder)?;
         Journal::open(folder, self.resume, started).map(Some)
-    }
-
-    fn empty_report(
-        &self,
-        mut run: Run,
-        harness: &Harness,
-        catalog: &Catalog,
-        cases: &[&Case],
-    ) -> Report {
-        run.shard = self.settings.shard;
-        run.fault.clone_from(&self.settings.fault);
-        run.absences = harness.absences().to_vec();
-        let mut report = Report::new(run);
-        report.targets = harness
-            .targets()
-            .iter()
-            .map(|target| target.describe().clone())
-            .collect();
-        report.rules = catalog.rules().iter().map(Rule::describe).collect();
-        report.cases = cases.iter().map(|case| case.describe()).collect();
-        report
     }
 
     fn heading(&self, cases: usize, targets: usize) -> String {
@@ -177,43 +167,22 @@ impl Args {
         );
         heading + "\n"
     }
-
-    fn exit_code(&self, report: &Report) -> Result<ExitCode, Error> {
-        let tally = report.tally();
-        if report.runs[0].interrupted {
-            if self.out.is_some() {
-                console::tell("note", "the same command with --resume continues this run");
-            }
-            Ok(ExitCode::from(super::INTERRUPTED))
-        } else if tally.unexpected() > 0 {
-            Ok(ExitCode::FAILURE)
-        } else if tally.total() == 0 {
-            Err(Error::new(
-                "no case ran: this shard is empty",
-                "use fewer shards, or a wider filter",
-            ))
-        } else if tally.ran() == 0 {
-            Err(Error::new(
-                "no case ran: every one was skipped, for the reasons above",
-                "choose other cases or targets; `memcts devices` shows what each target can do",
-            ))
-        } else {
-            Ok(ExitCode::SUCCESS)
-        }
-    }
 }
 
-fn record(
-    mut result: CaseResult,
-    expectations: &Expectations,
-    report: &mut Report,
-    progress: &mut Progress,
-) {
-    if let Some(target) = report.target(&result.target) {
-        expectations.judge(&mut result, target);
+fn nothing_ran(report: &Report) -> Error {
+    match report.results.is_empty() {
+        true => Error::new(
+            "no case ran: this shard is empty",
+            "use fewer shards, or a wider filter",
+        ),
+        false => Error::new(
+            "no case ran: every one was skipped, for the reasons above",
+            format!(
+                "choose other cases or targets; {} shows what each target can do",
+                hint("devices")
+            ),
+        ),
     }
-    progress.finished(&result, report.rule(&result.rule));
-    report.results.push(result);
 }
 
 /// Refuses a run with no target, and speaks up when a library that the user named brought none.
@@ -244,25 +213,11 @@ fn check_targets(harness: &Harness, selection: &Selection) -> Result<(), Error> 
         }
     }
     if tested.is_empty() {
-        return Err(Error::new(
+        return Err(Error::see(
             "there is no target",
-            "`memcts devices` says why each runtime is absent",
+            "devices",
+            "says why each runtime is absent",
         ));
     }
     Ok(())
-}
-
-/// Finds out before the run, not after it, that `file` cannot be written.
-fn check_can_be_replaced(file: &Path) -> Result<(), Error> {
-    let folder = file
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
-    let folder = folder.unwrap_or(Path::new("."));
-    if !folder.is_dir() {
-        return Err(Error::new(
-            format!("cannot write {file:?}: there is no folder {folder:?}"),
-            "check the path, or create the folder",
-        ));
-    }
-    Ok(prepare_folder(folder)?)
 }

@@ -1,17 +1,15 @@
 //! `memcts list`.
 
-use std::process::ExitCode;
-
 use memcts_fixtures::Capability;
-use memcts_harness::{Basis, Case, Error, Filter, Product};
 use memcts_reports::{Rule, SCHEMA};
 use serde::Serialize;
 
 use crate::console;
+use crate::{Basis, Case, Error, Filter, Product};
 
 /// List the cases and their rules; needs no device
 #[derive(Debug, clap::Args)]
-pub struct Args {
+pub struct ListCommand {
     #[command(flatten)]
     filter: Filter,
 
@@ -42,8 +40,9 @@ struct Listed<'a> {
     source: Option<&'a str>,
 }
 
-impl Args {
-    pub fn execute(self, product: &Product) -> Result<ExitCode, Error> {
+impl ListCommand {
+    /// Prints the cases.
+    pub fn execute(self, product: &Product) -> Result<(), Error> {
         let catalog = (product.catalog)();
         let cases = self.filter.select(&catalog)?;
         if self.json {
@@ -53,7 +52,7 @@ impl Args {
                 schema: SCHEMA,
                 cases: cases.iter().map(|case| listed(case)).collect(),
                 rules: used.map(|rule| rule.describe()).collect(),
-            })?;
+            })
         } else {
             let width = cases.iter().map(|case| case.id().len()).max().unwrap_or(0);
             console::print(
@@ -61,9 +60,8 @@ impl Args {
                     .iter()
                     .map(|case| line(case, width))
                     .collect::<String>(),
-            )?;
+            )
         }
-        Ok(ExitCode::SUCCESS)
     }
 }
 

@@ -1,9 +1,10 @@
 //! The run with no fault. A case can catch a fault only where it passes without one.
 
-use memcts_faults::Fault;
 use memcts_fixtures::Capability;
 use memcts_harness::{Basis, Case, Error, Harness, Settings, Target};
 use memcts_reports::{CaseResult, Status};
+
+use crate::Plantable;
 
 /// A case, and a target on which it passes.
 #[derive(Clone, Copy)]
@@ -54,7 +55,7 @@ impl<'a> Baseline<'a> {
     }
 
     /// The trials in which `fault` could show, or else why it does not apply.
-    pub fn trials(&self, fault: &Fault) -> Result<Vec<Trial<'a>>, String> {
+    pub fn trials(&self, fault: &Plantable) -> Result<Vec<Trial<'a>>, String> {
         let lacked = |target: &Target| {
             let has = |need: &str| {
                 need.parse::<Capability>()
@@ -80,6 +81,6 @@ impl<'a> Baseline<'a> {
 }
 
 /// Whether the case checks a rule that the fault is meant to break.
-pub fn is_aimed_at(fault: &Fault, case: &Case) -> bool {
+pub fn is_aimed_at(fault: &Plantable, case: &Case) -> bool {
     fault.breaks.contains(&case.rule().id())
 }

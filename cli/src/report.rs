@@ -2,17 +2,14 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use memcts_harness::Error;
+use memcts_harness::{Conclusion, Error, console};
 use memcts_reports::Report;
 use memcts_reports::terminal::{self, Style};
 
-use crate::console;
-
 /// Merge the reports of shards and machines, and show what changed
 #[derive(Debug, clap::Args)]
-pub struct Args {
+pub struct ReportCommand {
     /// A report.json, or the --out folder that holds one
     #[arg(value_name = "REPORT", required_unless_present = "schema")]
     reports: Vec<PathBuf>,
@@ -38,10 +35,10 @@ pub struct Args {
     schema: bool,
 }
 
-impl Args {
-    pub fn execute(self) -> Result<ExitCode, Error> {
+impl ReportCommand {
+    pub fn execute(self) -> Result<Conclusion, Error> {
         if self.schema {
-            return console::print(Report::json_schema()).map(|()| ExitCode::SUCCESS);
+            return console::print(Report::json_schema()).map(|()| Conclusion::AsExpected);
         }
         let merge = |paths| Report::merge(paths, self.machine.as_deref()).map_err(Error::plain);
         let mut report = merge(&self.reports)?;
@@ -53,21 +50,10 @@ impl Args {
             report.save(folder)?;
         }
         console::print(terminal::summary(&report, Style::of(&io::stdout())))?;
-        exit_code(
-            &report,
+        let untested = Error::new(
             "no case ran in these reports",
             "name the reports of a run in which some did",
-        )
-    }
-}
-
-/// 1 if anything in `report` is unexpected or missing, and the given error if nothing ran.
-pub(super) fn exit_code(report: &Report, nothing_ran: &str, cure: &str) -> Result<ExitCode, Error> {
-    if !report.is_as_expected() {
-        Ok(ExitCode::FAILURE)
-    } else if report.is_empty() {
-        Err(Error::new(nothing_ran, cure))
-    } else {
-        Ok(ExitCode::SUCCESS)
+        );
+        Conclusion::of(&report, untested)
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use memcts_faults::Fault;
 use memcts_harness::{Case, Harness, Lane, Settings};
 use memcts_reports::{CaseResult, Status};
 
-use super::baseline::{Baseline, Trial, is_aimed_at};
+use crate::Plantable;
+use crate::baseline::{Baseline, Trial, is_aimed_at};
 
 /// A case counts as hung after this long, plus `SLACK` times its time with no fault.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -32,7 +32,7 @@ pub enum Depth {
 
 /// What came of planting one fault.
 pub struct Hunted {
-    pub fault: &'static Fault,
+    pub fault: Plantable,
     /// The failures that it caused, or else why it does not apply.
     pub catches: Result<Vec<CaseResult>, String>,
 }
@@ -46,12 +46,12 @@ pub struct Hunt<'a> {
 
 impl Hunt<'_> {
     /// `None` if the user interrupted.
-    pub fn run(&self, fault: &'static Fault) -> Option<Hunted> {
+    pub fn run(&self, fault: &Plantable) -> Option<Hunted> {
         let trials = match self.baseline.trials(fault) {
             Ok(trials) => trials,
             Err(why) => {
                 return Some(Hunted {
-                    fault,
+                    fault: *fault,
                     catches: Err(why),
                 });
             }
@@ -86,7 +86,7 @@ impl Hunt<'_> {
         }
         catches.sort_by(|a, b| a.case.cmp(&b.case));
         Some(Hunted {
-            fault,
+            fault: *fault,
             catches: Ok(catches),
         })
     }
@@ -94,7 +94,7 @@ impl Hunt<'_> {
     /// Runs the trials, except those whose `group` has already caught the fault.
     fn try_each(
         &self,
-        fault: &Fault,
+        fault: &Plantable,
         mut trials: Vec<Trial>,
         group: impl Fn(&Case) -> String,
     ) -> Option<Vec<CaseResult>> {
@@ -131,7 +131,7 @@ impl Hunt<'_> {
     /// case now needs a quarter of that time with no fault; else it gets the usual deadline.
     fn confirm_hang(
         &self,
-        fault: &Fault,
+        fault: &Plantable,
         trial: &Trial,
         deadline: Duration,
         timeout: CaseResult,
@@ -144,9 +144,10 @@ impl Hunt<'_> {
         }
     }
 
-    fn settings(&self, fault: Option<&Fault>, timeout: Option<Duration>) -> Settings {
+    fn settings(&self, fault: Option<&Plantable>, timeout: Option<Duration>) -> Settings {
         let mut settings = self.settings.clone();
-        (settings.fault, settings.timeout) = (fault.map(|fault| fault.name.to_owned()), timeout);
+        settings.fault = fault.map(|fault| fault.name.to_owned());
+        settings.timeout = timeout.or(settings.timeout);
         settings
     }
 }

@@ -1,0 +1,77 @@
+//! How a command ends: its report, and what its results amount to.
+
+use std::time::Instant;
+
+use memcts_reports::{Report, Run};
+
+use crate::{Error, Harness, Target, catch_interrupts, interrupted};
+
+/// What the results of a command amount to. A command that tested nothing ends in an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Conclusion {
+    /// Every result is as expected.
+    AsExpected,
+    /// Some result is not.
+    Unexpected,
+    /// The user stopped the command.
+    Interrupted,
+}
+
+impl Conclusion {
+    /// Concludes a command that has come to its end. It needs `tested` to succeed, since finding
+    /// nothing wrong proves nothing unless something was tested.
+    pub fn new(unexpected: bool, tested: bool, untested: Error) -> Result<Self, Error> {
+        match (unexpected, tested) {
+            (true, _) => Ok(Self::Unexpected),
+            (false, true) => Ok(Self::AsExpected),
+            (false, false) => Err(untested),
+        }
+    }
+
+    /// Concludes from a report. `untested` is the error for one in which nothing ran.
+    pub fn of(report: &Report, untested: Error) -> Result<Self, Error> {
+        match interrupted() && report.runs.iter().any(|run| run.interrupted) {
+            true => Ok(Self::Interrupted),
+            false => Self::new(!report.is_as_expected(), !report.is_empty(), untested),
+        }
+    }
+}
+
+/// The report of a command that is under way.
+pub struct Draft {
+    /// What is known so far. The command adds its results or benchmarks.
+    pub report: Report,
+    started: Instant,
+}
+
+impl Draft {
+    /// Starts the clock. From now on Ctrl-C leaves time to finish the report.
+    pub fn begin(seed: u64, fault: Option<String>) -> Self {
+        catch_interrupts();
+        let mut run = Run::begin(seed);
+        run.fault = fault;
+        Self {
+            report: Report::new(run),
+            started: Instant::now(),
+        }
+    }
+
+    /// Records the targets that are tested, and the runtimes that have none.
+    pub fn describe<'a>(
+        &mut self,
+        harness: &Harness,
+        targets: impl IntoIterator<Item = &'a Target>,
+    ) {
+        self.report.runs[0].absences = harness.absences().to_vec();
+        self.report.targets = targets.into_iter().map(Target::describe).cloned().collect();
+    }
+
+    /// Stops the clock, and puts the results in order.
+    pub fn finish(mut self, interrupted: bool) -> Report {
+        self.report.runs[0].interrupted = interrupted;
+        self.report.runs[0].seconds = self.started.elapsed().as_secs_f64();
+        self.report.sort();
+        self.report
+    }
+}
