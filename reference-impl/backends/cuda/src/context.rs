@@ -4,42 +4,32 @@ use std::ptr;
 use std::sync::Arc;
 
 use memcts_backend::{
-    Access, Code, Connection, Context, DeviceId, Error, ErrorKind, Event, Export, ImageShape,
-    Import, Memory, MemoryKind, Program, Queue, Result, UsmKind,
+    Access, Code, Connection, Context, DeviceId, Error, Event, Export, ImageShape, Import, Memory,
+    MemoryKind, Program, Queue, Result, UsmKind,
 };
+use memcts_signals::EventPage;
 
 use crate::event::SharedEvent;
 use crate::gpu::Gpu;
-use crate::host::Registration;
+use crate::host::PinnedRange;
 use crate::image::Image;
-use crate::platform::PeerAccess;
+use crate::platform::PeerPairs;
 use crate::program::CudaProgram;
 use crate::queue::CudaQueue;
 use crate::usm::{OpenedUsm, Usm};
-use crate::virtual_memory::{self, Mappings, Physical, Reservation};
+use crate::virtual_memory::{self, CuMappings, Physical, Reservation};
 
 pub(crate) struct CudaContext {
-    gpus: Vec<&'static Gpu>,
-    peer_access: PeerAccess,
-    mappings: Mappings,
+    pub(crate) gpus: Vec<&'static Gpu>,
+    pub(crate) peer_access: PeerPairs,
+    pub(crate) mappings: CuMappings,
 }
 
 impl CudaContext {
-    pub(crate) fn new(gpus: Vec<&'static Gpu>, peer_access: PeerAccess) -> Self {
-        Self {
-            gpus,
-            peer_access,
-            mappings: Mappings::default(),
-        }
-    }
-
     /// Enters one of the context's GPUs.
     fn enter(&self, device: DeviceId) -> Result<&'static Gpu> {
         let gpu = self.gpus.iter().find(|gpu| gpu.id == device);
-        let gpu = gpu.ok_or(Error::new(
-            ErrorKind::InvalidValue,
-            "the device is not in the context",
-        ))?;
+        let gpu = gpu.ok_or(Error::invalid("the device is not in the context"))?;
         gpu.enter().map(|()| *gpu)
     }
 
@@ -81,11 +71,7 @@ impl Context for CudaContext {
         let unified = kind == MemoryKind::DeviceUsm
             && ptr::eq(self, other.downcast::<Self>()?)
             && self.peer_access.lock().contains(&(other_device, device));
-        Ok(if unified {
-            Connection::Unified
-        } else {
-            Connection::Migratable
-        })
+        Ok(Connection::unified_if(unified))
     }
 
     fn create_image(&self, device: DeviceId, shape: ImageShape) -> Result<Box<dyn Memory>> {
@@ -104,7 +90,7 @@ impl Context for CudaContext {
         access: Access,
     ) -> Result<Box<dyn Memory>> {
         // SAFETY: the caller keeps the range mapped.
-        let registration = unsafe { Registration::new(self.enter_any()?, address, size, access) }?;
+        let registration = unsafe { PinnedRange::new(self.enter_any()?, address, size, access) }?;
         Ok(Box::new(registration))
     }
 
@@ -164,27 +150,26 @@ impl Context for CudaContext {
 
     fn open_physical(&self, device: DeviceId, import: Import) -> Result<Box<dyn Memory>> {
         let (gpu, size) = (self.enter(device)?, import.size);
-        Ok(Box::new(Physical::open(gpu, descriptor_of(import)?, size)?))
+        Ok(Box::new(Physical::open(
+            gpu,
+            import.into_descriptor()?,
+            size,
+        )?))
     }
 
     fn create_shared_event(&self, _device: DeviceId) -> Result<Arc<dyn Event>> {
-        Ok(Arc::new(SharedEvent::create()?))
+        Ok(Arc::new(SharedEvent::new(EventPage::create()?)))
     }
 
     fn export_event(&self, event: &dyn Event) -> Result<Export> {
-        event.downcast::<SharedEvent>()?.export().map(Export::from)
+        event.downcast::<SharedEvent>()?.shared.export()
     }
 
     fn open_event(&self, import: Import) -> Result<Arc<dyn Event>> {
-        Ok(Arc::new(SharedEvent::open(descriptor_of(import)?)?))
+        Ok(Arc::new(SharedEvent::new(EventPage::open(import)?)))
     }
 
     fn native_handle(&self) -> Result<usize> {
         self.gpus[0].context().map(|context| context as usize)
     }
-}
-
-fn descriptor_of(import: Import) -> Result<std::os::fd::OwnedFd> {
-    let missing = || Error::new(ErrorKind::InvalidValue, "the handle holds no descriptor");
-    import.descriptor.ok_or_else(missing)
 }

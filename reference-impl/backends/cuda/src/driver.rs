@@ -46,12 +46,12 @@ macro_rules! cu {
 pub(crate) use cu;
 
 /// One of the driver's opaque handles.
-pub(crate) struct Handle<T>(pub(crate) *mut T);
+pub(crate) struct CuHandle<T>(pub(crate) *mut T);
 
 // SAFETY: the driver is thread-safe, and we never dereference a handle.
-unsafe impl<T> Send for Handle<T> {}
+unsafe impl<T> Send for CuHandle<T> {}
 // SAFETY: as for `Send`.
-unsafe impl<T> Sync for Handle<T> {}
+unsafe impl<T> Sync for CuHandle<T> {}
 
 /// A CUDA version as the driver encodes it: 12040 is 12.4.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -65,12 +65,10 @@ impl fmt::Display for Version {
 
 /// Loads and initialises the driver. An error gives the cause and the cure.
 pub(crate) fn load() -> Result<Version> {
-    let absent = |why: String| Error::new(ErrorKind::Unsupported, why);
-
     // SAFETY: the driver's initialisers have no preconditions.
     let library = unsafe { libloading::Library::new(LIBRARY) }.map_err(|error| {
         let cause = std::error::Error::source(&error).unwrap_or(&error);
-        absent(format!(
+        Error::unavailable(format!(
             "no NVIDIA driver ({cause}); install one, or add its folder to LD_LIBRARY_PATH"
         ))
     })?;
@@ -84,12 +82,14 @@ pub(crate) fn load() -> Result<Version> {
     let versioned = has("cuDriverGetVersion")
         && unsafe { api::cuDriverGetVersion(&mut version.0) } == CUresult::CUDA_SUCCESS;
     if versioned && version < OLDEST {
-        return Err(absent(format!(
+        return Err(Error::unavailable(format!(
             "the NVIDIA driver is too old: it has CUDA {version}, and {OLDEST} is needed; {UPGRADE}"
         )));
     }
     if let Some(name) = FUNCTIONS.iter().find(|name| !has(name)) {
-        return Err(absent(format!("{LIBRARY} lacks {name}; {UPGRADE}")));
+        return Err(Error::unavailable(format!(
+            "{LIBRARY} lacks {name}; {UPGRADE}"
+        )));
     }
 
     // SAFETY: zero is the only valid value of the flags.
@@ -102,7 +102,7 @@ pub(crate) fn load() -> Result<Version> {
         }
         _ => "check that nvidia-smi works",
     };
-    check("cuInit", result).map_err(|error| absent(format!("{error}; {cure}")))?;
+    check("cuInit", result).map_err(|error| Error::unavailable(format!("{error}; {cure}")))?;
     Ok(version)
 }
 
@@ -112,7 +112,7 @@ pub(crate) fn no_device() -> Error {
         None => "check that nvidia-smi lists one, and that /dev/nvidia* can be opened".to_owned(),
     };
     let message = format!("the NVIDIA driver sees no device; {cure}");
-    Error::new(ErrorKind::Unsupported, message)
+    Error::unavailable(message)
 }
 
 #[inline]

@@ -1,18 +1,15 @@
 //! The two kinds of event: markers in a stream, and events shared between processes.
 
 use std::ffi::c_void;
-use std::fs::File;
-use std::os::fd::OwnedFd;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{hint, ptr, thread};
 
 use cudarc::driver::sys::{CUevent_flags, CUevent_st, CUstreamWaitValue_flags};
-use memcts_backend::{Access, Error, ErrorKind, Event, Result};
-use memcts_signals::{PAGE_BYTES, Page, Signal};
+use memcts_backend::{Access, Event, Result};
+use memcts_signals::{Awaited, EventPage, PAGE_BYTES, Signal};
 use parking_lot::Mutex;
 
-use crate::driver::{Handle, api, cu, is_ready};
+use crate::driver::{CuHandle, api, cu, is_ready};
 use crate::gpu::Gpu;
 use crate::stream::{self, Stream};
 use crate::{host, retire};
@@ -20,15 +17,14 @@ use crate::{host, retire};
 /// A CUDA event, recorded once.
 pub(crate) struct Marker {
     gpu: &'static Gpu,
-    handle: Handle<CUevent_st>,
-    /// Other processes' signals that the work before the marker waits for. If one is abandoned the
-    /// work goes ahead, but the marker fails.
-    pub(crate) awaited: Vec<Signal>,
+    handle: CuHandle<CUevent_st>,
+    /// The shared signals that the work before the marker waits for.
+    pub(crate) awaited: Awaited,
 }
 
 impl Marker {
     /// Records on `stream`, whose GPU has been entered.
-    pub(crate) fn record(stream: &Stream, timed: bool, awaited: Vec<Signal>) -> Result<Self> {
+    pub(crate) fn record(stream: &Stream, timed: bool, awaited: Awaited) -> Result<Self> {
         let flags = if timed {
             // The epoch must come first.
             stream.gpu.epoch()?;
@@ -41,7 +37,7 @@ impl Marker {
         unsafe { cu!(cuEventCreate(&mut event, flags as u32)) }?;
         let marker = Self {
             gpu: stream.gpu,
-            handle: Handle(event),
+            handle: CuHandle(event),
             awaited,
         };
         // SAFETY: the event and the stream are alive.
@@ -61,7 +57,7 @@ impl Event for Marker {
         // SAFETY: the event is alive.
         let reached = is_ready("cuEventQuery", unsafe { api::cuEventQuery(self.handle.0) })?;
         if reached {
-            check_none_abandoned(&self.awaited)?;
+            self.awaited.check()?;
         }
         Ok(reached)
     }
@@ -71,7 +67,7 @@ impl Event for Marker {
         // SAFETY: the event is alive.
         unsafe { cu!(cuEventSynchronize(self.handle.0)) }?;
         retire::collect();
-        check_none_abandoned(&self.awaited)
+        self.awaited.check()
     }
 
     fn timestamp(&self) -> Result<u64> {
@@ -90,71 +86,34 @@ impl Drop for Marker {
     }
 }
 
-pub(crate) fn check_none_abandoned(signals: &[Signal]) -> Result<()> {
-    let mut signals = signals.iter();
-    signals.try_for_each(|signal| signal.is_complete().map(drop))
-}
-
 /// An event that each process which has it can signal, and wait for on the host or in a stream.
 pub(crate) struct SharedEvent {
-    page: Arc<Page>,
-    /// The page's file, if the event was made here.
-    file: Option<File>,
+    pub(crate) shared: EventPage,
     /// The GPU through which the page was pinned, which happens when a stream first needs it.
     pinned_by: Mutex<Option<&'static Gpu>>,
 }
 
 impl SharedEvent {
-    pub(crate) fn create() -> Result<Self> {
-        Page::create().map(|(page, file)| Self::new(page, Some(file)))
-    }
-
-    pub(crate) fn open(descriptor: OwnedFd) -> Result<Self> {
-        Page::open(descriptor).map(|page| Self::new(page, None))
-    }
-
-    fn new(page: Arc<Page>, file: Option<File>) -> Self {
-        Self {
-            page,
-            file,
-            pinned_by: Mutex::new(None),
-        }
-    }
-
-    pub(crate) fn export(&self) -> Result<OwnedFd> {
-        let opened = || {
-            Error::new(
-                ErrorKind::InvalidValue,
-                "an opened event cannot be exported",
-            )
-        };
-        let file = self.file.as_ref().ok_or_else(opened)?.try_clone();
-        let failed = |error| Error::new(ErrorKind::OutOfResources, format!("dup: {error}"));
-        Ok(file.map_err(failed)?.into())
+    pub(crate) fn new(shared: EventPage) -> Self {
+        let pinned_by = Mutex::new(None);
+        Self { shared, pinned_by }
     }
 
     /// Signals after the work so far in `stream`, whose GPU has been entered.
     pub(crate) fn signal(&self, stream: &Stream) -> Result<()> {
         // With nothing to wait for, the host saves the GPU a switch between processes.
         if stream.is_idle()? {
-            let signal = self.page.begin();
+            let signal = self.shared.page.begin();
             signal.complete();
             signal.publish();
             return Ok(());
         }
         self.pin(stream.gpu)?;
-        let signal = self.page.begin();
-        let counter = signal.counter_address();
+        let signal = self.shared.page.begin();
+        let (raw, counter, ticket) = (stream.raw(), signal.counter_address(), signal.ticket());
         // SAFETY: the page stays pinned while any stream is busy. The write comes after a fence.
-        unsafe {
-            cu!(cuStreamWriteValue32_v2(
-                stream.raw(),
-                counter,
-                signal.ticket(),
-                0
-            ))
-        }
-        .inspect_err(|_| signal.complete())?;
+        unsafe { cu!(cuStreamWriteValue32_v2(raw, counter, ticket, 0)) }
+            .inspect_err(|_| signal.complete())?;
         // Waits are thus only ever for work that is already enqueued, and cannot form a cycle.
         signal.publish();
         Ok(())
@@ -163,7 +122,7 @@ impl SharedEvent {
     /// Holds `stream`, whose GPU has been entered, until the latest signal ends. Returns that
     /// signal if it has failed or yet may.
     pub(crate) fn hold(&self, stream: &Stream) -> Result<Option<Signal>> {
-        let signal = self.page.latest();
+        let signal = self.shared.page.latest();
         match signal.is_complete() {
             Ok(true) => return Ok(None),
             Ok(false) => {}
@@ -171,17 +130,10 @@ impl SharedEvent {
         }
         self.pin(stream.gpu)?;
         memcts_signals::watch(&signal)?;
-        let (counter, ticket) = (signal.counter_address(), signal.ticket());
+        let (raw, counter, ticket) = (stream.raw(), signal.counter_address(), signal.ticket());
         let at_least = CUstreamWaitValue_flags::CU_STREAM_WAIT_VALUE_GEQ as u32;
         // SAFETY: the page stays pinned while any stream is busy.
-        unsafe {
-            cu!(cuStreamWaitValue32_v2(
-                stream.raw(),
-                counter,
-                ticket,
-                at_least
-            ))
-        }?;
+        unsafe { cu!(cuStreamWaitValue32_v2(raw, counter, ticket, at_least)) }?;
         Ok(Some(signal))
     }
 
@@ -189,7 +141,7 @@ impl SharedEvent {
         let mut pinned_by = self.pinned_by.lock();
         if pinned_by.is_none() {
             // SAFETY: `drop` keeps the page mapped until it is unpinned.
-            unsafe { host::pin(self.page.address(), PAGE_BYTES, Access::ReadWrite) }?;
+            unsafe { host::pin(self.shared.page.address(), PAGE_BYTES, Access::ReadWrite) }?;
             *pinned_by = Some(gpu);
         }
         Ok(())
@@ -198,16 +150,14 @@ impl SharedEvent {
 
 impl Event for SharedEvent {
     fn is_complete(&self) -> Result<bool> {
-        let signal = self.page.latest();
-        signal.release_if_abandoned();
-        signal.is_complete()
+        self.shared.is_complete()
     }
 
     /// A GPU's write wakes nobody, so this polls: eagerly at first, as the driver's own waits do.
     fn wait(&self) -> Result<()> {
         const EAGER: Duration = Duration::from_millis(2);
         const NAP: Duration = Duration::from_micros(100);
-        let (signal, start) = (self.page.latest(), Instant::now());
+        let (signal, start) = (self.shared.page.latest(), Instant::now());
         while !signal.is_complete()? {
             if start.elapsed() < EAGER {
                 hint::spin_loop();
@@ -226,7 +176,7 @@ impl Event for SharedEvent {
 impl Drop for SharedEvent {
     fn drop(&mut self) {
         if let Some(gpu) = *self.pinned_by.get_mut() {
-            let page = self.page.clone();
+            let page = self.shared.page.clone();
             // SAFETY: the page was pinned once, and no stream uses it now.
             retire::retire(gpu, move || unsafe {
                 api::cuMemHostUnregister(page.address() as *mut c_void);

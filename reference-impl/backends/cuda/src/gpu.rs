@@ -9,7 +9,7 @@ use cudarc::driver::sys::{
 };
 use memcts_backend::{DeviceId, DeviceInfo, DeviceType, Features, Result};
 
-use crate::driver::{Handle, Version, cu};
+use crate::driver::{CuHandle, Version, cu};
 
 pub(crate) const VENDOR: &str = "NVIDIA Corporation";
 const VENDOR_ID: u32 = 0x10DE;
@@ -20,8 +20,8 @@ pub(crate) struct Gpu {
     pub(crate) id: DeviceId,
     pub(crate) device: CUdevice,
     pub(crate) info: DeviceInfo,
-    context: OnceLock<Handle<CUctx_st>>,
-    epoch: OnceLock<Handle<CUevent_st>>,
+    context: OnceLock<CuHandle<CUctx_st>>,
+    epoch: OnceLock<CuHandle<CUevent_st>>,
 }
 
 impl Gpu {
@@ -47,7 +47,7 @@ impl Gpu {
         let mut context = ptr::null_mut();
         // SAFETY: the call writes one handle. Threads that race here get the same one.
         unsafe { cu!(cuDevicePrimaryCtxRetain(&mut context, self.device)) }?;
-        Ok(self.context.get_or_init(|| Handle(context)).0)
+        Ok(self.context.get_or_init(|| CuHandle(context)).0)
     }
 
     /// Directs the calling thread's next driver calls at this GPU.
@@ -70,7 +70,7 @@ impl Gpu {
             cu!(cuEventRecord(event, ptr::null_mut()))?;
             cu!(cuEventSynchronize(event))?;
         }
-        Ok(self.epoch.get_or_init(|| Handle(event)).0)
+        Ok(self.epoch.get_or_init(|| CuHandle(event)).0)
     }
 
     /// Whether the hardware lets this GPU's kernels reach the memory of another.

@@ -49,12 +49,12 @@ pub(crate) unsafe fn pin(address: usize, size: usize, access: Access) -> Result<
 }
 
 /// One context's use of a pinned range.
-pub(crate) struct Registration {
+pub(crate) struct PinnedRange {
     gpu: &'static Gpu,
     address: usize,
 }
 
-impl Registration {
+impl PinnedRange {
     /// Registers through `gpu`, which has been entered.
     ///
     /// # Safety
@@ -84,13 +84,13 @@ impl Registration {
     }
 }
 
-impl Memory for Registration {
+impl Memory for PinnedRange {
     fn address(&self) -> usize {
         self.address
     }
 }
 
-impl Drop for Registration {
+impl Drop for PinnedRange {
     fn drop(&mut self) {
         let _changing = CHANGING.lock();
         let mut pinned = PINNED.write();
@@ -117,7 +117,7 @@ fn explain(error: Error, address: usize) -> Error {
     if error.kind == ErrorKind::InvalidValue && is_writable_shared_file(&maps(), address) {
         let message = "Linux does not let a driver pin a writable shared mapping of a disk file; \
                        map the file privately or read-only, or keep it on tmpfs";
-        return Error::new(ErrorKind::Unsupported, message);
+        return Error::unavailable(message);
     }
     error
 }

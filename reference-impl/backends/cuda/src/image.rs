@@ -9,17 +9,17 @@ use cudarc::driver::sys::{
 };
 use memcts_backend::{ImageShape, Memory, PIXEL_BYTES, Rect, Result};
 
-use crate::driver::{Handle, api, cu};
+use crate::driver::{CuHandle, api, cu};
 use crate::gpu::Gpu;
 use crate::retire::retire;
 use crate::stream::Stream;
-use crate::transfer::Direction;
+use crate::transfer::CopyDirection;
 
 const ARRAY: CUmemorytype = CUmemorytype::CU_MEMORYTYPE_ARRAY;
 
 pub(crate) struct Image {
     gpu: &'static Gpu,
-    array: Handle<CUarray_st>,
+    array: CuHandle<CUarray_st>,
     surface: CUsurfObject,
 }
 
@@ -39,7 +39,7 @@ impl Image {
         unsafe { cu!(cuArray3DCreate_v2(&mut array, &descriptor)) }?;
         let mut image = Self {
             gpu,
-            array: Handle(array),
+            array: CuHandle(array),
             surface: 0,
         };
         // SAFETY: zero is valid in every field, and the array is alive.
@@ -63,7 +63,7 @@ impl Image {
     pub(crate) unsafe fn copy_rows(
         &self,
         stream: &Stream,
-        direction: Direction,
+        direction: CopyDirection,
         rect: Rect,
         address: usize,
         pitch: usize,
@@ -72,8 +72,8 @@ impl Image {
         let (x, y) = (rect.x * PIXEL_BYTES, rect.y);
         // Both ends are described on both sides, and the memory types say which is read.
         let ((source, source_x, source_y), (target, target_x, target_y)) = match direction {
-            Direction::ToDevice => ((host, 0, 0), (ARRAY, x, y)),
-            Direction::ToHost => ((ARRAY, x, y), (host, 0, 0)),
+            CopyDirection::ToDevice => ((host, 0, 0), (ARRAY, x, y)),
+            CopyDirection::ToHost => ((ARRAY, x, y), (host, 0, 0)),
         };
         let copy = CUDA_MEMCPY2D {
             srcXInBytes: source_x,

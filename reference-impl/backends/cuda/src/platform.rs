@@ -11,12 +11,12 @@ use crate::driver::{self, Version, cu};
 use crate::gpu::{Gpu, VENDOR};
 
 /// The pairs (device, peer) where the device's kernels reach the peer's memory.
-pub(crate) type PeerAccess = Arc<Mutex<HashSet<(DeviceId, DeviceId)>>>;
+pub(crate) type PeerPairs = Arc<Mutex<HashSet<(DeviceId, DeviceId)>>>;
 
 struct CudaPlatform {
     version: Version,
     gpus: &'static [Gpu],
-    peer_access: PeerAccess,
+    peer_access: PeerPairs,
 }
 
 pub(crate) fn load() -> Result<Vec<Arc<dyn Platform>>> {
@@ -31,7 +31,7 @@ pub(crate) fn load() -> Result<Vec<Arc<dyn Platform>>> {
     Ok(vec![Arc::new(CudaPlatform {
         version,
         gpus: gpus.collect::<Result<Vec<_>>>()?.leak(),
-        peer_access: PeerAccess::default(),
+        peer_access: PeerPairs::default(),
     })])
 }
 
@@ -51,7 +51,11 @@ impl Platform for CudaPlatform {
     fn create_context(&self, devices: &[DeviceId]) -> Result<Arc<dyn Context>> {
         let gpus: Vec<_> = devices.iter().map(|id| &self.gpus[id.0]).collect();
         gpus.iter().try_for_each(|gpu| gpu.enter())?;
-        Ok(Arc::new(CudaContext::new(gpus, self.peer_access.clone())))
+        Ok(Arc::new(CudaContext {
+            gpus,
+            peer_access: self.peer_access.clone(),
+            mappings: Default::default(),
+        }))
     }
 
     fn can_access_peer(&self, device: DeviceId, peer: DeviceId) -> Result<bool> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cudarc::driver::sys::{CUfunc_st, CUjit_option, CUmod_st};
 use memcts_backend::{Arg, DeviceId, Error, ErrorKind, Kernel, Launch, Program, Result};
 
-use crate::driver::{Handle, api, cu};
+use crate::driver::{CuHandle, api, cu};
 use crate::gpu::{Gpu, up_to_nul};
 use crate::image::Image;
 use crate::retire::retire;
@@ -29,17 +29,11 @@ impl Program for CudaProgram {
         let name = CString::new(name)
             .map_err(|_| Error::new(ErrorKind::NoSuchKernel, "the kernel's name holds a NUL"))?;
         let find = |module: &Module| {
-            let mut function = ptr::null_mut();
+            let (mut function, handle) = (ptr::null_mut(), module.handle.0);
             module.gpu.enter()?;
             // SAFETY: the module is loaded, the name is terminated, and the call writes one handle.
-            unsafe {
-                cu!(cuModuleGetFunction(
-                    &mut function,
-                    module.handle.0,
-                    name.as_ptr()
-                ))
-            }?;
-            Ok((module.gpu.id, Handle(function)))
+            unsafe { cu!(cuModuleGetFunction(&mut function, handle, name.as_ptr())) }?;
+            Ok((module.gpu.id, CuHandle(function)))
         };
         Ok(Arc::new(CudaKernel {
             functions: self.0.iter().map(find).collect::<Result<_>>()?,
@@ -50,7 +44,7 @@ impl Program for CudaProgram {
 
 struct Module {
     gpu: &'static Gpu,
-    handle: Handle<CUmod_st>,
+    handle: CuHandle<CUmod_st>,
 }
 
 impl Module {
@@ -79,7 +73,7 @@ impl Module {
         })?;
         Ok(Self {
             gpu,
-            handle: Handle(module),
+            handle: CuHandle(module),
         })
     }
 }
@@ -95,7 +89,7 @@ impl Drop for Module {
 }
 
 struct CudaKernel {
-    functions: Vec<(DeviceId, Handle<CUfunc_st>)>,
+    functions: Vec<(DeviceId, CuHandle<CUfunc_st>)>,
     _modules: Arc<[Module]>,
 }
 
@@ -106,13 +100,12 @@ impl Kernel for CudaKernel {}
 /// # Safety
 /// The arguments suit the kernel, and what it reaches stays valid until it is done.
 pub(crate) unsafe fn launch(stream: &Stream, launch: &Launch<'_>) -> Result<()> {
-    let invalid = |why| Error::new(ErrorKind::InvalidValue, why);
     let mut functions = launch.kernel.downcast::<CudaKernel>()?.functions.iter();
     let (_, function) = functions
         .find(|(device, _)| *device == stream.gpu.id)
-        .ok_or_else(|| invalid("the kernel is not built for the queue's device"))?;
+        .ok_or_else(|| Error::invalid("the kernel is not built for the queue's device"))?;
     let [Ok(groups), Ok(group_size)] = [launch.groups, launch.group_size].map(u32::try_from) else {
-        return Err(invalid("the launch is too large for CUDA"));
+        return Err(Error::invalid("the launch is too large for CUDA"));
     };
 
     // The driver takes a pointer to each argument, so those that are addresses need a home.

@@ -3,22 +3,22 @@
 use std::sync::Arc;
 
 use memcts_backend::{Event, Launch, Memory, Place, Queue, Rect, Result};
-use memcts_signals::Signal;
+use memcts_signals::Awaited;
 use parking_lot::Mutex;
 
 use crate::driver::cu;
-use crate::event::{Marker, SharedEvent, check_none_abandoned};
+use crate::event::{Marker, SharedEvent};
 use crate::gpu::Gpu;
 use crate::image::Image;
 use crate::stream::Stream;
-use crate::transfer::{self, Direction, Transfers};
+use crate::transfer::{self, CopyDirection, Transfers};
 use crate::{program, retire};
 
 pub(crate) struct CudaQueue {
     stream: Stream,
     transfers: Transfers,
     /// Signals that the stream waits for, and those that were abandoned since the last finish.
-    awaited: Mutex<Vec<Signal>>,
+    awaited: Mutex<Awaited>,
 }
 
 impl CudaQueue {
@@ -34,16 +34,6 @@ impl CudaQueue {
     #[inline]
     fn enter(&self) -> Result<&Stream> {
         self.stream.gpu.enter().map(|()| &self.stream)
-    }
-
-    fn awaits(&self, signals: impl IntoIterator<Item = Signal>) {
-        let mut awaited = self.awaited.lock();
-        awaited.retain(|signal| signal.is_complete() != Ok(true));
-        for signal in signals {
-            if !awaited.contains(&signal) {
-                awaited.push(signal);
-            }
-        }
     }
 }
 
@@ -78,7 +68,7 @@ impl Queue for CudaQueue {
     ) -> Result<()> {
         let (stream, part) = (self.enter()?, (image.downcast()?, rect));
         // SAFETY: the caller vouches for the rows.
-        unsafe { (self.transfers).copy_image(stream, Direction::ToHost, part, to, row_pitch) }
+        unsafe { (self.transfers).copy_image(stream, CopyDirection::ToHost, part, to, row_pitch) }
     }
 
     unsafe fn write_image(
@@ -90,7 +80,9 @@ impl Queue for CudaQueue {
     ) -> Result<()> {
         let (stream, part) = (self.enter()?, (image.downcast()?, rect));
         // SAFETY: the caller vouches for the rows.
-        unsafe { (self.transfers).copy_image(stream, Direction::ToDevice, part, from, row_pitch) }
+        unsafe {
+            (self.transfers).copy_image(stream, CopyDirection::ToDevice, part, from, row_pitch)
+        }
     }
 
     fn copy_image(
@@ -107,10 +99,11 @@ impl Queue for CudaQueue {
     fn wait(&self, event: &Arc<dyn Event>) -> Result<()> {
         let stream = self.enter()?;
         if let Some(marker) = (&**event as &dyn std::any::Any).downcast_ref::<Marker>() {
-            self.awaits(marker.awaited.iter().cloned());
+            self.awaited.lock().add(marker.awaited.signals());
             return marker.hold(stream);
         }
-        self.awaits(event.downcast::<SharedEvent>()?.hold(stream)?);
+        let signal = event.downcast::<SharedEvent>()?.hold(stream)?;
+        self.awaited.lock().add(&signal);
         Ok(())
     }
 
@@ -127,10 +120,6 @@ impl Queue for CudaQueue {
         // SAFETY: the stream is alive.
         unsafe { cu!(cuStreamSynchronize(self.enter()?.raw())) }?;
         retire::collect();
-        let mut awaited = self.awaited.lock();
-        let ended: Vec<_> = awaited
-            .extract_if(.., |signal| signal.has_ended())
-            .collect();
-        check_none_abandoned(&ended)
+        self.awaited.lock().take_ended().check()
     }
 }

@@ -7,10 +7,10 @@ use cudarc::driver::sys::{CUstream, CUstream_flags, CUstream_st};
 use memcts_backend::Result;
 use parking_lot::RwLock;
 
-use crate::driver::{Handle, api, cu, is_ready};
+use crate::driver::{CuHandle, api, cu, is_ready};
 use crate::gpu::Gpu;
 
-static STREAMS: RwLock<Vec<Handle<CUstream_st>>> = RwLock::new(Vec::new());
+static STREAMS: RwLock<Vec<CuHandle<CUstream_st>>> = RwLock::new(Vec::new());
 
 /// Whether no stream of this process has work pending.
 pub(crate) fn all_idle() -> Result<bool> {
@@ -25,7 +25,7 @@ pub(crate) fn all_idle() -> Result<bool> {
 
 pub(crate) struct Stream {
     pub(crate) gpu: &'static Gpu,
-    handle: Handle<CUstream_st>,
+    handle: CuHandle<CUstream_st>,
 }
 
 impl Stream {
@@ -35,10 +35,10 @@ impl Stream {
         let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the call writes one handle.
         unsafe { cu!(cuStreamCreate(&mut stream, flags)) }?;
-        STREAMS.write().push(Handle(stream));
+        STREAMS.write().push(CuHandle(stream));
         Ok(Self {
             gpu,
-            handle: Handle(stream),
+            handle: CuHandle(stream),
         })
     }
 

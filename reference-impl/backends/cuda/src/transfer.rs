@@ -23,7 +23,7 @@ const STAGING_BYTES: usize = 8 << 20;
 static SPARE_STAGING: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Direction {
+pub(crate) enum CopyDirection {
     ToDevice,
     ToHost,
 }
@@ -76,13 +76,13 @@ impl Rows {
 
     /// # Safety
     /// The rows are valid, and so is `packed` for all of them, end to end.
-    unsafe fn exchange(self, packed: usize, direction: Direction) {
+    unsafe fn exchange(self, packed: usize, direction: CopyDirection) {
         for row in 0..self.count {
             let spaced = (self.address + row * self.pitch) as *mut u8;
             let packed = (packed + row * self.row_bytes) as *mut u8;
             let (from, to) = match direction {
-                Direction::ToDevice => (spaced, packed),
-                Direction::ToHost => (packed, spaced),
+                CopyDirection::ToDevice => (spaced, packed),
+                CopyDirection::ToHost => (packed, spaced),
             };
             // SAFETY: the caller vouches for both.
             unsafe { ptr::copy_nonoverlapping(from, to, self.row_bytes) };
@@ -116,14 +116,14 @@ impl Transfers {
                 return stream.run_on_host(copy);
             }
             let (direction, on_host, on_device, kind) = match source {
-                Residence::Device => (Direction::ToHost, to, from, target),
-                _ => (Direction::ToDevice, from, to, source),
+                Residence::Device => (CopyDirection::ToHost, to, from, target),
+                _ => (CopyDirection::ToDevice, from, to, source),
             };
             // SAFETY: the caller vouches for both ranges, and `stage` for its buffer.
             let copy = |on_host: usize, size: usize| unsafe {
                 match direction {
-                    Direction::ToDevice => enqueue_copy(stream, on_device, on_host, size),
-                    Direction::ToHost => enqueue_copy(stream, on_host, on_device, size),
+                    CopyDirection::ToDevice => enqueue_copy(stream, on_device, on_host, size),
+                    CopyDirection::ToHost => enqueue_copy(stream, on_host, on_device, size),
                 }
             };
             let staged = kind == Residence::Pageable && !stream.is_idle()?;
@@ -152,7 +152,7 @@ impl Transfers {
     pub(crate) unsafe fn copy_image(
         &self,
         stream: &Stream,
-        direction: Direction,
+        direction: CopyDirection,
         (image, rect): (&Image, Rect),
         address: usize,
         pitch: usize,
@@ -198,7 +198,7 @@ impl Transfers {
     unsafe fn stage(
         &self,
         stream: &Stream,
-        direction: Direction,
+        direction: CopyDirection,
         rows: Rows,
         device_copy: impl FnOnce(usize) -> Result<()>,
     ) -> Result<()> {
@@ -212,8 +212,8 @@ impl Transfers {
         // SAFETY: the caller vouches for the rows, and stream order gives us the buffer.
         let host_copy = || stream.run_on_host(move || unsafe { rows.exchange(buffer, direction) });
         match direction {
-            Direction::ToDevice => host_copy().and_then(|()| device_copy(buffer)),
-            Direction::ToHost => device_copy(buffer).and_then(|()| host_copy()),
+            CopyDirection::ToDevice => host_copy().and_then(|()| device_copy(buffer)),
+            CopyDirection::ToHost => device_copy(buffer).and_then(|()| host_copy()),
         }
     }
 }

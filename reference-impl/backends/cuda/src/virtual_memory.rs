@@ -10,7 +10,7 @@ use cudarc::driver::sys::{
     CUmemAllocationHandleType, CUmemAllocationProp, CUmemAllocationType,
     CUmemGenericAllocationHandle, CUmemLocation, CUmemLocationType,
 };
-use memcts_backend::{Access, Error, ErrorKind, Memory, Result};
+use memcts_backend::{Access, Error, Memory, Result};
 use parking_lot::Mutex;
 
 use crate::driver::{api, cu};
@@ -130,7 +130,7 @@ impl Physical {
             return Ok(());
         }
         let message = "CUDA maps physical memory only whole: cuMemMap takes no offset or part";
-        Err(Error::new(ErrorKind::Unsupported, message))
+        Err(Error::unavailable(message))
     }
 }
 
@@ -145,15 +145,15 @@ impl Drop for Physical {
 
 /// A context's mappings, by address.
 #[derive(Default)]
-pub(crate) struct Mappings(Mutex<BTreeMap<usize, Mapping>>);
+pub(crate) struct CuMappings(Mutex<BTreeMap<usize, CuMapping>>);
 
-struct Mapping {
+struct CuMapping {
     size: usize,
     /// The GPUs that can reach the memory. CUDA grants access to each by name.
     users: Vec<CUmemLocation>,
 }
 
-impl Mappings {
+impl CuMappings {
     /// Maps all of `physical` for those of `gpus` that can reach it.
     pub(crate) fn map(
         &self,
@@ -171,7 +171,7 @@ impl Mappings {
         let size = physical.size;
         // SAFETY: the front has checked that the range is reserved and not mapped.
         unsafe { cu!(cuMemMap(address as u64, size, 0, physical.handle, 0)) }?;
-        let mapping = Mapping { size, users };
+        let mapping = CuMapping { size, users };
         if let Err(error) = mapping.grant(address, access) {
             return self.unmap(address, size).and(Err(error));
         }
@@ -188,15 +188,14 @@ impl Mappings {
     pub(crate) fn set_access(&self, address: usize, size: usize, access: Access) -> Result<()> {
         match self.0.lock().get(&address) {
             Some(mapping) if mapping.size == size => mapping.grant(address, access),
-            _ => Err(Error::new(
-                ErrorKind::Unsupported,
+            _ => Err(Error::unavailable(
                 "CUDA sets access only on whole mappings: cuMemSetAccess takes no part of one",
             )),
         }
     }
 }
 
-impl Mapping {
+impl CuMapping {
     fn grant(&self, address: usize, access: Access) -> Result<()> {
         let flags = match access {
             Access::None => CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_NONE,

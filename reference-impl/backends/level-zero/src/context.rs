@@ -7,11 +7,12 @@ use memcts_backend::{
     self as backend, Access, Code, Connection, DeviceId, Event, Export, ImageShape, Import, Memory,
     MemoryKind, Result, UsmKind,
 };
+use memcts_signals::EventPage;
 
-use crate::driver::{output, ze};
+use crate::driver::{output, ze, ze_get};
 use crate::image::Image;
-use crate::marker::Stock;
-use crate::platform::Machine;
+use crate::marker::EventStock;
+use crate::platform::Gpus;
 use crate::program::Program;
 use crate::queue::Queue;
 use crate::shared_event::SharedEvent;
@@ -19,16 +20,16 @@ use crate::usm::{Allocation, Imported};
 use crate::virtual_memory::{Physical, Reservation, attribute};
 
 /// What a context's objects need of it.
-pub(crate) struct Shared {
+pub(crate) struct ZeContext {
     pub(crate) handle: ze_context_handle_t,
-    pub(crate) machine: Arc<Machine>,
+    pub(crate) machine: Arc<Gpus>,
     pub(crate) devices: Vec<DeviceId>,
     /// Plain events, then timed ones.
-    events: [Stock; 2],
+    events: [EventStock; 2],
 }
 
-impl Shared {
-    pub(crate) fn events(&self, timed: bool) -> &Stock {
+impl ZeContext {
+    pub(crate) fn events(&self, timed: bool) -> &EventStock {
         &self.events[usize::from(timed)]
     }
 
@@ -37,16 +38,17 @@ impl Shared {
         if self.devices.len() == 1 {
             return Ok(None);
         }
-        let mut owner = ze_device_handle_t::NULL;
+        let (context, mut owner) = (self.handle, ze_device_handle_t::NULL);
         // SAFETY: the query takes any pointer.
-        let found = output(|out| unsafe {
+        let query = |out: &mut _| unsafe {
             ze!(zeMemGetAllocProperties(
-                self.handle,
+                context,
                 address as _,
                 out,
                 &mut owner
             ))
-        })?;
+        };
+        let found = output(query)?;
         let is_owner = |device: &DeviceId| {
             found.r#type == ZE_MEMORY_TYPE_DEVICE && self.machine.handle(*device) == owner
         };
@@ -54,39 +56,25 @@ impl Shared {
     }
 }
 
-impl Drop for Shared {
+impl Drop for ZeContext {
     fn drop(&mut self) {
-        self.events.iter_mut().for_each(Stock::destroy);
+        self.events.iter_mut().for_each(EventStock::destroy);
         // SAFETY: this is the one owner, and everything made in the context is gone.
         _ = unsafe { ze!(zeContextDestroy(self.handle)) };
     }
 }
 
-pub(crate) struct Context(Arc<Shared>);
+pub(crate) struct Context(Arc<ZeContext>);
 
 impl Context {
-    pub(crate) fn new(machine: &Arc<Machine>, devices: &[DeviceId]) -> Result<Self> {
-        let mut handles: Vec<_> = devices
-            .iter()
-            .map(|&device| machine.handle(device))
-            .collect();
-        let (driver, count, description) = (
-            machine.driver.handle,
-            handles.len() as u32,
-            Default::default(),
-        );
+    pub(crate) fn new(machine: &Arc<Gpus>, devices: &[DeviceId]) -> Result<Self> {
+        let mut handles: Vec<_> = devices.iter().map(|&id| machine.handle(id)).collect();
+        let (driver, description) = (machine.driver.handle, Default::default());
+        let (count, handles) = (handles.len() as u32, handles.as_mut_ptr());
         // SAFETY: drivers and devices last for ever.
-        let handle = output(|out| unsafe {
-            ze!(zeContextCreateEx(
-                driver,
-                &description,
-                count,
-                handles.as_mut_ptr(),
-                out
-            ))
-        })?;
+        let handle = unsafe { ze_get!(zeContextCreateEx(driver, &description, count, handles)) }?;
         let (machine, devices) = (Arc::clone(machine), devices.to_vec());
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(ZeContext {
             handle,
             machine,
             devices,
@@ -119,18 +107,15 @@ impl backend::Context for Context {
             return Ok(Connection::None);
         }
         // Peer access is a promise about USM alone; buffers and images stay with their device.
-        let is_reached = kind == MemoryKind::DeviceUsm
-            && self
-                .0
-                .machine
-                .peers
-                .lock()
-                .contains(&(other_device, device));
-        Ok(if is_reached {
-            Connection::Unified
-        } else {
-            Connection::Migratable
-        })
+        let is_reached = self
+            .0
+            .machine
+            .peers
+            .lock()
+            .contains(&(other_device, device));
+        Ok(Connection::unified_if(
+            kind == MemoryKind::DeviceUsm && is_reached,
+        ))
     }
 
     fn create_image(&self, device: DeviceId, shape: ImageShape) -> Result<Box<dyn Memory>> {
@@ -155,16 +140,9 @@ impl backend::Context for Context {
     }
 
     fn granularity(&self, device: DeviceId, size: usize) -> Result<usize> {
-        let device = self.0.machine.handle(device);
+        let (context, device) = (self.0.handle, self.0.machine.handle(device));
         // SAFETY: the handles are live.
-        output(|out| unsafe {
-            ze!(zeVirtualMemQueryPageSize(
-                self.0.handle,
-                device,
-                size.max(1),
-                out
-            ))
-        })
+        unsafe { ze_get!(zeVirtualMemQueryPageSize(context, device, size.max(1))) }
     }
 
     fn reserve(&self, hint: usize, size: usize) -> Result<Box<dyn Memory>> {
@@ -189,17 +167,9 @@ impl backend::Context for Context {
         access: Access,
     ) -> Result<()> {
         let physical = physical.downcast::<Physical>()?.handle;
+        let (context, at, mode) = (self.0.handle, address as _, attribute(access));
         // SAFETY: the front has checked that the range is reserved and free.
-        unsafe {
-            ze!(zeVirtualMemMap(
-                self.0.handle,
-                address as _,
-                size,
-                physical,
-                offset,
-                attribute(access)
-            ))
-        }
+        unsafe { ze!(zeVirtualMemMap(context, at, size, physical, offset, mode)) }
     }
 
     fn unmap(&self, address: usize, size: usize) -> Result<()> {
@@ -208,15 +178,9 @@ impl backend::Context for Context {
     }
 
     fn set_access(&self, address: usize, size: usize, access: Access) -> Result<()> {
+        let (context, at, mode) = (self.0.handle, address as _, attribute(access));
         // SAFETY: the front has checked that the range is mapped.
-        unsafe {
-            ze!(zeVirtualMemSetAccessAttribute(
-                self.0.handle,
-                address as _,
-                size,
-                attribute(access)
-            ))
-        }
+        unsafe { ze!(zeVirtualMemSetAccessAttribute(context, at, size, mode)) }
     }
 
     fn export_usm(&self, memory: &dyn Memory) -> Result<Export> {
@@ -224,7 +188,7 @@ impl backend::Context for Context {
     }
 
     fn open_usm(&self, device: DeviceId, import: Import) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(Allocation::open(&self.0, device, &import)?))
+        Ok(Box::new(Allocation::open(&self.0, device, import)?))
     }
 
     fn export_physical(&self, physical: &dyn Memory) -> Result<Export> {
@@ -232,19 +196,22 @@ impl backend::Context for Context {
     }
 
     fn open_physical(&self, device: DeviceId, import: Import) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(Physical::open(&self.0, device, &import)?))
+        Ok(Box::new(Physical::open(&self.0, device, import)?))
     }
 
     fn create_shared_event(&self, _: DeviceId) -> Result<Arc<dyn Event>> {
-        Ok(Arc::new(SharedEvent::create(&self.0)?))
+        Ok(Arc::new(SharedEvent::new(&self.0, EventPage::create()?)?))
     }
 
     fn export_event(&self, event: &dyn Event) -> Result<Export> {
-        event.downcast::<SharedEvent>()?.export()
+        event.downcast::<SharedEvent>()?.shared.export()
     }
 
     fn open_event(&self, import: Import) -> Result<Arc<dyn Event>> {
-        Ok(Arc::new(SharedEvent::open(&self.0, import.descriptor)?))
+        Ok(Arc::new(SharedEvent::new(
+            &self.0,
+            EventPage::open(import)?,
+        )?))
     }
 
     fn native_handle(&self) -> Result<usize> {

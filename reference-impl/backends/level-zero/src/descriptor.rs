@@ -4,10 +4,10 @@
 //! drivers, so they could not tell the front which descriptor an opener needs.
 
 use std::ffi::c_void;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 use level_zero_sys::*;
-use memcts_backend::{Error, ErrorKind, Export, Import, Result};
+use memcts_backend::{Error, ErrorKind, Export, Result};
 use parking_lot::Mutex;
 
 pub(crate) const DESCRIPTOR_TYPE: ze_external_memory_type_flags_t =
@@ -21,14 +21,14 @@ pub(crate) fn exportable() -> ze_external_memory_export_desc_t {
     }
 }
 
-/// Chained to a creation, makes it open `import`, which must stay alive until then.
-pub(crate) fn importing(import: &Import) -> Result<ze_external_memory_import_fd_t> {
-    let fd = import.descriptor.as_ref().ok_or_else(missing)?.as_raw_fd();
-    Ok(ze_external_memory_import_fd_t {
+/// The extension that makes a call that creates memory open `descriptor` instead. The descriptor
+/// must stay open until that call returns.
+pub(crate) fn importing(descriptor: &OwnedFd) -> ze_external_memory_import_fd_t {
+    ze_external_memory_import_fd_t {
         flags: DESCRIPTOR_TYPE,
-        fd,
+        fd: descriptor.as_raw_fd(),
         ..Default::default()
-    })
+    }
 }
 
 /// The one descriptor that the driver exports for an object, to be dropped after the object.
@@ -45,7 +45,7 @@ impl Descriptor {
             Some(descriptor) => descriptor,
             empty => empty.insert(ask(query)?),
         };
-        duplicate(descriptor)
+        Export::duplicate(descriptor)
     }
 }
 
@@ -64,17 +64,4 @@ fn ask(query: impl FnOnce(*mut c_void) -> Result<()>) -> Result<OwnedFd> {
     }
     // SAFETY: the first answer for an object is a new descriptor, which the driver never closes.
     Ok(unsafe { OwnedFd::from_raw_fd(answer.fd) })
-}
-
-pub(crate) fn duplicate(descriptor: &impl AsFd) -> Result<Export> {
-    let failed = |error| Error::new(ErrorKind::OutOfResources, format!("dup: {error}"));
-    descriptor
-        .as_fd()
-        .try_clone_to_owned()
-        .map(Export::from)
-        .map_err(failed)
-}
-
-pub(crate) fn missing() -> Error {
-    Error::new(ErrorKind::InvalidValue, "the handle holds no descriptor")
 }

@@ -4,8 +4,8 @@ use level_zero_sys::*;
 use memcts_backend::{DeviceInfo, DeviceType, Features, Result};
 
 use crate::descriptor::DESCRIPTOR_TYPE;
-use crate::driver::{list, output, text, ze};
-use crate::platform::Driver;
+use crate::driver::{text, ze_get, ze_list};
+use crate::platform::ZeDriver;
 
 const INTEL: u32 = 0x8086;
 
@@ -20,14 +20,11 @@ pub(crate) struct Device {
 
 impl Device {
     /// `None` for a device that is no GPU or runs no kernels.
-    pub(crate) fn new(driver: &Driver, handle: ze_device_handle_t) -> Result<Option<Self>> {
+    pub(crate) fn new(driver: &ZeDriver, handle: ze_device_handle_t) -> Result<Option<Self>> {
         // SAFETY: devices last for ever, and each output has the type and the room due.
-        let (device, groups) = unsafe {
-            (
-                output(|out| ze!(zeDeviceGetProperties(handle, out)))?,
-                list(|count, out| ze!(zeDeviceGetCommandQueueGroupProperties(handle, count, out)))?,
-            )
-        };
+        let device = unsafe { ze_get!(zeDeviceGetProperties(handle)) }?;
+        // SAFETY: as above.
+        let groups = unsafe { ze_list!(zeDeviceGetCommandQueueGroupProperties(handle)) }?;
         let computes = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
         let compute = (0..)
             .zip(groups)
@@ -46,17 +43,17 @@ impl Device {
 }
 
 fn describe(
-    driver: &Driver,
+    driver: &ZeDriver,
     handle: ze_device_handle_t,
     device: &ze_device_properties_t,
 ) -> Result<DeviceInfo> {
     // SAFETY: as in `Device::new`.
     let (memories, compute, modules, pci) = unsafe {
         (
-            list(|count, out| ze!(zeDeviceGetMemoryProperties(handle, count, out)))?,
-            output(|out| ze!(zeDeviceGetComputeProperties(handle, out)))?,
-            output(|out| ze!(zeDeviceGetModuleProperties(handle, out)))?,
-            output(|out| ze!(zeDevicePciGetPropertiesExt(handle, out))).ok(),
+            ze_list!(zeDeviceGetMemoryProperties(handle))?,
+            ze_get!(zeDeviceGetComputeProperties(handle))?,
+            ze_get!(zeDeviceGetModuleProperties(handle))?,
+            ze_get!(zeDevicePciGetPropertiesExt(handle)).ok(),
         )
     };
     let spirv = modules.spirvVersionSupported;
@@ -91,13 +88,13 @@ fn describe(
     })
 }
 
-fn features(driver: &Driver, handle: ze_device_handle_t) -> Result<Features> {
+fn features(driver: &ZeDriver, handle: ze_device_handle_t) -> Result<Features> {
     // SAFETY: as in `Device::new`.
     let (access, images, external) = unsafe {
         (
-            output(|out| ze!(zeDeviceGetMemoryAccessProperties(handle, out)))?,
-            output(|out| ze!(zeDeviceGetImageProperties(handle, out))).unwrap_or_default(),
-            output(|out| ze!(zeDeviceGetExternalMemoryProperties(handle, out))).unwrap_or_default(),
+            ze_get!(zeDeviceGetMemoryAccessProperties(handle))?,
+            ze_get!(zeDeviceGetImageProperties(handle)).unwrap_or_default(),
+            ze_get!(zeDeviceGetExternalMemoryProperties(handle)).unwrap_or_default(),
         )
     };
     let reaches = |capabilities| capabilities & ZE_MEMORY_ACCESS_CAP_FLAG_RW != 0;

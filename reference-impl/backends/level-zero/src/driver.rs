@@ -9,8 +9,7 @@ use memcts_backend::{Error, ErrorKind, Result};
 static LOADER: OnceLock<Loader> = OnceLock::new();
 
 pub(crate) fn open_loader() -> Result<()> {
-    let loader =
-        Loader::open().map_err(|error| Error::new(ErrorKind::Unsupported, error.to_string()))?;
+    let loader = Loader::open().map_err(|error| Error::unavailable(error.to_string()))?;
     LOADER.get_or_init(|| loader);
     Ok(())
 }
@@ -27,7 +26,28 @@ macro_rules! ze {
         $crate::driver::check(stringify!($function), $crate::driver::loader().$function($($argument),*))
     };
 }
-pub(crate) use ze;
+
+/// As `ze!`, for an entry point whose last parameter is an output. It supplies that, and returns it.
+macro_rules! ze_get {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        $crate::driver::output(|out| $crate::driver::ze!($function($($argument,)* out)))
+    };
+}
+
+/// As `ze!`, for an entry point whose last parameters are a count and an array. It returns the items.
+macro_rules! ze_list {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        $crate::driver::list(|count, out| $crate::driver::ze!($function($($argument,)* count, out)))
+    };
+}
+
+/// As `ze!`, for appending a command. Our lists are in order, so it passes no events.
+macro_rules! ze_append {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        $crate::driver::ze!($function($($argument,)* ze_event_handle_t::NULL, 0, std::ptr::null_mut()))
+    };
+}
+pub(crate) use {ze, ze_append, ze_get, ze_list};
 
 pub(crate) fn check(function: &str, result: ze_result_t) -> Result<()> {
     let kind = match result {
@@ -94,11 +114,6 @@ pub(crate) fn chain<T: Tagged>(extension: &T) -> *const c_void {
 
 /// A number for one of Level Zero's 32-bit fields.
 pub(crate) fn narrow(value: usize) -> Result<u32> {
-    let too_large = |_| {
-        Error::new(
-            ErrorKind::InvalidValue,
-            format!("{value} is too large for Level Zero"),
-        )
-    };
+    let too_large = |_| Error::invalid(format!("{value} is too large for Level Zero"));
     value.try_into().map_err(too_large)
 }

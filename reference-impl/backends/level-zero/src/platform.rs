@@ -5,37 +5,32 @@ use std::ffi::CStr;
 use std::sync::Arc;
 
 use level_zero_sys::*;
-use memcts_backend::{
-    self as backend, DeviceId, DeviceInfo, Error, ErrorKind, PlatformInfo, Result,
-};
+use memcts_backend::{self as backend, DeviceId, DeviceInfo, Error, PlatformInfo, Result};
 use parking_lot::Mutex;
 
 use crate::context::Context;
 use crate::device::Device;
-use crate::driver::{list, loader, open_loader, output, text, ze};
+use crate::driver::{list, loader, open_loader, text, ze, ze_get, ze_list};
 
 pub(crate) fn load() -> Result<Vec<Arc<dyn backend::Platform>>> {
     open_loader()?;
     let absent = |why: &dyn std::fmt::Display| {
         let cure = "install Intel's GPU driver (libze-intel-gpu1) and check the access to \
                     /dev/dri/renderD*, or simulate a GPU with --soft-level-zero";
-        Error::new(
-            ErrorKind::Unsupported,
-            format!("Level Zero has no GPU ({why}); {cure}"),
-        )
+        Error::unavailable(format!("Level Zero has no GPU ({why}); {cure}"))
     };
     let mut platforms = Vec::<Arc<dyn backend::Platform>>::new();
     for handle in gpu_drivers().map_err(|error| absent(&error))? {
-        let driver = Driver::new(handle)?;
+        let driver = ZeDriver::new(handle)?;
         // SAFETY: the driver is live, and the array has room for `count` devices.
-        let handles = list(|count, out| unsafe { ze!(zeDeviceGet(handle, count, out)) })?;
+        let handles = unsafe { ze_list!(zeDeviceGet(handle)) }?;
         let described = handles
             .into_iter()
             .map(|device| Device::new(&driver, device).transpose());
         let devices: Vec<_> = described.flatten().collect::<Result<_>>()?;
         if !devices.is_empty() {
             let peers = Mutex::default();
-            platforms.push(Arc::new(Platform(Arc::new(Machine {
+            platforms.push(Arc::new(Platform(Arc::new(Gpus {
                 driver,
                 devices,
                 peers,
@@ -58,12 +53,12 @@ fn gpu_drivers() -> Result<Vec<ze_driver_handle_t>> {
         // Loaders and drivers before version 1.10 have only the second way.
         list(|count, out| ze!(zeInitDrivers(count, out, &mut wanted))).or_else(|_| {
             ze!(zeInit(ZE_INIT_FLAG_GPU_ONLY))?;
-            list(|count, out| ze!(zeDriverGet(count, out)))
+            ze_list!(zeDriverGet())
         })
     }
 }
 
-pub(crate) struct Driver {
+pub(crate) struct ZeDriver {
     pub(crate) handle: ze_driver_handle_t,
     pub(crate) api: ze_api_version_t,
     pub(crate) version: String,
@@ -75,18 +70,17 @@ pub(crate) struct Driver {
     )>,
 }
 
-impl Driver {
+impl ZeDriver {
     fn new(handle: ze_driver_handle_t) -> Result<Self> {
         // SAFETY: the driver is live, each output has the type due, and so has each function.
         unsafe {
-            let version = output(|out| ze!(zeDriverGetProperties(handle, out)))?.driverVersion;
-            let extensions =
-                list(|count, out| ze!(zeDriverGetExtensionProperties(handle, count, out)))?;
+            let version = ze_get!(zeDriverGetProperties(handle))?.driverVersion;
+            let extensions = ze_list!(zeDriverGetExtensionProperties(handle))?;
             let import = loader().extension(handle, c"zexDriverImportExternalPointer");
             let release = loader().extension(handle, c"zexDriverReleaseImportedPointer");
             Ok(Self {
                 handle,
-                api: output(|out| ze!(zeDriverGetApiVersion(handle, out)))?,
+                api: ze_get!(zeDriverGetApiVersion(handle))?,
                 version: format!(
                     "{}.{}.{}",
                     version >> 24,
@@ -110,15 +104,15 @@ impl Driver {
 }
 
 /// A driver and its GPUs.
-pub(crate) struct Machine {
-    pub(crate) driver: Driver,
+pub(crate) struct Gpus {
+    pub(crate) driver: ZeDriver,
     pub(crate) devices: Vec<Device>,
     /// The (device, peer) pairs with access enabled. Level Zero has no such switch: where access
     /// is possible it is on. This only bounds what we promise.
     pub(crate) peers: Mutex<HashSet<(DeviceId, DeviceId)>>,
 }
 
-impl Machine {
+impl Gpus {
     pub(crate) fn handle(&self, device: DeviceId) -> ze_device_handle_t {
         self.devices[device.0].handle
     }
@@ -126,12 +120,11 @@ impl Machine {
     pub(crate) fn reaches(&self, device: DeviceId, owner: DeviceId) -> Result<bool> {
         let (device, owner) = (self.handle(device), self.handle(owner));
         // SAFETY: devices last for ever.
-        Ok(device == owner
-            || output(|out| unsafe { ze!(zeDeviceCanAccessPeer(device, owner, out)) })? != 0)
+        Ok(device == owner || unsafe { ze_get!(zeDeviceCanAccessPeer(device, owner)) }? != 0)
     }
 }
 
-struct Platform(Arc<Machine>);
+struct Platform(Arc<Gpus>);
 
 impl backend::Platform for Platform {
     fn info(&self) -> PlatformInfo {

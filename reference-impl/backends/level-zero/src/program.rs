@@ -8,19 +8,19 @@ use level_zero_sys::*;
 use memcts_backend::{self as backend, Arg, Code, DeviceId, Error, ErrorKind, Launch, Result};
 use parking_lot::Mutex;
 
-use crate::context::Shared;
-use crate::driver::{narrow, output, text, ze};
+use crate::context::ZeContext;
+use crate::driver::{narrow, output, text, ze, ze_append, ze_get};
 use crate::image::Image;
 
 struct Module {
     handle: ze_module_handle_t,
     device: DeviceId,
     /// A queue may hold a kernel, and so this, after the front has let the program go.
-    _context: Arc<Shared>,
+    _context: Arc<ZeContext>,
 }
 
 impl Module {
-    fn build(context: &Arc<Shared>, device: DeviceId, code: Code<'_>) -> Result<Self> {
+    fn build(context: &Arc<ZeContext>, device: DeviceId, code: Code<'_>) -> Result<Self> {
         let (format, bytes) = match code {
             Code::Spirv(bytes) => (ZE_MODULE_FORMAT_IL_SPIRV, bytes),
             Code::Binary(bytes) => (ZE_MODULE_FORMAT_NATIVE, bytes),
@@ -32,23 +32,13 @@ impl Module {
             pBuildFlags: c"".as_ptr(),
             ..Default::default()
         };
-        let (on, mut log) = (
-            context.machine.handle(device),
-            ze_module_build_log_handle_t::NULL,
-        );
-        // SAFETY: the handles and the code are live, and the log is ours to take.
-        let (built, log) = unsafe {
-            let built = output(|out| {
-                ze!(zeModuleCreate(
-                    context.handle,
-                    on,
-                    &description,
-                    out,
-                    &mut log
-                ))
-            });
-            (built, take_log(log))
-        };
+        let (owner, on) = (context.handle, context.machine.handle(device));
+        let mut log = ze_module_build_log_handle_t::NULL;
+        // SAFETY: the handles and the code are live.
+        let built =
+            output(|out| unsafe { ze!(zeModuleCreate(owner, on, &description, out, &mut log)) });
+        // SAFETY: the log is ours to take.
+        let log = unsafe { take_log(log) };
         let handle = built.map_err(|error| Error::new(error.kind, format!("{error}\n{log}")))?;
         Ok(Self {
             handle,
@@ -69,11 +59,8 @@ unsafe fn take_log(log: ze_module_build_log_handle_t) -> String {
     unsafe {
         _ = ze!(zeModuleBuildLogGetString(log, &mut size, null_mut()));
         let mut buffer = vec![0; size];
-        _ = ze!(zeModuleBuildLogGetString(
-            log,
-            &mut size,
-            buffer.as_mut_ptr()
-        ));
+        let start = buffer.as_mut_ptr();
+        _ = ze!(zeModuleBuildLogGetString(log, &mut size, start));
         _ = ze!(zeModuleBuildLogDestroy(log));
         text(&buffer)
     }
@@ -89,7 +76,7 @@ impl Drop for Module {
 pub(crate) struct Program(Vec<Arc<Module>>);
 
 impl Program {
-    pub(crate) fn build(context: &Arc<Shared>, code: Code<'_>) -> Result<Self> {
+    pub(crate) fn build(context: &Arc<ZeContext>, code: Code<'_>) -> Result<Self> {
         let build = |&device| Module::build(context, device, code).map(Arc::new);
         context
             .devices
@@ -110,8 +97,7 @@ impl backend::Program for Program {
         };
         let create = |module: &Arc<Module>| {
             // SAFETY: the module and the name are live.
-            let handle =
-                output(|out| unsafe { ze!(zeKernelCreate(module.handle, &description, out)) })?;
+            let handle = unsafe { ze_get!(zeKernelCreate(module.handle, &description)) }?;
             Ok(Instance {
                 handle: Mutex::new(handle),
                 module: Arc::clone(module),
@@ -156,18 +142,15 @@ pub(crate) unsafe fn append_launch(
     let instance = instances
         .iter()
         .find(|instance| instance.module.device == device);
-    let foreign = || {
-        Error::new(
-            ErrorKind::InvalidValue,
-            "the kernel was not built for the device",
-        )
-    };
+    let foreign = || Error::invalid("the kernel was not built for the device");
     let kernel = instance.ok_or_else(foreign)?.handle.lock();
     let groups = ze_group_count_t {
         groupCountX: narrow(launch.groups)?,
         groupCountY: 1,
         groupCountZ: 1,
     };
+    let group_size = narrow(launch.group_size)?;
+    let indirect = if launch.indirect_access { ALL_USM } else { 0 };
     // SAFETY: we hold the kernel's lock, and the rest is the caller's promise.
     unsafe {
         for (index, argument) in (0..).zip(launch.args) {
@@ -178,30 +161,11 @@ pub(crate) unsafe fn append_launch(
                 Arg::Buffer(buffer) => &word(buffer.address()),
                 Arg::Image(image) => &word(image.downcast::<Image>()?.handle.0 as usize),
             };
-            ze!(zeKernelSetArgumentValue(
-                *kernel,
-                index,
-                bytes.len(),
-                bytes.as_ptr().cast()
-            ))?;
+            let (size, value) = (bytes.len(), bytes.as_ptr().cast());
+            ze!(zeKernelSetArgumentValue(*kernel, index, size, value))?;
         }
-        ze!(zeKernelSetGroupSize(
-            *kernel,
-            narrow(launch.group_size)?,
-            1,
-            1
-        ))?;
-        ze!(zeKernelSetIndirectAccess(
-            *kernel,
-            if launch.indirect_access { ALL_USM } else { 0 }
-        ))?;
-        ze!(zeCommandListAppendLaunchKernel(
-            list,
-            *kernel,
-            &groups,
-            ze_event_handle_t::NULL,
-            0,
-            null_mut()
-        ))
+        ze!(zeKernelSetGroupSize(*kernel, group_size, 1, 1))?;
+        ze!(zeKernelSetIndirectAccess(*kernel, indirect))?;
+        ze_append!(zeCommandListAppendLaunchKernel(list, *kernel, &groups))
     }
 }

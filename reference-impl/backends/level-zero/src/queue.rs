@@ -8,10 +8,10 @@ use memcts_backend::{
     self as backend, DeviceId, Error, Event, Launch, Memory, PIXEL_BYTES, Place, Rect, Result,
     UsmKind,
 };
-use memcts_signals::Signal;
+use memcts_signals::Awaited;
 use parking_lot::Mutex;
 
-use crate::context::Shared;
+use crate::context::ZeContext;
 use crate::image::Image;
 use crate::marker::Marker;
 use crate::program::append_launch;
@@ -20,25 +20,24 @@ use crate::stream::Stream;
 use crate::usm::Allocation;
 
 pub(crate) struct Queue {
-    context: Arc<Shared>,
+    context: Arc<ZeContext>,
     device: DeviceId,
-    state: Mutex<State>,
+    state: Mutex<QueueState>,
 }
 
-struct State {
+struct QueueState {
     helpers: BTreeMap<DeviceId, Stream>,
     own: Stream,
-    /// Shared signals that the commands so far wait for, and that have failed or yet may.
-    awaited: Vec<Signal>,
+    awaited: Awaited,
 }
 
 impl Queue {
-    pub(crate) fn new(context: &Arc<Shared>, device: DeviceId) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<ZeContext>, device: DeviceId) -> Result<Self> {
         let own = Stream::new(context, device)?;
-        let state = Mutex::new(State {
+        let state = Mutex::new(QueueState {
             helpers: BTreeMap::new(),
             own,
-            awaited: Vec::new(),
+            awaited: Awaited::default(),
         });
         Ok(Self {
             context: Arc::clone(context),
@@ -50,7 +49,7 @@ impl Queue {
     /// Has `device` run `command`, in this queue's order.
     fn run_on(
         &self,
-        state: &mut State,
+        state: &mut QueueState,
         device: DeviceId,
         command: impl FnOnce(&mut Stream) -> Result<()>,
     ) -> Result<()> {
@@ -78,8 +77,9 @@ impl Queue {
     fn stage(
         &self,
         size: usize,
-        (reader, read): (DeviceId, impl FnOnce(&mut Stream, usize) -> Result<()>),
-        (writer, write): (DeviceId, impl FnOnce(&mut Stream, usize) -> Result<()>),
+        [reader, writer]: [DeviceId; 2],
+        read: impl FnOnce(&mut Stream, usize) -> Result<()>,
+        write: impl FnOnce(&mut Stream, usize) -> Result<()>,
     ) -> Result<()> {
         let staging = Allocation::new(&self.context, UsmKind::Host, size, 0)?;
         let (state, address) = (&mut *self.state.lock(), staging.address());
@@ -103,12 +103,9 @@ impl backend::Queue for Queue {
             }
             self.stage(
                 size,
-                (reader, |stream: &mut Stream, host| {
-                    stream.copy(host, from, size)
-                }),
-                (writer, |stream: &mut Stream, host| {
-                    stream.copy(to, host, size)
-                }),
+                [reader, writer],
+                |stream, host| stream.copy(host, from, size),
+                |stream, host| stream.copy(to, host, size),
             )
         }
     }
@@ -146,7 +143,7 @@ impl backend::Queue for Queue {
     ) -> Result<()> {
         let image = image.downcast::<Image>()?;
         // SAFETY: the stream is of the image's device, and the caller keeps the rows valid.
-        let read = |stream: &mut Stream| unsafe { image.read(stream.list(), rect, to, row_pitch) };
+        let read = |stream: &mut Stream| unsafe { stream.read_image((image, rect), to, row_pitch) };
         self.run_on(&mut self.state.lock(), image.device, read)
     }
 
@@ -160,7 +157,7 @@ impl backend::Queue for Queue {
         let image = image.downcast::<Image>()?;
         // SAFETY: as for `read_image`.
         let write =
-            |stream: &mut Stream| unsafe { image.write(stream.list(), rect, from, row_pitch) };
+            |stream: &mut Stream| unsafe { stream.write_image((image, rect), from, row_pitch) };
         self.run_on(&mut self.state.lock(), image.device, write)
     }
 
@@ -177,41 +174,30 @@ impl backend::Queue for Queue {
         unsafe {
             if to.device == from.device {
                 let copy =
-                    |stream: &mut Stream| to.copy_from(stream.list(), to_rect, from, from_rect);
+                    |stream: &mut Stream| stream.copy_image((to, to_rect), (from, from_rect));
                 return self.run_on(&mut self.state.lock(), to.device, copy);
             }
             self.stage(
                 pitch * to_rect.height,
-                (from.device, |stream: &mut Stream, host| {
-                    from.read(stream.list(), from_rect, host, pitch)
-                }),
-                (to.device, |stream: &mut Stream, host| {
-                    to.write(stream.list(), to_rect, host, pitch)
-                }),
+                [from.device, to.device],
+                |stream, host| stream.read_image((from, from_rect), host, pitch),
+                |stream, host| stream.write_image((to, to_rect), host, pitch),
             )
         }
     }
 
     fn wait(&self, event: &Arc<dyn Event>) -> Result<()> {
         let state = &mut *self.state.lock();
-        state
-            .awaited
-            .retain(|signal| signal.is_complete() != Ok(true));
         if let Ok(shared) = event.downcast::<SharedEvent>() {
-            state
-                .awaited
-                .extend(shared.hold(&mut state.own, &self.context)?);
+            let signal = shared.hold(&mut state.own, &self.context)?;
+            state.awaited.add(&signal);
             return Ok(());
         }
         let recorded = event.downcast::<Recorded>()?;
         if !Arc::ptr_eq(&recorded.marker.context, &self.context) {
             return Err(Error::unsupported("waiting for another context's event"));
         }
-        for signal in &recorded.awaited {
-            if !state.awaited.contains(signal) {
-                state.awaited.push(signal.clone());
-            }
-        }
+        state.awaited.add(recorded.awaited.signals());
         state.own.wait(Arc::clone(&recorded.marker))
     }
 
@@ -248,32 +234,25 @@ impl backend::Queue for Queue {
             .values_mut()
             .chain([&mut state.own])
             .for_each(Stream::release_done);
-        none_abandoned(&awaited)
+        awaited.check()
     }
-}
-
-/// Work behind a signal whose producer died goes ahead, but whoever waits for it gets the error.
-fn none_abandoned(awaited: &[Signal]) -> Result<()> {
-    awaited
-        .iter()
-        .try_for_each(|signal| signal.is_complete().map(drop))
 }
 
 /// A point in a queue.
 struct Recorded {
     marker: Arc<Marker>,
-    awaited: Vec<Signal>,
+    awaited: Awaited,
     nanoseconds_per_tick: u64,
 }
 
 impl Event for Recorded {
     fn is_complete(&self) -> Result<bool> {
-        Ok(self.marker.is_reached()? && none_abandoned(&self.awaited).map(|()| true)?)
+        Ok(self.marker.is_reached()? && self.awaited.check().map(|()| true)?)
     }
 
     fn wait(&self) -> Result<()> {
         self.marker.wait()?;
-        none_abandoned(&self.awaited)
+        self.awaited.check()
     }
 
     fn timestamp(&self) -> Result<u64> {

@@ -3,17 +3,14 @@
 //! Level Zero's own counter-based IPC events are one-way on some drivers, and nothing can release
 //! a queue that waits for one whose producer has died. The reference promises both.
 
-use std::fs::File;
-use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use memcts_backend::{Access, Error, ErrorKind, Event, Export, Result};
-use memcts_signals::{PAGE_BYTES, Page, Signal};
+use memcts_backend::{Access, Error, Event, Result};
+use memcts_signals::{EventPage, PAGE_BYTES, Signal};
 
-use crate::context::Shared;
-use crate::descriptor;
+use crate::context::ZeContext;
 use crate::driver::ze;
 use crate::marker::Marker;
 use crate::stream::Stream;
@@ -22,47 +19,19 @@ use crate::usm::Allocation;
 pub(crate) struct SharedEvent {
     /// Declared first, so that the page is unregistered before it is unmapped.
     _registration: Allocation,
-    page: Arc<Page>,
-    /// The page's file, if the event was made here.
-    file: Option<File>,
-    pub(crate) context: Arc<Shared>,
+    pub(crate) shared: EventPage,
+    pub(crate) context: Arc<ZeContext>,
 }
 
 impl SharedEvent {
-    pub(crate) fn create(context: &Arc<Shared>) -> Result<Self> {
-        let (page, file) = Page::create()?;
-        Self::new(context, page, Some(file))
-    }
-
-    pub(crate) fn open(context: &Arc<Shared>, descriptor: Option<OwnedFd>) -> Result<Self> {
-        Self::new(
-            context,
-            Page::open(descriptor.ok_or_else(descriptor::missing)?)?,
-            None,
-        )
-    }
-
-    fn new(context: &Arc<Shared>, page: Arc<Page>, file: Option<File>) -> Result<Self> {
-        // SAFETY: the event keeps the page mapped for longer than the registration.
-        let registration = unsafe {
-            Allocation::register(context, page.address(), PAGE_BYTES, Access::ReadWrite)
-        }?;
+    pub(crate) fn new(context: &Arc<ZeContext>, shared: EventPage) -> Result<Self> {
+        let (address, access) = (shared.page.address(), Access::ReadWrite);
         Ok(Self {
-            _registration: registration,
-            page,
-            file,
+            // SAFETY: the event keeps the page mapped for longer than the registration.
+            _registration: unsafe { Allocation::register(context, address, PAGE_BYTES, access) }?,
+            shared,
             context: Arc::clone(context),
         })
-    }
-
-    pub(crate) fn export(&self) -> Result<Export> {
-        let opened = || {
-            Error::new(
-                ErrorKind::InvalidValue,
-                "only the event's creator exports it",
-            )
-        };
-        descriptor::duplicate(self.file.as_ref().ok_or_else(opened)?)
     }
 
     /// Has `stream`, of the event's context, signal it after the commands so far.
@@ -72,11 +41,9 @@ impl SharedEvent {
     pub(crate) unsafe fn signal(&self, stream: &mut Stream) -> Result<()> {
         // The marker flushes the work's writes before the ticket can be seen.
         stream.record(false)?;
-        let signal = self.page.begin();
-        let (slot, ticket) = (
-            signal.counter_address() as usize,
-            signal.ticket().to_ne_bytes(),
-        );
+        let signal = self.shared.page.begin();
+        let slot = signal.counter_address() as usize;
+        let ticket = signal.ticket().to_ne_bytes();
         // SAFETY: the slot is in the registered page, which the caller keeps.
         unsafe { stream.fill(slot, &ticket, ticket.len()) }.inspect_err(|_| signal.complete())?;
         signal.publish();
@@ -88,9 +55,9 @@ impl SharedEvent {
     pub(crate) fn hold(
         &self,
         stream: &mut Stream,
-        context: &Arc<Shared>,
+        context: &Arc<ZeContext>,
     ) -> Result<Option<Signal>> {
-        let signal = self.page.latest();
+        let signal = self.shared.page.latest();
         if signal.has_ended() {
             return Ok(signal.is_complete().is_err().then_some(signal));
         }
@@ -101,19 +68,17 @@ impl SharedEvent {
             _ = await_end(&watched, &opened.context);
             _ = opened.signal_from_host();
         };
-        let failed =
-            |error| Error::new(ErrorKind::OutOfResources, format!("a new thread: {error}"));
-        thread::Builder::new()
-            .name("ze-event-watch".into())
+        let thread = thread::Builder::new().name("ze-event-watch".into());
+        thread
             .spawn(watch)
-            .map_err(failed)?;
+            .map_err(|error| Error::system("a new thread", error))?;
         stream.wait(latch)?;
         Ok(Some(signal))
     }
 }
 
 /// A GPU's write wakes nobody, so this polls, ever less eagerly.
-fn await_end(signal: &Signal, context: &Shared) -> Result<()> {
+fn await_end(signal: &Signal, context: &ZeContext) -> Result<()> {
     const LONGEST_NAP: Duration = Duration::from_micros(500);
 
     let mut nap = Duration::from_micros(1);
@@ -131,12 +96,10 @@ fn await_end(signal: &Signal, context: &Shared) -> Result<()> {
 
 impl Event for SharedEvent {
     fn is_complete(&self) -> Result<bool> {
-        let signal = self.page.latest();
-        signal.release_if_abandoned();
-        signal.is_complete()
+        self.shared.is_complete()
     }
 
     fn wait(&self) -> Result<()> {
-        await_end(&self.page.latest(), &self.context)
+        await_end(&self.shared.page.latest(), &self.context)
     }
 }

@@ -6,29 +6,31 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use level_zero_sys::*;
-use memcts_backend::{DeviceId, Result};
+use memcts_backend::{DeviceId, Rect, Result};
 
-use crate::context::Shared;
-use crate::driver::{output, ze};
+use crate::context::ZeContext;
+use crate::driver::{narrow, ze, ze_append, ze_get};
+use crate::image::{Image, region};
 use crate::marker::Marker;
 
 /// After this many objects a stream adds a marker of its own, to learn when it may let them go.
 const MAX_UNMARKED: usize = 32;
 
-type Held = Box<dyn Any + Send>;
+type KeptAlive = Box<dyn Any + Send>;
+type ImagePart<'a> = (&'a Image, Rect);
 
 pub(crate) struct Stream {
-    context: Arc<Shared>,
+    context: Arc<ZeContext>,
     /// Level Zero lets one thread at a time append, which `&mut self` ensures.
     list: ze_command_list_handle_t,
     /// What the commands since the last marker use.
-    unmarked: Vec<Held>,
+    unmarked: Vec<KeptAlive>,
     /// Markers, oldest first, each with what the commands just before it use.
-    marked: VecDeque<(Arc<Marker>, Vec<Held>)>,
+    marked: VecDeque<(Arc<Marker>, Vec<KeptAlive>)>,
 }
 
 impl Stream {
-    pub(crate) fn new(context: &Arc<Shared>, device: DeviceId) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<ZeContext>, device: DeviceId) -> Result<Self> {
         let device = &context.machine.devices[device.0];
         let description = ze_command_queue_desc_t {
             ordinal: device.compute_ordinal,
@@ -36,15 +38,9 @@ impl Stream {
             mode: ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
             ..Default::default()
         };
+        let (owner, on) = (context.handle, device.handle);
         // SAFETY: the handles are live.
-        let list = output(|out| unsafe {
-            ze!(zeCommandListCreateImmediate(
-                context.handle,
-                device.handle,
-                &description,
-                out
-            ))
-        })?;
+        let list = unsafe { ze_get!(zeCommandListCreateImmediate(owner, on, &description)) }?;
         Ok(Self {
             context: Arc::clone(context),
             list,
@@ -70,15 +66,9 @@ impl Stream {
     pub(crate) fn record(&mut self, timed: bool) -> Result<Arc<Marker>> {
         self.release_done();
         let marker = Marker::new(&self.context, timed)?;
+        let (list, event) = (self.list, marker.handle);
         // SAFETY: the list and the event are live, and the event is held below.
-        unsafe {
-            ze!(zeCommandListAppendBarrier(
-                self.list,
-                marker.handle,
-                0,
-                null_mut()
-            ))
-        }?;
+        unsafe { ze!(zeCommandListAppendBarrier(list, event, 0, null_mut())) }?;
         self.marked
             .push_back((Arc::clone(&marker), std::mem::take(&mut self.unmarked)));
         Ok(marker)
@@ -99,40 +89,66 @@ impl Stream {
     /// # Safety
     /// The stream's device reaches both ranges, which stay valid until the command is done.
     pub(crate) unsafe fn copy(&mut self, to: usize, from: usize, size: usize) -> Result<()> {
-        let none = ze_event_handle_t::NULL;
+        let (list, to, from) = (self.list, to as _, from as _);
         // SAFETY: the caller's promise.
-        unsafe {
-            ze!(zeCommandListAppendMemoryCopy(
-                self.list,
-                to as _,
-                from as _,
-                size,
-                none,
-                0,
-                null_mut()
-            ))
-        }
+        unsafe { ze_append!(zeCommandListAppendMemoryCopy(list, to, from, size)) }
     }
 
     /// # Safety
     /// As for [`copy`](Self::copy).
     pub(crate) unsafe fn fill(&mut self, to: usize, pattern: &[u8], size: usize) -> Result<()> {
-        let (length, pattern, none) = (
-            pattern.len(),
-            pattern.as_ptr().cast(),
-            ze_event_handle_t::NULL,
-        );
+        let (list, to, length, bytes) =
+            (self.list, to as _, pattern.len(), pattern.as_ptr().cast());
         // SAFETY: the caller's promise; the driver copies the pattern before it returns.
+        unsafe { ze_append!(zeCommandListAppendMemoryFill(list, to, bytes, length, size)) }
+    }
+
+    /// # Safety
+    /// The image is on the stream's device, and the rows stay valid until the command is done.
+    pub(crate) unsafe fn read_image(
+        &mut self,
+        (image, rect): ImagePart<'_>,
+        to: usize,
+        pitch: usize,
+    ) -> Result<()> {
+        let (list, image, region, pitch) = (self.list, image.handle, region(rect)?, narrow(pitch)?);
+        // SAFETY: the caller's promise.
         unsafe {
-            ze!(zeCommandListAppendMemoryFill(
-                self.list,
-                to as _,
-                pattern,
-                length,
-                size,
-                none,
-                0,
-                null_mut()
+            ze_append!(zeCommandListAppendImageCopyToMemoryExt(
+                list, to as _, image, &region, pitch, 0
+            ))
+        }
+    }
+
+    /// # Safety
+    /// As for [`read_image`](Self::read_image).
+    pub(crate) unsafe fn write_image(
+        &mut self,
+        (image, rect): ImagePart<'_>,
+        from: usize,
+        pitch: usize,
+    ) -> Result<()> {
+        let (list, image, region, pitch) = (self.list, image.handle, region(rect)?, narrow(pitch)?);
+        // SAFETY: the caller's promise.
+        unsafe {
+            ze_append!(zeCommandListAppendImageCopyFromMemoryExt(
+                list, image, from as _, &region, pitch, 0
+            ))
+        }
+    }
+
+    /// Both images must be on the stream's device.
+    pub(crate) fn copy_image(&mut self, to: ImagePart<'_>, from: ImagePart<'_>) -> Result<()> {
+        let (to_region, from_region) = (&region(to.1)?, &region(from.1)?);
+        let (list, to, from) = (self.list, to.0.handle, from.0.handle);
+        // SAFETY: the handles are live, and the front keeps both images until the command is done.
+        unsafe {
+            ze_append!(zeCommandListAppendImageCopyRegion(
+                list,
+                to,
+                from,
+                to_region,
+                from_region
             ))
         }
     }

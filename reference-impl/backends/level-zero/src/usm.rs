@@ -7,71 +7,61 @@ use std::sync::Arc;
 use level_zero_sys::*;
 use memcts_backend::{Access, DeviceId, Error, Export, Import, Memory, Result, UsmKind};
 
-use crate::context::Shared;
+use crate::context::ZeContext;
 use crate::descriptor::{self, Descriptor};
-use crate::driver::{chain, check, output, ze};
+use crate::driver::{chain, check, ze, ze_get};
 
 /// Anything that `zeMemFree` frees.
 pub(crate) struct Allocation {
-    context: Arc<Shared>,
+    context: Arc<ZeContext>,
     address: usize,
     descriptor: Descriptor,
 }
 
 impl Allocation {
-    fn made_by(
-        context: &Arc<Shared>,
-        call: impl FnOnce(&mut *mut c_void) -> Result<()>,
-    ) -> Result<Self> {
-        Ok(Self {
-            address: output(call)? as usize,
+    fn owning(context: &Arc<ZeContext>, pointer: *mut c_void) -> Self {
+        Self {
+            address: pointer as usize,
             context: Arc::clone(context),
             descriptor: Descriptor::default(),
-        })
+        }
     }
 
     pub(crate) fn new(
-        context: &Arc<Shared>,
+        context: &Arc<ZeContext>,
         kind: UsmKind,
         size: usize,
         align: usize,
     ) -> Result<Self> {
-        let (handle, machine) = (context.handle, &context.machine);
-        let on_host = ze_host_mem_alloc_desc_t::default();
-        let mut on_device = ze_device_mem_alloc_desc_t::default();
+        let (owner, machine) = (context.handle, &context.machine);
+        let host = ze_host_mem_alloc_desc_t::default();
+        let mut local = ze_device_mem_alloc_desc_t::default();
         let exportable = descriptor::exportable();
         // SAFETY: the handles are live, and the descriptions outlive the calls.
-        Self::made_by(context, |out| unsafe {
+        let pointer = unsafe {
             match kind {
-                UsmKind::Host => ze!(zeMemAllocHost(handle, &on_host, size, align, out)),
+                UsmKind::Host => ze_get!(zeMemAllocHost(owner, &host, size, align)),
                 UsmKind::Shared(device) => {
                     let device = machine.handle(device);
-                    ze!(zeMemAllocShared(
-                        handle, &on_device, &on_host, size, align, device, out
-                    ))
+                    ze_get!(zeMemAllocShared(owner, &local, &host, size, align, device))
                 }
                 UsmKind::Device(device) => {
+                    let device = &machine.devices[device.0];
                     // UR does not say in advance which allocations will be exported.
-                    if machine.devices[device.0].info.features.ipc_memory {
-                        on_device.pNext = chain(&exportable);
+                    if device.info.features.ipc_memory {
+                        local.pNext = chain(&exportable);
                     }
-                    ze!(zeMemAllocDevice(
-                        handle,
-                        &on_device,
-                        size,
-                        align,
-                        machine.handle(device),
-                        out
-                    ))
+                    ze_get!(zeMemAllocDevice(owner, &local, size, align, device.handle))
                 }
             }
-        })
+        };
+        Ok(Self::owning(context, pointer?))
     }
 
     /// # Safety
     /// The range is whole pages, and stays mapped until the result is dropped.
     pub(crate) unsafe fn register(
-        context: &Arc<Shared>,
+        context: &Arc<ZeContext>,
         address: usize,
         size: usize,
         access: Access,
@@ -91,9 +81,8 @@ impl Allocation {
             ..Default::default()
         };
         // SAFETY: the caller's promise.
-        let registered = Self::made_by(context, |out| unsafe {
-            ze!(zeMemAllocHost(context.handle, &description, size, 1, out))
-        })?;
+        let pointer = unsafe { ze_get!(zeMemAllocHost(context.handle, &description, size, 1)) }?;
+        let registered = Self::owning(context, pointer);
         if registered.address != address {
             return Err(Error::unsupported(
                 "registering host memory at its own address",
@@ -102,52 +91,33 @@ impl Allocation {
         Ok(registered)
     }
 
-    pub(crate) fn open(context: &Arc<Shared>, device: DeviceId, import: &Import) -> Result<Self> {
-        let source = descriptor::importing(import)?;
+    pub(crate) fn open(context: &Arc<ZeContext>, device: DeviceId, import: Import) -> Result<Self> {
+        let (size, descriptor) = (import.size, import.into_descriptor()?);
+        let source = descriptor::importing(&descriptor);
         let description = ze_device_mem_alloc_desc_t {
             pNext: chain(&source),
             ..Default::default()
         };
-        let (device, size) = (context.machine.handle(device), import.size);
+        let (owner, device) = (context.handle, context.machine.handle(device));
         // SAFETY: the handles and the descriptor are live.
         unsafe {
-            let opened = Self::made_by(context, |out| {
-                ze!(zeMemAllocDevice(
-                    context.handle,
-                    &description,
-                    size,
-                    0,
-                    device,
-                    out
-                ))
-            })?;
+            let pointer = ze_get!(zeMemAllocDevice(owner, &description, size, 0, device))?;
+            let opened = Self::owning(context, pointer);
             // Some drivers leave opened memory out of a kernel's indirect access.
-            ze!(zeContextMakeMemoryResident(
-                context.handle,
-                device,
-                opened.address as _,
-                size
-            ))?;
+            ze!(zeContextMakeMemoryResident(owner, device, pointer, size))?;
             Ok(opened)
         }
     }
 
     pub(crate) fn export(&self) -> Result<Export> {
+        let (context, pointer) = (self.context.handle, self.address as _);
         self.descriptor.export(|next| {
-            let mut properties = ze_memory_allocation_properties_t {
+            let out = &mut ze_memory_allocation_properties_t {
                 pNext: next,
                 ..Default::default()
             };
-            let (context, pointer) = (self.context.handle, self.address as _);
             // SAFETY: the allocation is live, and so is the chained structure.
-            unsafe {
-                ze!(zeMemGetAllocProperties(
-                    context,
-                    pointer,
-                    &mut properties,
-                    null_mut()
-                ))
-            }
+            unsafe { ze!(zeMemGetAllocProperties(context, pointer, out, null_mut())) }
         })
     }
 }
@@ -175,7 +145,7 @@ pub(crate) struct Imported {
 impl Imported {
     /// # Safety
     /// The range stays mapped until the result is dropped.
-    pub(crate) unsafe fn new(context: &Shared, address: usize, size: usize) -> Result<Self> {
+    pub(crate) unsafe fn new(context: &ZeContext, address: usize, size: usize) -> Result<Self> {
         let driver = &context.machine.driver;
         let (import, release) = driver
             .import

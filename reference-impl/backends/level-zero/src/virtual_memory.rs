@@ -7,9 +7,9 @@ use std::sync::Arc;
 use level_zero_sys::*;
 use memcts_backend::{Access, DeviceId, Export, Import, Memory, Result};
 
-use crate::context::Shared;
+use crate::context::ZeContext;
 use crate::descriptor::{self, Descriptor};
-use crate::driver::{chain, output, ze};
+use crate::driver::{chain, ze, ze_get};
 
 pub(crate) fn attribute(access: Access) -> ze_memory_access_attribute_t {
     match access {
@@ -20,17 +20,15 @@ pub(crate) fn attribute(access: Access) -> ze_memory_access_attribute_t {
 }
 
 pub(crate) struct Reservation {
-    context: Arc<Shared>,
+    context: Arc<ZeContext>,
     address: usize,
     size: usize,
 }
 
 impl Reservation {
-    pub(crate) fn new(context: &Arc<Shared>, hint: usize, size: usize) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<ZeContext>, hint: usize, size: usize) -> Result<Self> {
         // SAFETY: the context is live, and a hint replaces nothing.
-        let start = output(|out| unsafe {
-            ze!(zeVirtualMemReserve(context.handle, hint as _, size, out))
-        })?;
+        let start = unsafe { ze_get!(zeVirtualMemReserve(context.handle, hint as _, size)) }?;
         Ok(Self {
             context: Arc::clone(context),
             address: start as usize,
@@ -47,52 +45,42 @@ impl Memory for Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
+        let (context, start) = (self.context.handle, self.address as _);
         // SAFETY: this is the one owner, and the front has unmapped the range.
-        _ = unsafe {
-            ze!(zeVirtualMemFree(
-                self.context.handle,
-                self.address as _,
-                self.size
-            ))
-        };
+        _ = unsafe { ze!(zeVirtualMemFree(context, start, self.size)) };
     }
 }
 
 pub(crate) struct Physical {
-    context: Arc<Shared>,
+    context: Arc<ZeContext>,
     pub(crate) handle: ze_physical_mem_handle_t,
     descriptor: Descriptor,
 }
 
 impl Physical {
     pub(crate) fn new(
-        context: &Arc<Shared>,
+        context: &Arc<ZeContext>,
         device: DeviceId,
         size: usize,
         exportable: bool,
     ) -> Result<Self> {
         let export = descriptor::exportable();
+        let next = if exportable { chain(&export) } else { null() };
         // SAFETY: the extension outlives the call.
-        unsafe {
-            Self::create(
-                context,
-                device,
-                size,
-                if exportable { chain(&export) } else { null() },
-            )
-        }
+        unsafe { Self::create(context, device, size, next) }
     }
 
-    pub(crate) fn open(context: &Arc<Shared>, device: DeviceId, import: &Import) -> Result<Self> {
-        let source = descriptor::importing(import)?;
+    pub(crate) fn open(context: &Arc<ZeContext>, device: DeviceId, import: Import) -> Result<Self> {
+        let (size, descriptor) = (import.size, import.into_descriptor()?);
+        let source = descriptor::importing(&descriptor);
         // SAFETY: the extension and its descriptor outlive the call.
-        unsafe { Self::create(context, device, import.size, chain(&source)) }
+        unsafe { Self::create(context, device, size, chain(&source)) }
     }
 
     /// # Safety
     /// `next` is null, or an extension of the description.
     unsafe fn create(
-        context: &Arc<Shared>,
+        context: &Arc<ZeContext>,
         device: DeviceId,
         size: usize,
         next: *const c_void,
@@ -104,14 +92,7 @@ impl Physical {
         };
         let on = context.machine.handle(device);
         // SAFETY: the handles are live, and the caller answers for `next`.
-        let handle = output(|out| unsafe {
-            ze!(zePhysicalMemCreate(
-                context.handle,
-                on,
-                &mut description,
-                out
-            ))
-        })?;
+        let handle = unsafe { ze_get!(zePhysicalMemCreate(context.handle, on, &mut description)) }?;
         Ok(Self {
             context: Arc::clone(context),
             handle,
@@ -120,19 +101,14 @@ impl Physical {
     }
 
     pub(crate) fn export(&self) -> Result<Export> {
+        let context = self.context.handle;
         self.descriptor.export(|next| {
-            let mut properties = ze_physical_mem_properties_t {
+            let out = &mut ze_physical_mem_properties_t {
                 pNext: next,
                 ..Default::default()
             };
             // SAFETY: the object is live, and so is the chained structure.
-            unsafe {
-                ze!(zePhysicalMemGetProperties(
-                    self.context.handle,
-                    self.handle,
-                    &mut properties
-                ))
-            }
+            unsafe { ze!(zePhysicalMemGetProperties(context, self.handle, out)) }
         })
     }
 }

@@ -5,25 +5,25 @@ use std::sync::Arc;
 
 use cl3::types::cl_device_id;
 use memcts_backend::{
-    self as backend, Access, Code, Connection, DeviceId, DeviceInfo, DeviceType, Error, ErrorKind,
-    ImageShape, Memory, MemoryKind, Result, UsmKind,
+    self as backend, Access, Code, Connection, DeviceId, DeviceInfo, DeviceType, Error, ImageShape,
+    Memory, MemoryKind, Result, UsmKind,
 };
 
 use crate::device::Device;
-use crate::error::During;
-use crate::memory::{Allocation, Object, SystemRange};
+use crate::error::Called;
+use crate::memory::{Allocation, MemObject, SystemRange};
 use crate::program::Program;
 use crate::queue::Queue;
 use crate::usm::{IntelUsm, Owner, Usm};
 
 /// What a context's objects need of it.
-pub(crate) struct Shared {
+pub(crate) struct ClContext {
     pub(crate) handle: opencl3::context::Context,
     pub(crate) usm: Usm,
 }
 
 pub(crate) struct Context {
-    shared: Arc<Shared>,
+    shared: Arc<ClContext>,
     devices: Vec<(DeviceId, Device)>,
 }
 
@@ -37,7 +37,7 @@ impl Context {
             .map(|(_, device)| device.handle.id())
             .collect();
         let handle = opencl3::context::Context::from_devices(&handles, &[], None, null_mut())
-            .during("clCreateContext")?;
+            .called("clCreateContext")?;
         let all =
             |has: fn(&DeviceInfo) -> bool| devices.iter().all(|(_, device)| has(&device.info));
         let usm = match intel_usm {
@@ -53,14 +53,14 @@ impl Context {
             },
         };
         Ok(Self {
-            shared: Arc::new(Shared { handle, usm }),
+            shared: Arc::new(ClContext { handle, usm }),
             devices,
         })
     }
 
     fn device(&self, wanted: DeviceId) -> Result<cl_device_id> {
         let member = self.devices.iter().find(|(id, _)| *id == wanted);
-        let outside = || Error::new(ErrorKind::InvalidValue, "the device is not in the context");
+        let outside = || Error::invalid("the device is not in the context");
         member
             .map(|(_, device)| device.handle.id())
             .ok_or_else(outside)
@@ -112,11 +112,11 @@ impl backend::Context for Context {
     }
 
     fn create_buffer(&self, _: DeviceId, size: usize) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(Object::buffer(&self.shared, size)?))
+        Ok(Box::new(MemObject::buffer(&self.shared, size)?))
     }
 
     fn create_image(&self, _: DeviceId, shape: ImageShape) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(Object::image(&self.shared, shape)?))
+        Ok(Box::new(MemObject::image(&self.shared, shape)?))
     }
 
     unsafe fn import_host(&self, address: usize, _: usize) -> Result<Box<dyn Memory>> {

@@ -4,12 +4,12 @@ use memcts_backend::{Error, ErrorKind, Result};
 use opencl3::error_codes::*;
 
 /// Names the OpenCL function that a result came from.
-pub(crate) trait During<T> {
-    fn during(self, function: &str) -> Result<T>;
+pub(crate) trait Called<T> {
+    fn called(self, function: &str) -> Result<T>;
 }
 
-impl<T, E: Into<ClError>> During<T> for Result<T, E> {
-    fn during(self, function: &str) -> Result<T> {
+impl<T, E: Into<ClError>> Called<T> for Result<T, E> {
+    fn called(self, function: &str) -> Result<T> {
         self.map_err(|error| {
             let ClError(code) = error.into();
             let message = format!("{function} returned {} ({code})", error_text(code));

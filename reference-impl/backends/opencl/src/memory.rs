@@ -7,33 +7,29 @@ use cl3::ext::*;
 use cl3::memory::{create_buffer, create_image, release_mem_object};
 use memcts_backend::{ImageShape, Memory, Result};
 
-use crate::context::Shared;
-use crate::error::During;
+use crate::context::ClContext;
+use crate::error::Called;
 use crate::usm::Owner;
 
 /// A USM allocation.
 pub(crate) struct Allocation {
-    context: Arc<Shared>,
+    context: Arc<ClContext>,
     address: usize,
 }
 
 impl Allocation {
     /// `owner` names a device of the context, if any.
     pub(crate) fn new(
-        context: &Arc<Shared>,
+        context: &Arc<ClContext>,
         owner: Owner,
         size: usize,
         align: usize,
     ) -> Result<Self> {
-        // SAFETY: the context is live, and devices are never released.
-        let address = unsafe {
-            context
-                .usm
-                .allocate(context.handle.get(), owner, size, align)
-        }?;
+        let (usm, handle) = (&context.usm, context.handle.get());
         Ok(Self {
             context: Arc::clone(context),
-            address,
+            // SAFETY: the context is live, and devices are never released.
+            address: unsafe { usm.allocate(handle, owner, size, align) }?,
         })
     }
 }
@@ -46,12 +42,9 @@ impl Memory for Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        let (usm, handle) = (&self.context.usm, self.context.handle.get());
         // SAFETY: this is the one owner, and the application must not free what is in use.
-        unsafe {
-            self.context
-                .usm
-                .free(self.context.handle.get(), self.address)
-        }
+        unsafe { usm.free(handle, self.address) }
     }
 }
 
@@ -65,22 +58,22 @@ impl Memory for SystemRange {
 }
 
 /// A buffer or an image. The driver moves it to whichever device of the context uses it.
-pub(crate) struct Object(cl_mem);
+pub(crate) struct MemObject(cl_mem);
 
 // SAFETY: OpenCL's calls on memory objects are thread-safe.
-unsafe impl Send for Object {}
+unsafe impl Send for MemObject {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Object {}
+unsafe impl Sync for MemObject {}
 
-impl Object {
-    pub(crate) fn buffer(context: &Shared, size: usize) -> Result<Self> {
+impl MemObject {
+    pub(crate) fn buffer(context: &ClContext, size: usize) -> Result<Self> {
         // SAFETY: the context is live, and there is no host pointer.
         let buffer =
             unsafe { create_buffer(context.handle.get(), CL_MEM_READ_WRITE, size, null_mut()) };
-        buffer.map(Self).during("clCreateBuffer")
+        buffer.map(Self).called("clCreateBuffer")
     }
 
-    pub(crate) fn image(context: &Shared, shape: ImageShape) -> Result<Self> {
+    pub(crate) fn image(context: &ClContext, shape: ImageShape) -> Result<Self> {
         let format = cl_image_format {
             image_channel_order: CL_RGBA,
             image_channel_data_type: CL_UNSIGNED_INT32,
@@ -92,18 +85,10 @@ impl Object {
             // SAFETY: the rest are numbers and a handle, for which zero means none.
             ..unsafe { std::mem::zeroed() }
         };
-        let context = context.handle.get();
+        let (context, flags) = (context.handle.get(), CL_MEM_READ_WRITE);
         // SAFETY: the context is live, and there is no host pointer.
-        let image = unsafe {
-            create_image(
-                context,
-                CL_MEM_READ_WRITE,
-                &format,
-                &description,
-                null_mut(),
-            )
-        };
-        image.map(Self).during("clCreateImage")
+        let image = unsafe { create_image(context, flags, &format, &description, null_mut()) };
+        image.map(Self).called("clCreateImage")
     }
 
     /// The handle of the buffer or image behind `memory`.
@@ -112,9 +97,9 @@ impl Object {
     }
 }
 
-impl Memory for Object {}
+impl Memory for MemObject {}
 
-impl Drop for Object {
+impl Drop for MemObject {
     fn drop(&mut self) {
         // SAFETY: this is our one reference; the driver keeps its own for pending commands.
         _ = unsafe { release_mem_object(self.0) };

@@ -2,30 +2,27 @@
 
 use std::sync::Arc;
 
-use memcts_backend::{
-    self as backend, DeviceId, DeviceInfo, Error, ErrorKind, PlatformInfo, Result,
-};
+use memcts_backend::{self as backend, DeviceId, DeviceInfo, Error, PlatformInfo, Result};
 use opencl3::device::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 
 use crate::context::Context;
 use crate::device::Device;
-use crate::error::During;
+use crate::error::Called;
 use crate::usm::IntelUsm;
 
 pub(crate) fn load() -> Result<Vec<Arc<dyn backend::Platform>>> {
-    let absent = |why: &'static str| Error::new(ErrorKind::Unsupported, why);
     let installed = match opencl3::platform::get_platforms() {
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
-            return Err(absent(
+            return Err(Error::unavailable(
                 "libOpenCL.so.1 was not found; install an ICD loader, such as ocl-icd-libopencl1",
             ));
         }
         Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => Vec::new(),
-        other => other.during("clGetPlatformIDs")?,
+        other => other.called("clGetPlatformIDs")?,
     };
     if installed.is_empty() {
-        return Err(absent(
+        return Err(Error::unavailable(
             "no OpenCL driver is registered; install one, such as pocl-opencl-icd, or set \
              OCL_ICD_VENDORS to a folder with an .icd file that names its library",
         ));
@@ -33,7 +30,7 @@ pub(crate) fn load() -> Result<Vec<Arc<dyn backend::Platform>>> {
 
     let mut platforms: Vec<_> = installed.into_iter().filter_map(Platform::open).collect();
     if platforms.is_empty() {
-        return Err(absent(
+        return Err(Error::unavailable(
             "no OpenCL driver has a GPU or CPU device; see what `clinfo` finds",
         ));
     }

@@ -11,22 +11,22 @@ use opencl3::context::Context;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use crate::device::Device;
-use crate::error::During;
+use crate::error::Called;
 
-/// opencl3's own type cannot adopt a handle, which [`Handle::from_binaries`] needs.
-struct Handle(cl_program);
+/// opencl3's own type cannot adopt a handle, which [`ClProgram::from_binaries`] needs.
+struct ClProgram(cl_program);
 
 // SAFETY: OpenCL's calls on programs are thread-safe.
-unsafe impl Send for Handle {}
+unsafe impl Send for ClProgram {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Handle {}
+unsafe impl Sync for ClProgram {}
 
-impl Handle {
+impl ClProgram {
     fn from_code(context: &Context, code: Code<'_>) -> Result<Self> {
         let malformed = |message| Error::new(ErrorKind::BuildFailed, message);
         let created = match code {
             Code::Spirv(spirv) => {
-                create_program_with_il(context.get(), spirv).during("clCreateProgramWithIL")
+                create_program_with_il(context.get(), spirv).called("clCreateProgramWithIL")
             }
             Code::Binary(text) => {
                 let not_text = |_| malformed("this backend's binary is OpenCL C text".into());
@@ -34,7 +34,7 @@ impl Handle {
                     .map_err(not_text)?
                     .trim_end_matches('\0');
                 create_program_with_source(context.get(), &[text])
-                    .during("clCreateProgramWithSource")
+                    .called("clCreateProgramWithSource")
             }
         };
         created.map(Self).map_err(|error| malformed(error.message))
@@ -64,7 +64,7 @@ impl Handle {
 
     fn build(self, context: &Context) -> Result<Program> {
         let built = build_program(self.0, context.devices(), c"", None, null_mut());
-        if let Err(error) = built.during("clBuildProgram") {
+        if let Err(error) = built.called("clBuildProgram") {
             let log =
                 get_program_build_info(self.0, context.default_device(), CL_PROGRAM_BUILD_LOG);
             let log = log.map(String::from).unwrap_or_default();
@@ -74,7 +74,7 @@ impl Handle {
     }
 }
 
-impl Drop for Handle {
+impl Drop for ClProgram {
     fn drop(&mut self) {
         // SAFETY: this is our one reference; each kernel has its own.
         _ = unsafe { release_program(self.0) };
@@ -82,7 +82,7 @@ impl Drop for Handle {
 }
 
 #[derive(Clone)]
-pub(crate) struct Program(Arc<Handle>);
+pub(crate) struct Program(Arc<ClProgram>);
 
 impl Program {
     /// `devices` are the context's, in its order.
@@ -92,15 +92,15 @@ impl Program {
                 return None;
             };
             let binaries: Option<Vec<_>> = devices.iter().map(|it| it.binaries.of(spirv)).collect();
-            Handle::from_binaries(context, &binaries?)?
+            ClProgram::from_binaries(context, &binaries?)?
                 .build(context)
                 .ok()
         };
-        from_binaries().map_or_else(|| Handle::from_code(context, code)?.build(context), Ok)
+        from_binaries().map_or_else(|| ClProgram::from_code(context, code)?.build(context), Ok)
     }
 
     fn create_kernel(&self, name: &CStr) -> Result<opencl3::kernel::Kernel> {
-        let kernel = create_kernel(self.0.0, name).during("clCreateKernel")?;
+        let kernel = create_kernel(self.0.0, name).called("clCreateKernel")?;
         Ok(opencl3::kernel::Kernel::new(kernel))
     }
 }

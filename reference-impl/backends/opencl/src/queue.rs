@@ -9,42 +9,48 @@ use cl3::kernel::set_kernel_arg;
 use memcts_backend::{self as backend, Arg, Error, ErrorKind, Launch, Memory, Place, Rect, Result};
 use opencl3::command_queue::CommandQueue;
 
-use crate::context::Shared;
-use crate::error::During;
-use crate::memory::Object;
+use crate::context::ClContext;
+use crate::error::Called;
+use crate::memory::MemObject;
 use crate::program::Kernel;
 use crate::usm::release;
 
 /// The largest pattern that OpenCL fills with: a `long16`.
 const MAX_PATTERN_BYTES: usize = 128;
 
+/// Calls one of cl3's `enqueue_*` functions with the queue first and an empty wait list last, and
+/// starts the command. An error names `$function`.
+macro_rules! enqueue {
+    ($queue:ident, $function:literal => $call:ident($($argument:expr),*)) => {
+        $call($queue.handle.get(), $($argument,)* 0, null())
+            .map(release)
+            .called($function)
+            .and_then(|()| $queue.start())
+    };
+}
+
 pub(crate) struct Queue {
     handle: CommandQueue,
-    context: Arc<Shared>,
+    context: Arc<ClContext>,
 }
 
 impl Queue {
     /// `device` is one of the context's.
-    pub(crate) fn new(context: &Arc<Shared>, device: cl_device_id) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<ClContext>, device: cl_device_id) -> Result<Self> {
         // Any marker may be asked for its time. The newer call needs OpenCL 2.0.
         #[allow(deprecated)]
         // SAFETY: devices are never released.
         let handle =
             unsafe { CommandQueue::create(&context.handle, device, CL_QUEUE_PROFILING_ENABLE) };
         Ok(Self {
-            handle: handle.during("clCreateCommandQueue")?,
+            handle: handle.called("clCreateCommandQueue")?,
             context: Arc::clone(context),
         })
     }
 
     /// A driver may sit on a command until the queue is flushed.
     fn start(&self) -> Result<()> {
-        self.handle.flush().during("clFlush")
-    }
-
-    fn start_command(&self, function: &str, enqueued: Result<cl_event, cl_int>) -> Result<()> {
-        enqueued.map(release).during(function)?;
-        self.start()
+        self.handle.flush().called("clFlush")
     }
 
     /// # Safety
@@ -60,16 +66,12 @@ impl Queue {
                     set_kernel_arg(kernel, index, bytes.len(), bytes.as_ptr().cast())
                 }
                 Arg::Buffer(memory) | Arg::Image(memory) => {
-                    let handle = Object::handle(memory)?;
-                    set_kernel_arg(
-                        kernel,
-                        index,
-                        size_of::<cl_mem>(),
-                        (&raw const handle).cast(),
-                    )
+                    let handle = MemObject::handle(memory)?;
+                    let value = (&raw const handle).cast();
+                    set_kernel_arg(kernel, index, size_of::<cl_mem>(), value)
                 }
             };
-            set.during("clSetKernelArg")
+            set.called("clSetKernelArg")
         }
     }
 }
@@ -93,38 +95,19 @@ impl backend::Queue for Queue {
                     self.start()
                 }
                 (Place::Pointer(to), Place::Buffer(from, at)) => {
-                    let from = Object::handle(from)?;
-                    let read = enqueue_read_buffer(
-                        queue,
-                        from,
-                        CL_NON_BLOCKING,
-                        at,
-                        size,
-                        to as _,
-                        0,
-                        null(),
-                    );
-                    self.start_command("clEnqueueReadBuffer", read)
+                    let from = MemObject::handle(from)?;
+                    enqueue!(self, "clEnqueueReadBuffer" =>
+                        enqueue_read_buffer(from, CL_NON_BLOCKING, at, size, to as _))
                 }
                 (Place::Buffer(to, at), Place::Pointer(from)) => {
-                    let to = Object::handle(to)?;
-                    let write = enqueue_write_buffer(
-                        queue,
-                        to,
-                        CL_NON_BLOCKING,
-                        at,
-                        size,
-                        from as _,
-                        0,
-                        null(),
-                    );
-                    self.start_command("clEnqueueWriteBuffer", write)
+                    let to = MemObject::handle(to)?;
+                    enqueue!(self, "clEnqueueWriteBuffer" =>
+                        enqueue_write_buffer(to, CL_NON_BLOCKING, at, size, from as _))
                 }
                 (Place::Buffer(to, to_at), Place::Buffer(from, from_at)) => {
-                    let (to, from) = (Object::handle(to)?, Object::handle(from)?);
-                    let copy =
-                        enqueue_copy_buffer(queue, from, to, from_at, to_at, size, 0, null());
-                    self.start_command("clEnqueueCopyBuffer", copy)
+                    let (to, from) = (MemObject::handle(to)?, MemObject::handle(from)?);
+                    enqueue!(self, "clEnqueueCopyBuffer" =>
+                        enqueue_copy_buffer(from, to, from_at, to_at, size))
                 }
             }
         }
@@ -143,10 +126,9 @@ impl backend::Queue for Queue {
                     self.start()
                 }
                 Place::Buffer(buffer, _) => {
-                    let (buffer, pattern) = (Object::handle(buffer)?, pattern.as_ptr().cast());
-                    let fill =
-                        enqueue_fill_buffer(queue, buffer, pattern, length, at, size, 0, null());
-                    self.start_command("clEnqueueFillBuffer", fill)
+                    let (buffer, pattern) = (MemObject::handle(buffer)?, pattern.as_ptr().cast());
+                    enqueue!(self, "clEnqueueFillBuffer" =>
+                        enqueue_fill_buffer(buffer, pattern, length, at, size))
                 }
             }
         }
@@ -155,7 +137,7 @@ impl backend::Queue for Queue {
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
         let mut state = launch.kernel.downcast::<Kernel>()?.lock_for(launch.args)?;
         state.indirect_access |= launch.indirect_access;
-        let (queue, kernel) = (self.handle.get(), state.handle.get());
+        let kernel = state.handle.get();
         let (global, local) = (launch.groups * launch.group_size, launch.group_size);
         // SAFETY: we hold the kernel's lock, and the caller answers for the arguments.
         unsafe {
@@ -163,9 +145,8 @@ impl backend::Queue for Queue {
                 self.set_argument(kernel, index, argument)?;
             }
             let enqueue = || {
-                let run =
-                    enqueue_nd_range_kernel(queue, kernel, 1, null(), &global, &local, 0, null());
-                self.start_command("clEnqueueNDRangeKernel", run)
+                enqueue!(self, "clEnqueueNDRangeKernel" =>
+                    enqueue_nd_range_kernel(kernel, 1, null(), &global, &local))
             };
             if state.indirect_access {
                 self.context.usm.with_indirect_access(kernel, enqueue)
@@ -182,25 +163,13 @@ impl backend::Queue for Queue {
         to: usize,
         row_pitch: usize,
     ) -> Result<()> {
-        let (queue, image) = (self.handle.get(), Object::handle(image)?);
-        let (origin, region) = (origin(rect), region(rect));
+        let (image, origin, region) = (MemObject::handle(image)?, origin(rect), region(rect));
         let (origin, region) = (origin.as_ptr(), region.as_ptr());
         // SAFETY: as for `copy`.
-        let read = unsafe {
-            enqueue_read_image(
-                queue,
-                image,
-                CL_NON_BLOCKING,
-                origin,
-                region,
-                row_pitch,
-                0,
-                to as _,
-                0,
-                null(),
-            )
-        };
-        self.start_command("clEnqueueReadImage", read)
+        unsafe {
+            enqueue!(self, "clEnqueueReadImage" =>
+                enqueue_read_image(image, CL_NON_BLOCKING, origin, region, row_pitch, 0, to as _))
+        }
     }
 
     unsafe fn write_image(
@@ -210,25 +179,13 @@ impl backend::Queue for Queue {
         from: usize,
         row_pitch: usize,
     ) -> Result<()> {
-        let (queue, image) = (self.handle.get(), Object::handle(image)?);
-        let (origin, region) = (origin(rect), region(rect));
+        let (image, origin, region) = (MemObject::handle(image)?, origin(rect), region(rect));
         let (origin, region) = (origin.as_ptr(), region.as_ptr());
         // SAFETY: as for `copy`.
-        let write = unsafe {
-            enqueue_write_image(
-                queue,
-                image,
-                CL_NON_BLOCKING,
-                origin,
-                region,
-                row_pitch,
-                0,
-                from as _,
-                0,
-                null(),
-            )
-        };
-        self.start_command("clEnqueueWriteImage", write)
+        unsafe {
+            enqueue!(self, "clEnqueueWriteImage" =>
+                enqueue_write_image(image, CL_NON_BLOCKING, origin, region, row_pitch, 0, from as _))
+        }
     }
 
     fn copy_image(
@@ -238,17 +195,14 @@ impl backend::Queue for Queue {
         from: &dyn Memory,
         from_rect: Rect,
     ) -> Result<()> {
-        let (queue, to, from) = (
-            self.handle.get(),
-            Object::handle(to)?,
-            Object::handle(from)?,
-        );
+        let (to, from) = (MemObject::handle(to)?, MemObject::handle(from)?);
         let triples = [origin(from_rect), origin(to_rect), region(to_rect)];
         let [from_at, to_at, region] = triples.each_ref().map(|triple| triple.as_ptr());
         // SAFETY: the handles are live.
-        let copy =
-            unsafe { enqueue_copy_image(queue, from, to, from_at, to_at, region, 0, null()) };
-        self.start_command("clEnqueueCopyImage", copy)
+        unsafe {
+            enqueue!(self, "clEnqueueCopyImage" =>
+                enqueue_copy_image(from, to, from_at, to_at, region))
+        }
     }
 
     fn wait(&self, event: &Arc<dyn backend::Event>) -> Result<()> {
@@ -261,14 +215,14 @@ impl backend::Queue for Queue {
             self.handle
                 .enqueue_barrier_with_wait_list(&[marker.handle.get()])
         };
-        barrier.during("clEnqueueBarrierWithWaitList")?;
+        barrier.called("clEnqueueBarrierWithWaitList")?;
         self.start()
     }
 
     fn record(&self, _timed: bool) -> Result<Arc<dyn backend::Event>> {
         // SAFETY: the wait list is empty.
         let handle = unsafe { self.handle.enqueue_marker_with_wait_list(&[]) };
-        let handle = handle.during("clEnqueueMarkerWithWaitList")?;
+        let handle = handle.called("clEnqueueMarkerWithWaitList")?;
         self.start()?;
         Ok(Arc::new(Marker {
             handle,
@@ -277,23 +231,19 @@ impl backend::Queue for Queue {
     }
 
     fn finish(&self) -> Result<()> {
-        self.handle.finish().during("clFinish")
+        self.handle.finish().called("clFinish")
     }
 }
 
 struct Marker {
     handle: opencl3::event::Event,
-    context: Arc<Shared>,
+    context: Arc<ClContext>,
 }
 
 impl backend::Event for Marker {
     fn is_complete(&self) -> Result<bool> {
-        match self
-            .handle
-            .command_execution_status()
-            .during("clGetEventInfo")?
-            .0
-        {
+        let status = self.handle.command_execution_status();
+        match status.called("clGetEventInfo")?.0 {
             code if code < 0 => {
                 let message = format!("a command before the event failed with status {code}");
                 Err(Error::new(ErrorKind::DeviceLost, message))
@@ -303,12 +253,12 @@ impl backend::Event for Marker {
     }
 
     fn wait(&self) -> Result<()> {
-        self.handle.wait().during("clWaitForEvents")
+        self.handle.wait().called("clWaitForEvents")
     }
 
     fn timestamp(&self) -> Result<u64> {
         self.handle
             .profiling_command_end()
-            .during("clGetEventProfilingInfo")
+            .called("clGetEventProfilingInfo")
     }
 }

@@ -13,7 +13,9 @@ use memcts_backend::{Error, ErrorKind, Result};
 use opencl3::event::Event;
 use parking_lot::Mutex;
 
-use crate::error::{During, status};
+use crate::error::{Called, status};
+
+const NO_EVENT: *mut cl_event = null_mut();
 
 /// The extension's functions, all present. cl3 looks for them among the ICD loader's exports,
 /// where they never are.
@@ -84,6 +86,17 @@ pub(crate) enum Usm {
 }
 
 impl Usm {
+    /// The extension, if copies and fills are to go through it.
+    fn intel_commands(&self) -> Option<&IntelUsm> {
+        match self {
+            Self::Intel {
+                intel,
+                svm_commands,
+            } => (!svm_commands).then_some(intel),
+            Self::Svm { .. } => None,
+        }
+    }
+
     /// # Safety
     /// The handles are live and belong together.
     pub(crate) unsafe fn allocate(
@@ -93,36 +106,24 @@ impl Usm {
         size: usize,
         align: usize,
     ) -> Result<usize> {
-        let align = cl_uint::try_from(align)
-            .map_err(|_| Error::new(ErrorKind::InvalidValue, "OpenCL cannot align that far"))?;
+        let align =
+            cl_uint::try_from(align).map_err(|_| Error::invalid("OpenCL cannot align that far"))?;
         match self {
             Self::Intel { intel, .. } => {
-                let mut code = CL_SUCCESS;
+                let code = &mut { CL_SUCCESS };
                 // SAFETY: the caller's promise.
                 let pointer = unsafe {
                     match owner {
-                        Owner::Host => {
-                            found(intel.host_alloc)(context, null(), size, align, &mut code)
+                        Owner::Host => found(intel.host_alloc)(context, null(), size, align, code),
+                        Owner::Device(on) => {
+                            found(intel.device_alloc)(context, on, null(), size, align, code)
                         }
-                        Owner::Device(device) => found(intel.device_alloc)(
-                            context,
-                            device,
-                            null(),
-                            size,
-                            align,
-                            &mut code,
-                        ),
-                        Owner::Shared(device) => found(intel.shared_alloc)(
-                            context,
-                            device,
-                            null(),
-                            size,
-                            align,
-                            &mut code,
-                        ),
+                        Owner::Shared(on) => {
+                            found(intel.shared_alloc)(context, on, null(), size, align, code)
+                        }
                     }
                 };
-                status(code).during("a USM allocation")?;
+                status(*code).called("a USM allocation")?;
                 Ok(pointer as usize)
             }
             Self::Svm { atomics, live } => {
@@ -171,27 +172,21 @@ impl Usm {
         let (to, from) = (to as *mut c_void, from as *const c_void);
         // SAFETY: the caller's promise.
         unsafe {
-            match self {
-                Self::Intel {
-                    intel,
-                    svm_commands: false,
-                } => {
-                    let copy = found(intel.copy);
-                    status(copy(
-                        queue,
-                        CL_NON_BLOCKING,
-                        to,
-                        from,
-                        size,
-                        0,
-                        null(),
-                        null_mut(),
-                    ))
-                    .during("clEnqueueMemcpyINTEL")
-                }
-                _ => enqueue_svm_mem_cpy(queue, CL_NON_BLOCKING, to, from, size, 0, null())
+            match self.intel_commands().map(|intel| found(intel.copy)) {
+                Some(copy) => status(copy(
+                    queue,
+                    CL_NON_BLOCKING,
+                    to,
+                    from,
+                    size,
+                    0,
+                    null(),
+                    NO_EVENT,
+                ))
+                .called("clEnqueueMemcpyINTEL"),
+                None => enqueue_svm_mem_cpy(queue, CL_NON_BLOCKING, to, from, size, 0, null())
                     .map(release)
-                    .during("clEnqueueSVMMemcpy"),
+                    .called("clEnqueueSVMMemcpy"),
             }
         }
     }
@@ -208,24 +203,12 @@ impl Usm {
         let (to, length, pattern) = (to as *mut c_void, pattern.len(), pattern.as_ptr().cast());
         // SAFETY: the caller's promise; the driver copies the pattern before it returns.
         unsafe {
-            match self {
-                Self::Intel {
-                    intel,
-                    svm_commands: false,
-                } => status(found(intel.fill)(
-                    queue,
-                    to,
-                    pattern,
-                    length,
-                    size,
-                    0,
-                    null(),
-                    null_mut(),
-                ))
-                .during("clEnqueueMemFillINTEL"),
-                _ => enqueue_svm_mem_fill(queue, to, pattern, length, size, 0, null())
+            match self.intel_commands().map(|intel| found(intel.fill)) {
+                Some(fill) => status(fill(queue, to, pattern, length, size, 0, null(), NO_EVENT))
+                    .called("clEnqueueMemFillINTEL"),
+                None => enqueue_svm_mem_fill(queue, to, pattern, length, size, 0, null())
                     .map(release)
-                    .during("clEnqueueSVMMemFill"),
+                    .called("clEnqueueSVMMemFill"),
             }
         }
     }
@@ -243,10 +226,10 @@ impl Usm {
             match self {
                 Self::Intel { intel, .. } => {
                     status(found(intel.set_pointer)(kernel, index, address as _))
-                        .during("clSetKernelArgMemPointerINTEL")
+                        .called("clSetKernelArgMemPointerINTEL")
                 }
                 Self::Svm { .. } => set_kernel_arg_svm_pointer(kernel, index, address as _)
-                    .during("clSetKernelArgSVMPointer"),
+                    .called("clSetKernelArgSVMPointer"),
             }
         }
     }
@@ -264,20 +247,17 @@ impl Usm {
         let set = |setting, size, value: *const c_void| {
             // SAFETY: the caller's promise, and `size` is that of the value.
             unsafe { set_kernel_exec_info(kernel, setting, size, value) }
-                .during("clSetKernelExecInfo")
+                .called("clSetKernelExecInfo")
         };
         match self {
             Self::Intel { .. } => {
+                let yes: cl_bool = CL_TRUE;
                 for setting in [
                     CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
                     CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
                     CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
                 ] {
-                    set(
-                        setting,
-                        size_of::<cl_bool>(),
-                        std::ptr::from_ref(&CL_TRUE).cast(),
-                    )?;
+                    set(setting, size_of::<cl_bool>(), (&raw const yes).cast())?;
                 }
                 launch()
             }
@@ -285,12 +265,8 @@ impl Usm {
                 let live = live.lock();
                 let addresses: Vec<_> = live.iter().copied().collect();
                 if !addresses.is_empty() {
-                    let size = size_of_val(addresses.as_slice());
-                    set(
-                        CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                        size,
-                        addresses.as_ptr().cast(),
-                    )?;
+                    let (size, list) = (size_of_val(&addresses[..]), addresses.as_ptr().cast());
+                    set(CL_KERNEL_EXEC_INFO_SVM_PTRS, size, list)?;
                 }
                 launch()
             }

@@ -4,6 +4,7 @@
 //! counter would not do. Signals from two queues finish in any order, and the earlier, written
 //! last, would make a complete event incomplete for ever.
 
+mod awaited;
 mod watchdog;
 
 use std::fs::File;
@@ -15,13 +16,14 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 use std::{process, thread};
 
-use memcts_backend::{Error, ErrorKind, Result};
+use memcts_backend::{Error, ErrorKind, Export, Import, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::Errno;
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 use rustix::process::{Pid, PidfdFlags, pidfd_open, test_kill_process};
 
+pub use awaited::Awaited;
 pub use watchdog::watch;
 
 /// The size of an event's page.
@@ -31,17 +33,17 @@ const SLOTS: usize = 128;
 
 /// All zeros is an event whose signal 0 is complete.
 #[repr(C)]
-struct Layout {
-    slots: [Slot; SLOTS],
+struct PageLayout {
+    slots: [TicketSlot; SLOTS],
     /// The last ticket drawn.
     drawn: AtomicU32,
     /// The ticket of the latest signal that has been enqueued, for which the event stands.
     latest: AtomicU32,
 }
-const _: () = assert!(size_of::<Layout>() <= PAGE_BYTES);
+const _: () = assert!(size_of::<PageLayout>() <= PAGE_BYTES);
 
 #[repr(C)]
-struct Slot {
+struct TicketSlot {
     /// The ticket that holds the slot, and in the upper half the process that owes the signal.
     claim: AtomicU64,
     /// The last ticket completed. This is the word that GPUs write and poll.
@@ -56,7 +58,7 @@ fn reached(counter: u32, ticket: u32) -> bool {
 }
 
 /// This process's mapping of an event's page.
-pub struct Page(NonNull<Layout>);
+pub struct Page(NonNull<PageLayout>);
 
 // SAFETY: the page holds only atomics.
 unsafe impl Send for Page {}
@@ -67,39 +69,26 @@ impl Page {
     /// A new page, and the file through which others map it.
     pub fn create() -> Result<(Arc<Self>, File)> {
         let descriptor = memfd_create("memcts-event", MemfdFlags::CLOEXEC);
-        let file = File::from(descriptor.map_err(|error| system_error("memfd_create", error))?);
+        let file = File::from(descriptor.map_err(|error| Error::system("memfd_create", error))?);
         file.set_len(PAGE_BYTES as u64)
-            .map_err(|error| system_error("ftruncate", error))?;
+            .map_err(|error| Error::system("ftruncate", error))?;
         Ok((Self::map(&file)?, file))
     }
 
     /// Maps the page behind a descriptor that another event gave out.
     pub fn open(descriptor: OwnedFd) -> Result<Arc<Self>> {
         let file = File::from(descriptor);
-        if !file
-            .metadata()
-            .is_ok_and(|file| file.len() == PAGE_BYTES as u64)
-        {
-            let message = "the handle's descriptor is not an event";
-            return Err(Error::new(ErrorKind::InvalidValue, message));
+        match file.metadata() {
+            Ok(metadata) if metadata.len() == PAGE_BYTES as u64 => Self::map(&file),
+            _ => Err(Error::invalid("the handle's descriptor is not an event")),
         }
-        Self::map(&file)
     }
 
     fn map(file: &File) -> Result<Arc<Self>> {
-        let access = ProtFlags::READ | ProtFlags::WRITE;
+        let (anywhere, access) = (ptr::null_mut(), ProtFlags::READ | ProtFlags::WRITE);
         // SAFETY: the kernel chooses the address, so nothing is replaced.
-        let page = unsafe {
-            mmap(
-                ptr::null_mut(),
-                PAGE_BYTES,
-                access,
-                MapFlags::SHARED,
-                file,
-                0,
-            )
-        };
-        let page = page.map_err(|error| system_error("mmap", error))?;
+        let page = unsafe { mmap(anywhere, PAGE_BYTES, access, MapFlags::SHARED, file, 0) };
+        let page = page.map_err(|error| Error::system("mmap", error))?;
         let page = NonNull::new(page.cast()).expect("the kernel maps nothing at null");
         Ok(Arc::new(Self(page)))
     }
@@ -109,7 +98,7 @@ impl Page {
         self.0.as_ptr() as usize
     }
 
-    fn layout(&self) -> &Layout {
+    fn layout(&self) -> &PageLayout {
         // SAFETY: the page is mapped until we are dropped, and any bytes are valid atomics.
         unsafe { self.0.as_ref() }
     }
@@ -164,6 +153,42 @@ impl Drop for Page {
     }
 }
 
+/// The part of a shared event that is the same on every backend.
+#[non_exhaustive]
+pub struct EventPage {
+    /// The page, mapped in this process.
+    pub page: Arc<Page>,
+    /// The page's file, if the event was made here.
+    file: Option<File>,
+}
+
+impl EventPage {
+    /// Makes the page of a new event.
+    pub fn create() -> Result<Self> {
+        let (page, file) = Page::create().map(|(page, file)| (page, Some(file)))?;
+        Ok(Self { page, file })
+    }
+
+    /// Maps the page of an exported event.
+    pub fn open(import: Import) -> Result<Self> {
+        let page = Page::open(import.into_descriptor()?)?;
+        Ok(Self { page, file: None })
+    }
+
+    /// Exports the page. Only the process that made the event can.
+    pub fn export(&self) -> Result<Export> {
+        let opened = || Error::invalid("an opened event cannot be exported");
+        Export::duplicate(self.file.as_ref().ok_or_else(opened)?)
+    }
+
+    /// Whether the latest signal is complete, or an error if its process has died.
+    pub fn is_complete(&self) -> Result<bool> {
+        let signal = self.page.latest();
+        signal.release_if_abandoned();
+        signal.is_complete()
+    }
+}
+
 /// One signal of an event.
 #[derive(Clone)]
 pub struct Signal {
@@ -178,7 +203,7 @@ impl PartialEq for Signal {
 }
 
 impl Signal {
-    fn slot(&self) -> &Slot {
+    fn slot(&self) -> &TicketSlot {
         &self.page.layout().slots[self.ticket as usize % SLOTS]
     }
 
@@ -238,11 +263,6 @@ impl Signal {
             self.complete();
         }
     }
-}
-
-fn system_error(call: &str, error: impl Into<std::io::Error>) -> Error {
-    let message = format!("{call}: {}", error.into());
-    Error::new(ErrorKind::OutOfResources, message)
 }
 
 fn has_died(process: u32) -> bool {

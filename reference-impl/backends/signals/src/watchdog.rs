@@ -7,10 +7,10 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
-use memcts_backend::Result;
+use memcts_backend::{Error, Result};
 use parking_lot::{Condvar, Mutex};
 
-use crate::{Page, Signal, system_error};
+use crate::{Page, Signal};
 
 const PERIOD: Duration = Duration::from_millis(10);
 
@@ -36,7 +36,7 @@ pub fn watch(signal: &Signal) -> Result<()> {
         let thread = thread::Builder::new().name("event-watchdog".to_owned());
         thread
             .spawn(run)
-            .map_err(|error| system_error("starting the watchdog", error))?;
+            .map_err(|error| Error::system("starting the watchdog", error))?;
         watchdog.started = true;
     }
     let page = Arc::downgrade(&signal.page);

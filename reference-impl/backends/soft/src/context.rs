@@ -1,6 +1,5 @@
 //! Contexts. The device has none: they are only a policy about what may reach what.
 
-use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::{Arc, Weak};
 
 use memcts_backend::{
@@ -28,17 +27,16 @@ fn access_of(access: Access) -> device::Access {
     }
 }
 
-/// Duplicates an object's own descriptor, since the front closes what it is given.
-fn export(own: Result<BorrowedFd<'_>, device::Error>) -> Result<Export> {
-    own.and_then(|own| Ok(own.try_clone_to_owned()?))
-        .map(Export::from)
-        .map_err(refused)
+/// The device's answer as a backend's, with the object wrapped by `wrap`.
+fn boxed<T, M: Memory>(
+    made: Result<T, device::Error>,
+    wrap: impl FnOnce(T) -> M,
+) -> Result<Box<dyn Memory>> {
+    Ok(Box::new(wrap(made.map_err(refused)?)))
 }
 
-fn descriptor(import: Import) -> Result<OwnedFd> {
-    import
-        .descriptor
-        .ok_or_else(|| refused(device::Error::ForeignDescriptor))
+fn shared_event(made: Result<device::Event, device::Error>) -> Result<Arc<dyn backend::Event>> {
+    Ok(Arc::new(Event::Shared(made.map_err(refused)?)))
 }
 
 impl Context {
@@ -58,20 +56,15 @@ impl Context {
     }
 
     fn place(&self, placement: Placement, size: usize, align: usize) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(Allocation(
-            self.machine
-                .allocate(placement, size, align)
-                .map_err(refused)?,
-        )))
+        boxed(self.machine.allocate(placement, size, align), Allocation)
     }
 
     /// # Safety
     /// The range stays mapped until the result is dropped.
     unsafe fn pin(&self, start: usize, size: usize, access: HostAccess) -> Result<Box<dyn Memory>> {
         // SAFETY: the caller's promise, and the front waits for the range's commands before that.
-        let _pinned =
-            unsafe { self.machine.register(start as u64, size, access) }.map_err(refused)?;
-        Ok(Box::new(HostRange { start, _pinned }))
+        let pinned = unsafe { self.machine.register(start as u64, size, access) };
+        boxed(pinned, |_pinned| HostRange { start, _pinned })
     }
 
     fn reservation(&self, address: u64) -> Result<Arc<device::Reservation>> {
@@ -129,11 +122,7 @@ impl backend::Context for Context {
             true => self.machine.reaches(soft(other_device), soft(device)),
             false => matches!(self.placement(device), Placement::Host),
         };
-        Ok(if unified {
-            Connection::Unified
-        } else {
-            Connection::Migratable
-        })
+        Ok(Connection::unified_if(unified))
     }
 
     fn create_buffer(&self, device: DeviceId, size: usize) -> Result<Box<dyn Memory>> {
@@ -151,11 +140,8 @@ impl backend::Context for Context {
             depth: 1,
             pixel_bytes: PIXEL_BYTES,
         };
-        Ok(Box::new(Image(
-            self.machine
-                .create_image(self.placement(device), shape)
-                .map_err(refused)?,
-        )))
+        let image = self.machine.create_image(self.placement(device), shape);
+        boxed(image, Image)
     }
 
     unsafe fn import_host(&self, address: usize, size: usize) -> Result<Box<dyn Memory>> {
@@ -202,9 +188,7 @@ impl backend::Context for Context {
         } else {
             Machine::create_memory
         };
-        Ok(Box::new(Physical(
-            create(&self.machine, Some(soft(device)), size).map_err(refused)?,
-        )))
+        boxed(create(&self.machine, Some(soft(device)), size), Physical)
     }
 
     fn map(
@@ -237,40 +221,35 @@ impl backend::Context for Context {
     }
 
     fn export_usm(&self, memory: &dyn Memory) -> Result<Export> {
-        export(memory.downcast::<Allocation>()?.0.memory().export())
+        let Allocation(allocation) = memory.downcast()?;
+        Export::duplicate(allocation.memory().export().map_err(refused)?)
     }
 
     fn open_usm(&self, device: DeviceId, import: Import) -> Result<Box<dyn Memory>> {
-        let memory =
-            device::Memory::import(descriptor(import)?, Some(soft(device))).map_err(refused)?;
-        Ok(Box::new(Allocation(
-            self.machine.adopt(memory).map_err(refused)?,
-        )))
+        let memory = device::Memory::import(import.into_descriptor()?, Some(soft(device)));
+        boxed(self.machine.adopt(memory.map_err(refused)?), Allocation)
     }
 
     fn export_physical(&self, physical: &dyn Memory) -> Result<Export> {
-        export(physical.downcast::<Physical>()?.0.export())
+        let Physical(memory) = physical.downcast()?;
+        Export::duplicate(memory.export().map_err(refused)?)
     }
 
     fn open_physical(&self, device: DeviceId, import: Import) -> Result<Box<dyn Memory>> {
-        let memory =
-            device::Memory::import(descriptor(import)?, Some(soft(device))).map_err(refused)?;
-        Ok(Box::new(Physical(memory)))
+        let memory = device::Memory::import(import.into_descriptor()?, Some(soft(device)));
+        boxed(memory, Physical)
     }
 
     fn create_shared_event(&self, _: DeviceId) -> Result<Arc<dyn backend::Event>> {
-        Ok(Arc::new(Event::Shared(
-            device::Event::shareable().map_err(refused)?,
-        )))
+        shared_event(device::Event::shareable())
     }
 
     fn export_event(&self, event: &dyn backend::Event) -> Result<Export> {
-        export(event.downcast::<Event>()?.shared()?.export())
+        let event = event.downcast::<Event>()?.shared()?;
+        Export::duplicate(event.export().map_err(refused)?)
     }
 
     fn open_event(&self, import: Import) -> Result<Arc<dyn backend::Event>> {
-        Ok(Arc::new(Event::Shared(
-            device::Event::import(descriptor(import)?).map_err(refused)?,
-        )))
+        shared_event(device::Event::import(import.into_descriptor()?))
     }
 }

@@ -67,10 +67,7 @@ impl Event {
     pub fn shared(&self) -> Result<&device::Event> {
         match self {
             Self::Shared(event) => Ok(event),
-            Self::Marker(_) => Err(Error::new(
-                ErrorKind::InvalidValue,
-                "the event is not shared",
-            )),
+            Self::Marker(_) => Err(Error::invalid("the event is not shared")),
         }
     }
 }

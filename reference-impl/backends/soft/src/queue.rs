@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use memcts_backend::{
-    self as backend, Arg, Error, ErrorKind, Launch, Memory, PIXEL_BYTES, Place, Rect, Result,
+    self as backend, Arg, Error, Launch, Memory, PIXEL_BYTES, Place, Rect, Result,
 };
 use memcts_soft_device::{
     self as device, Argument, Fence, Parameter, Status, Strided, Submission, Work,
@@ -68,8 +68,7 @@ fn argument(given: &Arg<'_>, parameter: Parameter) -> Result<Argument> {
             value[..bytes.len()].copy_from_slice(bytes);
             Ok(Argument::Value(u64::from_le_bytes(value)))
         }
-        _ => Err(Error::new(
-            ErrorKind::InvalidValue,
+        _ => Err(Error::invalid(
             "a kernel argument is of the wrong kind or size",
         )),
     }
@@ -77,25 +76,15 @@ fn argument(given: &Arg<'_>, parameter: Parameter) -> Result<Argument> {
 
 impl backend::Queue for Queue {
     unsafe fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
+        let (to, from) = (to.address() as u64, from.address() as u64);
         // SAFETY: the caller's promise.
-        unsafe {
-            self.run(Work::Copy {
-                to: to.address() as u64,
-                from: from.address() as u64,
-                size,
-            })
-        }
+        unsafe { self.run(Work::Copy { to, from, size }) }
     }
 
     unsafe fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {
+        let (to, pattern) = (to.address() as u64, pattern.to_vec());
         // SAFETY: the caller's promise.
-        unsafe {
-            self.run(Work::Fill {
-                to: to.address() as u64,
-                pattern: pattern.to_vec(),
-                size,
-            })
-        }
+        unsafe { self.run(Work::Fill { to, pattern, size }) }
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
@@ -137,14 +126,9 @@ impl backend::Queue for Queue {
         from: usize,
         row_pitch: usize,
     ) -> Result<()> {
+        let work = copy_region(corner(image, rect)?, rows(from, row_pitch), rect);
         // SAFETY: the caller's promise.
-        unsafe {
-            self.run(copy_region(
-                corner(image, rect)?,
-                rows(from, row_pitch),
-                rect,
-            ))
-        }
+        unsafe { self.run(work) }
     }
 
     fn copy_image(
@@ -154,14 +138,9 @@ impl backend::Queue for Queue {
         from: &dyn Memory,
         from_rect: Rect,
     ) -> Result<()> {
+        let work = copy_region(corner(to, to_rect)?, corner(from, from_rect)?, to_rect);
         // SAFETY: both ends are the device's own allocations.
-        unsafe {
-            self.run(copy_region(
-                corner(to, to_rect)?,
-                corner(from, from_rect)?,
-                to_rect,
-            ))
-        }
+        unsafe { self.run(work) }
     }
 
     fn wait(&self, event: &Arc<dyn backend::Event>) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Contexts: where memory, programs and queues are made.
 
 use std::any::Any;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
 use crate::{
@@ -25,6 +25,16 @@ pub struct Export {
     pub payload: Payload,
 }
 
+impl Export {
+    /// Exports a duplicate of a descriptor that the object keeps.
+    pub fn duplicate(kept: impl AsFd) -> Result<Self> {
+        let duplicate = kept.as_fd().try_clone_to_owned();
+        Ok(duplicate
+            .map_err(|error| Error::system("dup", error))?
+            .into())
+    }
+}
+
 impl From<OwnedFd> for Export {
     fn from(descriptor: OwnedFd) -> Self {
         Self {
@@ -46,6 +56,14 @@ pub struct Import {
     pub size: usize,
     /// Whether this process is the exporter.
     pub at_home: bool,
+}
+
+impl Import {
+    /// The descriptor, for a backend whose exports always have one.
+    pub fn into_descriptor(self) -> Result<OwnedFd> {
+        let missing = || Error::invalid("the handle holds no descriptor");
+        self.descriptor.ok_or_else(missing)
+    }
 }
 
 /// The code of a program.

@@ -1,7 +1,7 @@
 //! How a backend says no.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::io;
 
 /// The result of a backend call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -35,7 +35,8 @@ pub enum ErrorKind {
 }
 
 /// A failed call. `urAdapterGetLastError` returns the message.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     /// The class of the error.
     pub kind: ErrorKind,
@@ -53,20 +54,28 @@ impl Error {
         }
     }
 
+    /// An argument is refused.
+    #[cold]
+    pub fn invalid(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(ErrorKind::InvalidValue, message)
+    }
+
+    /// The driver is absent or cannot do something, and `message` says why.
+    #[cold]
+    pub fn unavailable(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
     /// The backend cannot do `what`, a noun phrase such as "virtual memory".
     #[cold]
     pub fn unsupported(what: &str) -> Self {
-        Self::new(
-            ErrorKind::Unsupported,
-            format!("this backend does not support {what}"),
-        )
+        Self::unavailable(format!("this backend does not support {what}"))
+    }
+
+    /// The operating system refused `call`.
+    #[cold]
+    pub fn system(call: &str, error: impl Into<io::Error>) -> Self {
+        let message = format!("{call}: {}", error.into());
+        Self::new(ErrorKind::OutOfResources, message)
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}

@@ -38,7 +38,7 @@ macro_rules! downcast {
             #[inline]
             pub fn downcast<T: $object>(&self) -> Result<&T> {
                 (self as &dyn std::any::Any).downcast_ref().ok_or_else(|| {
-                    Error::new(ErrorKind::InvalidValue, "the object is of another kind or backend")
+                    Error::invalid("the object is of another kind or backend")
                 })
             }
         }

@@ -131,6 +131,17 @@ pub enum Connection {
     Unified,
 }
 
+impl Connection {
+    /// `Unified` if the second endpoint can use the memory as it is, and otherwise `Migratable`.
+    pub fn unified_if(usable: bool) -> Self {
+        if usable {
+            Self::Unified
+        } else {
+            Self::Migratable
+        }
+    }
+}
+
 /// The kinds of memory whose connections may differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemoryKind {
@@ -143,6 +154,8 @@ pub enum MemoryKind {
 }
 
 /// Devices that can share a context.
+// The defaults ignore their arguments, whose names are documentation.
+#[allow(unused_variables)]
 pub trait Platform: Send + Sync {
     /// Names the platform.
     fn info(&self) -> PlatformInfo;
@@ -155,14 +168,12 @@ pub trait Platform: Send + Sync {
 
     /// Whether kernels on `device` can be given access to the memory of another device, `peer`.
     fn can_access_peer(&self, device: DeviceId, peer: DeviceId) -> Result<bool> {
-        let _ = (device, peer);
         Ok(false)
     }
 
     /// Turns that access on or off, in every present and future context that holds both devices.
     /// Called only where it is possible and changes the state.
     fn set_peer_access(&self, device: DeviceId, peer: DeviceId, enabled: bool) -> Result<()> {
-        let _ = (device, peer, enabled);
         Err(Error::unsupported("peer access"))
     }
 
@@ -173,7 +184,6 @@ pub trait Platform: Send + Sync {
 
     /// The driver's handle of a device.
     fn native_device(&self, device: DeviceId) -> Result<usize> {
-        let _ = device;
         Err(Error::unsupported("native handles"))
     }
 }
