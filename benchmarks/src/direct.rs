@@ -3,22 +3,11 @@
 use std::ffi::{CString, c_void};
 use std::ptr::{self, null_mut};
 
-use cudarc::driver::sys::{CUfunction, CUstream, CUstream_flags};
+use cudarc::driver::sys::*;
 use memcts_kernels::{GROUP_SIZE, MEMORY, groups_for};
 
+use crate::Must;
 use crate::reference::{Reference, SEED};
-
-/// Calls the driver, which must succeed.
-macro_rules! cu {
-    ($name:ident($($argument:expr),* $(,)?)) => {
-        assert_eq!(
-            cudarc::driver::sys::$name($($argument),*),
-            cudarc::driver::sys::CUresult::CUDA_SUCCESS,
-            stringify!($name),
-        )
-    };
-}
-pub(crate) use cu;
 
 /// A stream and a check kernel of its own, in the context that the reference uses, so that both
 /// sides work on the same memory. They live as long as the process.
@@ -35,18 +24,11 @@ impl Direct {
         let (mut stream, mut check) = (null_mut(), null_mut());
         // SAFETY: the reference has loaded the driver, and each call writes one handle.
         unsafe {
-            cu!(cuDevicePrimaryCtxRetain(&mut context, 0));
-            cu!(cuCtxSetCurrent(context));
-            cu!(cuStreamCreate(
-                &mut stream,
-                CUstream_flags::CU_STREAM_NON_BLOCKING as u32
-            ));
-            cu!(cuModuleLoadData(&mut module, ptx.as_ptr().cast()));
-            cu!(cuModuleGetFunction(
-                &mut check,
-                module,
-                c"memcts_check".as_ptr()
-            ));
+            cuDevicePrimaryCtxRetain(&mut context, 0).must();
+            cuCtxSetCurrent(context).must();
+            cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32).must();
+            cuModuleLoadData(&mut module, ptx.as_ptr().cast()).must();
+            cuModuleGetFunction(&mut check, module, c"memcts_check".as_ptr()).must();
         }
         Self {
             stream,
@@ -75,7 +57,7 @@ impl Direct {
         let (kernel, stream, list) = (self.check, self.stream, arguments.as_mut_ptr());
         // SAFETY: the arguments are the kernel's, and the caller vouches for the range.
         unsafe {
-            cu!(cuLaunchKernel(
+            cuLaunchKernel(
                 kernel,
                 groups,
                 1,
@@ -86,8 +68,9 @@ impl Direct {
                 0,
                 stream,
                 list,
-                null_mut()
-            ))
+                null_mut(),
+            )
+            .must()
         };
     }
 
@@ -97,12 +80,12 @@ impl Direct {
     /// Both ranges are valid.
     pub(crate) unsafe fn copy(&self, to: usize, from: usize, size: usize) {
         // SAFETY: the caller vouches for both ranges.
-        unsafe { cu!(cuMemcpyAsync(to as u64, from as u64, size, self.stream)) };
+        unsafe { cuMemcpyAsync(to as u64, from as u64, size, self.stream).must() };
         self.finish();
     }
 
     pub(crate) fn finish(&self) {
         // SAFETY: the stream is live.
-        unsafe { cu!(cuStreamSynchronize(self.stream)) };
+        unsafe { cuStreamSynchronize(self.stream).must() };
     }
 }

@@ -11,19 +11,19 @@ use std::process::{self, Command};
 use std::ptr::{null, null_mut};
 use std::{env, slice};
 
-use cudarc::driver::sys::{CUevent, CUevent_flags, CUipcEventHandle};
+use cudarc::driver::sys::*;
 use ur_sys::*;
 
-use crate::direct::{Direct, cu};
+use crate::direct::Direct;
 use crate::gpu::SMALL;
-use crate::reference::{Reference, ur};
-use crate::{Bench, Target};
+use crate::reference::Reference;
+use crate::{Bench, Must, Target};
 
 const PEER: &str = "MEMCTS_BENCHMARK_PEER";
 
 /// Which round trip to make. It crosses the socket as two bytes.
 #[derive(Clone, Copy)]
-struct Round {
+struct Trip {
     /// Whether the events are CUDA's own.
     native: bool,
     /// Whether each side runs a kernel before its signal.
@@ -38,12 +38,12 @@ pub fn serve_if_peer() {
     let gpu = Reference::get().expect("the peer's GPU");
     let socket = io::stdin().as_fd().try_clone_to_owned();
     gpu.with_pattern(SMALL, |data| {
-        let end = End::connect(gpu, socket.expect("the peer's socket").into(), data);
+        let end = TripEnd::connect(gpu, socket.expect("the peer's socket").into(), data);
         let mut request = [0; 2];
         while (&end.socket).read_exact(&mut request).is_ok() {
             let [native, kernel] = request.map(|flag| flag != 0);
             end.hold_queue(native);
-            end.signal_and_tell(Round { native, kernel });
+            end.signal_and_tell(Trip { native, kernel });
         }
     });
     process::exit(0);
@@ -61,12 +61,12 @@ pub(crate) fn round_trip(bench: &mut dyn Bench) {
         .spawn()
         .expect("starting the peer");
     gpu.with_pattern(SMALL, |data| {
-        let end = End::connect(gpu, socket, data);
+        let end = TripEnd::connect(gpu, socket, data);
         for (kernel, name) in [
             (false, "Event round trip, idle queues"),
             (true, "Event round trip, a kernel on each side"),
         ] {
-            let trip = |native| end.trip(Round { native, kernel });
+            let trip = |native| end.trip(Trip { native, kernel });
             let baseline = ("CUDA's IPC events", &mut (|| trip(true)) as _);
             bench.compare(name, Target::Speedup(1.0), &mut || trip(false), baseline);
         }
@@ -75,25 +75,25 @@ pub(crate) fn round_trip(bench: &mut dyn Bench) {
 }
 
 /// This process's event and the other's, opened.
-struct Pair<T> {
+struct EventPair<T> {
     mine: T,
     theirs: T,
 }
 
 /// One process's end. Its events live as long as the process.
-struct End {
+struct TripEnd {
     gpu: &'static Reference,
     direct: Direct,
     socket: UnixStream,
     /// Device USM for the kernel to check.
     data: usize,
-    ours: Pair<ur_event_handle_t>,
-    native: Pair<CUevent>,
+    ours: EventPair<ur_event_handle_t>,
+    native: EventPair<CUevent>,
 }
 
-impl End {
+impl TripEnd {
     fn connect(gpu: &'static Reference, socket: UnixStream, data: usize) -> Self {
-        let direct = Direct::beside(gpu);
+        let (api, direct) = (&gpu.api, Direct::beside(gpu));
         let exchange = |mine: &[u8]| {
             let mut theirs = vec![0; mine.len()];
             (&socket).write_all(mine).expect("sending a handle");
@@ -113,41 +113,38 @@ impl End {
         // SAFETY: each call writes what it says, and both processes' handles are of one size.
         unsafe {
             let (mut bytes, mut size) = (null_mut(), 0);
-            ur!(
-                gpu,
-                urEventCreateExp(gpu.context, gpu.device, &description, &mut ours)
-            );
-            ur!(gpu, urIPCGetEventHandleExp(ours, &mut bytes, &mut size));
+            api.urEventCreateExp(gpu.context, gpu.device, &description, &mut ours)
+                .must();
+            api.urIPCGetEventHandleExp(ours, &mut bytes, &mut size)
+                .must();
             let theirs = exchange(slice::from_raw_parts(bytes.cast(), size));
-            ur!(
-                gpu,
-                urIPCOpenEventHandleExp(gpu.context, theirs.as_ptr().cast(), size, &mut opened)
-            );
+            api.urIPCOpenEventHandleExp(gpu.context, theirs.as_ptr().cast(), size, &mut opened)
+                .must();
 
             let mut handle = CUipcEventHandle { reserved: [0; 64] };
-            cu!(cuEventCreate(&mut native, flags));
-            cu!(cuIpcGetEventHandle(&mut handle, native));
+            cuEventCreate(&mut native, flags).must();
+            cuIpcGetEventHandle(&mut handle, native).must();
             let theirs = exchange(&handle.reserved.map(|byte| byte as u8));
             handle.reserved = std::array::from_fn(|at| theirs[at] as c_char);
-            cu!(cuIpcOpenEventHandle(&mut native_opened, handle));
+            cuIpcOpenEventHandle(&mut native_opened, handle).must();
         }
         Self {
             gpu,
             direct,
             socket,
             data,
-            ours: Pair {
+            ours: EventPair {
                 mine: ours,
                 theirs: opened,
             },
-            native: Pair {
+            native: EventPair {
                 mine: native,
                 theirs: native_opened,
             },
         }
     }
 
-    fn trip(&self, round: Round) {
+    fn trip(&self, round: Trip) {
         self.signal_and_tell(round);
         (&self.socket)
             .read_exact(&mut [0; 2])
@@ -155,9 +152,9 @@ impl End {
         // SAFETY: the events are live.
         unsafe {
             if round.native {
-                cu!(cuEventSynchronize(self.native.theirs));
+                cuEventSynchronize(self.native.theirs).must();
             } else {
-                ur!(self.gpu, urEventWait(1, &self.ours.theirs));
+                self.gpu.api.urEventWait(1, &self.ours.theirs).must();
             }
         }
         // The peer's signal came after ours, so our kernel must be done.
@@ -167,37 +164,33 @@ impl End {
     }
 
     fn hold_queue(&self, native: bool) {
-        let gpu = self.gpu;
+        let (gpu, api) = (self.gpu, &self.gpu.api);
         // SAFETY: the queue, the stream and the events are live.
         unsafe {
             if native {
-                cu!(cuStreamWaitEvent(self.direct.stream, self.native.theirs, 0));
+                cuStreamWaitEvent(self.direct.stream, self.native.theirs, 0).must();
             } else {
-                ur!(
-                    gpu,
-                    urEnqueueEventsWait(gpu.queue, 1, &self.ours.theirs, null_mut())
-                );
+                api.urEnqueueEventsWait(gpu.queue, 1, &self.ours.theirs, null_mut())
+                    .must();
             }
         }
     }
 
-    fn signal_and_tell(&self, round: Round) {
-        let (gpu, mut event) = (self.gpu, self.ours.mine);
+    fn signal_and_tell(&self, round: Trip) {
+        let (gpu, api, mut event) = (self.gpu, &self.gpu.api, self.ours.mine);
         // SAFETY: as above, and the data outlives the last round.
         unsafe {
             if round.native {
                 round
                     .kernel
                     .then(|| self.direct.launch_check(self.data, SMALL));
-                cu!(cuEventRecord(self.native.mine, self.direct.stream));
+                cuEventRecord(self.native.mine, self.direct.stream).must();
             } else {
                 round
                     .kernel
                     .then(|| gpu.launch(gpu.check, self.data, SMALL));
-                ur!(
-                    gpu,
-                    urEnqueueEventsWaitWithBarrierExt(gpu.queue, null(), 0, null(), &mut event)
-                );
+                api.urEnqueueEventsWaitWithBarrierExt(gpu.queue, null(), 0, null(), &mut event)
+                    .must();
             }
         }
         let message = [round.native, round.kernel].map(u8::from);

@@ -4,16 +4,13 @@ use std::ffi::c_void;
 use std::mem;
 use std::ptr::{null, null_mut};
 
-use cudarc::driver::sys::{
-    CU_MEMHOSTREGISTER_DEVICEMAP, CU_MEMHOSTREGISTER_PORTABLE, CUmemAllocationHandleType,
-    CUmemAllocationProp, CUmemAllocationType, CUmemLocationType,
-};
+use cudarc::driver::sys::*;
 use memcts_patterns::Pattern;
 use ur_sys::*;
 
-use crate::direct::{Direct, cu};
-use crate::reference::{Reference, SEED, ur};
-use crate::{Bench, Target, Work};
+use crate::direct::Direct;
+use crate::reference::{Reference, SEED};
+use crate::{Bench, Must, Target, Work};
 
 const LARGE: usize = 2 << 30;
 /// So small that a command's time is all overhead.
@@ -32,7 +29,7 @@ pub(crate) fn check_kernel(bench: &mut dyn Bench) {
                 .for_each(|name| bench.skip(name, why));
         }
     };
-    let direct = Direct::beside(gpu);
+    let (api, direct) = (&gpu.api, Direct::beside(gpu));
     let mut compare = |name, target, baseline, data, scratch| {
         let mut check = || {
             // SAFETY: the data outlives the comparison.
@@ -58,10 +55,8 @@ pub(crate) fn check_kernel(bench: &mut dyn Bench) {
             let baseline = "Pinned host-to-device copy";
             // SAFETY: the range is unregistered before it goes.
             unsafe {
-                ur!(
-                    gpu,
-                    urUSMHostAllocRegisterExp(gpu.context, data, LARGE, null())
-                )
+                api.urUSMHostAllocRegisterExp(gpu.context, data, LARGE, null())
+                    .must()
             };
             compare(
                 ON_HOST,
@@ -71,7 +66,7 @@ pub(crate) fn check_kernel(bench: &mut dyn Bench) {
                 scratch,
             );
             // SAFETY: the range is registered, and no command uses it.
-            unsafe { ur!(gpu, urUSMHostAllocUnregisterExp(gpu.context, data)) };
+            unsafe { api.urUSMHostAllocUnregisterExp(gpu.context, data).must() };
         });
     });
 }
@@ -107,16 +102,15 @@ pub(crate) fn overhead(bench: &mut dyn Bench) {
 type Compare<'a> = &'a mut dyn FnMut(&str, Work<'_>, Work<'_>);
 
 fn commands(gpu: &Reference, direct: &Direct, data: usize, compare: Compare<'_>) {
+    let api = &gpu.api;
     let (to, from) = ((data + SMALL) as *mut c_void, data as *const c_void);
     // SAFETY: `data` is two ranges of device USM, and outlives every command.
     unsafe {
         compare(
             "Copy 4 KiB and wait",
             &mut || {
-                ur!(
-                    gpu,
-                    urEnqueueUSMMemcpy(gpu.queue, false, to, from, SMALL, 0, null(), null_mut())
-                );
+                api.urEnqueueUSMMemcpy(gpu.queue, false, to, from, SMALL, 0, null(), null_mut())
+                    .must();
                 gpu.finish();
             },
             &mut || direct.copy(data + SMALL, data, SMALL),
@@ -138,21 +132,20 @@ fn commands(gpu: &Reference, direct: &Direct, data: usize, compare: Compare<'_>)
 }
 
 fn registration(gpu: &Reference, host: *mut c_void, compare: Compare<'_>) {
+    let api = &gpu.api;
     let flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
     // SAFETY: `host` is a granule of whole pages, and each round undoes its registration.
     unsafe {
         compare(
             "Register and unregister 2 MiB",
             &mut || {
-                ur!(
-                    gpu,
-                    urUSMHostAllocRegisterExp(gpu.context, host, GRANULE, null())
-                );
-                ur!(gpu, urUSMHostAllocUnregisterExp(gpu.context, host));
+                api.urUSMHostAllocRegisterExp(gpu.context, host, GRANULE, null())
+                    .must();
+                api.urUSMHostAllocUnregisterExp(gpu.context, host).must();
             },
             &mut || {
-                cu!(cuMemHostRegister_v2(host, GRANULE, flags));
-                cu!(cuMemHostUnregister(host));
+                cuMemHostRegister_v2(host, GRANULE, flags).must();
+                cuMemHostUnregister(host).must();
             },
         );
     }
@@ -161,7 +154,7 @@ fn registration(gpu: &Reference, host: *mut c_void, compare: Compare<'_>) {
 fn sharing(gpu: &Reference, compare: Compare<'_>) {
     const DESCRIPTOR: CUmemAllocationHandleType =
         CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
-    let (context, device) = (gpu.context, gpu.device);
+    let (api, context, device) = (&gpu.api, gpu.context, gpu.device);
     let ipc = ur_physical_mem_properties_t {
         flags: UR_PHYSICAL_MEM_FLAG_ENABLE_IPC,
         ..Default::default()
@@ -173,33 +166,25 @@ fn sharing(gpu: &Reference, compare: Compare<'_>) {
         properties.location.type_ = CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
         properties.requestedHandleTypes = DESCRIPTOR;
         let (mut ours, mut theirs) = (ur_physical_mem_handle_t::NULL, 0);
-        ur!(
-            gpu,
-            urPhysicalMemCreate(context, device, GRANULE, &ipc, &mut ours)
-        );
-        cu!(cuMemCreate(&mut theirs, GRANULE, &properties, 0));
+        api.urPhysicalMemCreate(context, device, GRANULE, &ipc, &mut ours)
+            .must();
+        cuMemCreate(&mut theirs, GRANULE, &properties, 0).must();
 
         let get = || {
             let (mut bytes, mut size) = (null_mut(), 0);
-            ur!(
-                gpu,
-                urIPCGetPhysMemHandleExp(context, ours, &mut bytes, &mut size)
-            );
+            api.urIPCGetPhysMemHandleExp(context, ours, &mut bytes, &mut size)
+                .must();
             (bytes, size)
         };
         let export = || {
             let mut descriptor: i32 = -1;
-            cu!(cuMemExportToShareableHandle(
-                (&raw mut descriptor).cast(),
-                theirs,
-                DESCRIPTOR,
-                0
-            ));
+            cuMemExportToShareableHandle((&raw mut descriptor).cast(), theirs, DESCRIPTOR, 0)
+                .must();
             descriptor
         };
         compare(
             "Export and put physical memory",
-            &mut || ur!(gpu, urIPCPutPhysMemHandleExp(context, get().0)),
+            &mut || api.urIPCPutPhysMemHandleExp(context, get().0).must(),
             &mut || assert_eq!(libc::close(export()), 0),
         );
 
@@ -208,26 +193,20 @@ fn sharing(gpu: &Reference, compare: Compare<'_>) {
             "Open and close physical memory",
             &mut || {
                 let mut opened = ur_physical_mem_handle_t::NULL;
-                ur!(
-                    gpu,
-                    urIPCOpenPhysMemHandleExp(context, device, bytes, size, &mut opened)
-                );
-                ur!(gpu, urIPCClosePhysMemHandleExp(context, opened));
+                api.urIPCOpenPhysMemHandleExp(context, device, bytes, size, &mut opened)
+                    .must();
+                api.urIPCClosePhysMemHandleExp(context, opened).must();
             },
             &mut || {
                 let mut opened = 0;
-                cu!(cuMemImportFromShareableHandle(
-                    &mut opened,
-                    descriptor as _,
-                    DESCRIPTOR
-                ));
-                cu!(cuMemRelease(opened));
+                cuMemImportFromShareableHandle(&mut opened, descriptor as _, DESCRIPTOR).must();
+                cuMemRelease(opened).must();
             },
         );
 
-        ur!(gpu, urIPCPutPhysMemHandleExp(context, bytes));
-        ur!(gpu, urPhysicalMemRelease(ours));
+        api.urIPCPutPhysMemHandleExp(context, bytes).must();
+        api.urPhysicalMemRelease(ours).must();
         libc::close(descriptor);
-        cu!(cuMemRelease(theirs));
+        cuMemRelease(theirs).must();
     }
 }

@@ -14,8 +14,8 @@ pub(crate) fn fill_and_check(bench: &mut dyn Bench) {
         let size = mebibytes << 20;
         let threads = threads_for(size);
         let share = size.div_ceil(threads);
-        let plural = if threads == 1 { "" } else { "s" };
-        let name = |work| format!("Host {work}, {mebibytes} MiB, {threads} thread{plural}");
+        let threads = memcts_text::count(threads, "thread");
+        let name = |work| format!("Host {work}, {mebibytes} MiB, {threads}");
 
         let memory = RefCell::new(vec![0; size]);
         let mut fill = || pattern.fill(black_box(&mut memory.borrow_mut()));

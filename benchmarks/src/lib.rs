@@ -13,9 +13,30 @@ mod table;
 mod target;
 mod whole_runs;
 
+use cudarc::driver::sys::CUresult;
 pub use events::serve_if_peer;
 pub use table::print_table;
 pub use target::Target;
+
+/// The result of a call to the driver or the reference.
+trait Must {
+    /// Panics unless the call succeeded.
+    fn must(self);
+}
+
+impl Must for CUresult {
+    #[track_caller]
+    fn must(self) {
+        assert_eq!(self, Self::CUDA_SUCCESS);
+    }
+}
+
+impl Must for ur_sys::ur_result_t {
+    #[track_caller]
+    fn must(self) {
+        assert_eq!(self, ur_sys::UR_RESULT_SUCCESS);
+    }
+}
 
 /// One iteration of one side of a comparison.
 pub type Work<'a> = &'a mut dyn FnMut();

@@ -8,16 +8,10 @@ use memcts_fixtures::{Runtime, RuntimeOptions};
 use memcts_kernels::{GROUP_SIZE, MEMORY, Report, groups_for};
 use ur_sys::*;
 
+use crate::Must;
+
 /// The seed of all the data that is timed.
 pub(crate) const SEED: u32 = 7;
-
-/// Calls an entry point, which must succeed.
-macro_rules! ur {
-    ($gpu:expr, $name:ident($($argument:expr),* $(,)?)) => {
-        assert_eq!($gpu.api.$name($($argument),*), ur_sys::UR_RESULT_SUCCESS, stringify!($name))
-    };
-}
-pub(crate) use ur;
 
 /// The first GPU, with a queue and kernels. All of it lives as long as the process.
 pub(crate) struct Reference {
@@ -47,77 +41,54 @@ impl Reference {
     }
 
     fn start(api: Arc<dyn Api>) -> Self {
-        let mut gpu = Self {
-            api,
-            device: ur_device_handle_t::NULL,
-            context: ur_context_handle_t::NULL,
-            queue: ur_queue_handle_t::NULL,
-            fill: ur_kernel_handle_t::NULL,
-            check: ur_kernel_handle_t::NULL,
-            reports: 0,
-        };
-        let (mut adapter, mut platform) = (ur_adapter_handle_t::NULL, ur_platform_handle_t::NULL);
-        let (mut program, mut reports) = (ur_program_handle_t::NULL, null_mut());
+        let (mut adapter, mut platform, mut device, mut context) = Default::default();
+        let (mut queue, mut program, mut fill, mut check) = Default::default();
         let (mut ptx, mut len) = (MEMORY.ptx.as_ptr(), MEMORY.ptx.len());
-        let reports_size = groups_for(u64::MAX) * size_of::<Report>();
+        let (mut reports, size) = (null_mut(), groups_for(u64::MAX) * size_of::<Report>());
         // SAFETY: each call writes one handle, and is given only those made before it.
         unsafe {
-            ur!(gpu, urAdapterGet(1, &mut adapter, null_mut()));
-            ur!(gpu, urPlatformGet(adapter, 1, &mut platform, null_mut()));
-            ur!(
-                gpu,
-                urDeviceGet(platform, UR_DEVICE_TYPE_ALL, 1, &mut gpu.device, null_mut())
-            );
-            ur!(
-                gpu,
-                urContextCreate(1, &gpu.device, null(), &mut gpu.context)
-            );
-            let (context, mut device) = (gpu.context, gpu.device);
-            ur!(gpu, urQueueCreate(context, device, null(), &mut gpu.queue));
-            ur!(
-                gpu,
-                urProgramCreateWithBinary(
-                    context,
-                    1,
-                    &mut device,
-                    &mut len,
-                    &mut ptx,
-                    null(),
-                    &mut program
-                )
-            );
-            ur!(gpu, urProgramBuild(context, program, null()));
-            ur!(
-                gpu,
-                urKernelCreate(program, c"memcts_fill".as_ptr(), &mut gpu.fill)
-            );
-            ur!(
-                gpu,
-                urKernelCreate(program, c"memcts_check".as_ptr(), &mut gpu.check)
-            );
-            ur!(
-                gpu,
-                urUSMHostAlloc(context, null(), NO_POOL, reports_size, &mut reports)
-            );
+            api.urAdapterGet(1, &mut adapter, null_mut()).must();
+            api.urPlatformGet(adapter, 1, &mut platform, null_mut())
+                .must();
+            api.urDeviceGet(platform, UR_DEVICE_TYPE_ALL, 1, &mut device, null_mut())
+                .must();
+            api.urContextCreate(1, &device, null(), &mut context).must();
+            api.urQueueCreate(context, device, null(), &mut queue)
+                .must();
+            let (devices, lens, code) = (&raw mut device, &raw mut len, &raw mut ptx);
+            api.urProgramCreateWithBinary(context, 1, devices, lens, code, null(), &mut program)
+                .must();
+            api.urProgramBuild(context, program, null()).must();
+            api.urKernelCreate(program, c"memcts_fill".as_ptr(), &mut fill)
+                .must();
+            api.urKernelCreate(program, c"memcts_check".as_ptr(), &mut check)
+                .must();
+            api.urUSMHostAlloc(context, null(), NO_POOL, size, &mut reports)
+                .must();
         }
-        gpu.reports = reports as usize;
-        gpu
+        Self {
+            api,
+            device,
+            context,
+            queue,
+            fill,
+            check,
+            reports: reports as usize,
+        }
     }
 
     /// Runs `work` with device USM that holds the pattern.
     pub(crate) fn with_pattern(&self, size: usize, work: impl FnOnce(usize)) {
-        let mut data = null_mut();
+        let (api, mut data) = (&self.api, null_mut());
         // SAFETY: the memory is `size` bytes, and is freed once the queue is finished.
         unsafe {
-            ur!(
-                self,
-                urUSMDeviceAlloc(self.context, self.device, null(), NO_POOL, size, &mut data)
-            );
+            api.urUSMDeviceAlloc(self.context, self.device, null(), NO_POOL, size, &mut data)
+                .must();
             self.launch(self.fill, data as usize, size);
             self.finish();
             work(data as usize);
             self.finish();
-            ur!(self, urUSMFree(self.context, data));
+            api.urUSMFree(self.context, data).must();
         }
     }
 
@@ -134,36 +105,31 @@ impl Reference {
             value(3, &SEED),
             pointer(4, self.reports),
         ];
-        let (queue, items, list) = (
-            self.queue,
-            groups_for(words) * GROUP_SIZE,
-            arguments.as_ptr(),
-        );
+        let (api, queue, list) = (&self.api, self.queue, arguments.as_ptr());
+        let items = groups_for(words) * GROUP_SIZE;
         // SAFETY: the arguments are the kernel's, and the caller vouches for the range.
         unsafe {
-            ur!(
-                self,
-                urEnqueueKernelLaunchWithArgsExp(
-                    queue,
-                    kernel,
-                    1,
-                    null(),
-                    &items,
-                    &GROUP_SIZE,
-                    5,
-                    list,
-                    null(),
-                    0,
-                    null(),
-                    null_mut()
-                )
-            );
+            api.urEnqueueKernelLaunchWithArgsExp(
+                queue,
+                kernel,
+                1,
+                null(),
+                &items,
+                &GROUP_SIZE,
+                5,
+                list,
+                null(),
+                0,
+                null(),
+                null_mut(),
+            )
+            .must();
         }
     }
 
     pub(crate) fn finish(&self) {
         // SAFETY: the queue is live.
-        unsafe { ur!(self, urQueueFinish(self.queue)) };
+        unsafe { self.api.urQueueFinish(self.queue).must() };
     }
 
     /// Checks that the last kernel, which is done, went over `size` bytes and found them right.

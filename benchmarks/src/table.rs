@@ -27,17 +27,17 @@ pub fn print_table(wanted: &[String]) -> ExitCode {
     println!("| Work | Time | Compared with | Time | Result | Target | |");
     println!("|---|--:|---|--:|--:|--:|---|");
     for (_, run) in whole_runs::GROUPS.iter().filter(|group| is_wanted(group.0)) {
-        run(&mut Table);
+        run(&mut Scoreboard);
     }
     for (_, run) in GROUPS.iter().filter(|group| is_wanted(group.0)) {
-        run(&mut Table);
+        run(&mut Scoreboard);
     }
     ExitCode::SUCCESS
 }
 
-pub(crate) struct Table;
+pub(crate) struct Scoreboard;
 
-impl Table {
+impl Scoreboard {
     pub(crate) fn ratio(&self, ours: (&str, Duration), baseline: (&str, Duration), target: Target) {
         let (result, met) = target.judge(ours.1, baseline.1);
         let [ours, baseline] = [ours, baseline].map(|(name, time)| format!("{name} | {time:.2?}"));
@@ -58,21 +58,19 @@ fn verdict(met: bool) -> &'static str {
     if met { "met" } else { "missed" }
 }
 
-impl Bench for Table {
+impl Bench for Scoreboard {
     fn compare(&mut self, name: &str, target: Target, ours: Work<'_>, baseline: (&str, Work<'_>)) {
-        let mut sides = [Side::warm(ours), Side::warm(baseline.1)];
+        let mut sides = [Contender::warm(ours), Contender::warm(baseline.1)];
         for _ in 0..SAMPLES {
-            sides.iter_mut().for_each(Side::sample);
+            sides.iter_mut().for_each(Contender::sample);
         }
         let [ours, theirs] = sides.map(|side| median(side.samples));
         self.ratio((name, ours), (baseline.0, theirs), target);
     }
 
     fn skip(&mut self, name: &str, why: &str) {
-        println!(
-            "| {name} | | | | | | not run: {} |",
-            why.replace(['|', '\n'], " ")
-        );
+        let why = memcts_text::markdown::escape(why);
+        println!("| {name} | | | | | | not run: {why} |");
     }
 }
 
@@ -81,13 +79,13 @@ pub(crate) fn median(mut samples: Vec<Duration>) -> Duration {
     samples[samples.len() / 2]
 }
 
-struct Side<'a> {
+struct Contender<'a> {
     work: Work<'a>,
     iterations: u32,
     samples: Vec<Duration>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> Contender<'a> {
     /// Warms `work` up, and finds how many iterations fill a sample.
     fn warm(work: Work<'a>) -> Self {
         work();

@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-use crate::table::{Table, median};
+use crate::table::{Scoreboard, median};
 use crate::{Bench, Target};
 
-type Group = (&'static str, fn(&mut Table));
+type RunGroup = (&'static str, fn(&mut Scoreboard));
 
-pub(crate) const GROUPS: [Group; 3] = [
+pub(crate) const GROUPS: [RunGroup; 3] = [
     ("gpu-suites", |table| or_skip(table, GPU_SUITES, gpu_suites)),
     ("empty-cases", |table| {
         or_skip(table, EMPTY_CASES, empty_cases)
@@ -29,13 +29,13 @@ const GPU_SUITES: &str = "Default suites on the GPU";
 const EMPTY_CASES: &str = "2,000 empty cases";
 const SOFT_SUITES: &str = "Default suites on the software devices, 2 cores";
 
-fn or_skip(table: &mut Table, name: &str, measure: fn(&Table) -> Result<(), String>) {
+fn or_skip(table: &mut Scoreboard, name: &str, measure: fn(&Scoreboard) -> Result<(), String>) {
     if let Err(why) = measure(table) {
         table.skip(name, &why);
     }
 }
 
-fn gpu_suites(table: &Table) -> Result<(), String> {
+fn gpu_suites(table: &Scoreboard) -> Result<(), String> {
     (memcts_cuda::BACKEND.load)().map_err(|absent| absent.to_string())?;
     let run = |more: &[&str]| run_memcts("reference:cuda:0", more, |_| Ok(()));
     let ours = median_of(3, || run(&[]))?.time;
@@ -51,7 +51,7 @@ fn gpu_suites(table: &Table) -> Result<(), String> {
 }
 
 /// Both sides must be built first, so this row needs the checkout, and a script does the timing.
-fn empty_cases(table: &Table) -> Result<(), String> {
+fn empty_cases(table: &Scoreboard) -> Result<(), String> {
     const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../ci/bench-empty-cases.sh");
     let nextest = Command::new("cargo")
         .args(["nextest", "--version"])
@@ -83,7 +83,7 @@ fn empty_cases(table: &Table) -> Result<(), String> {
     Ok(())
 }
 
-fn soft_suites(table: &Table) -> Result<(), String> {
+fn soft_suites(table: &Scoreboard) -> Result<(), String> {
     let cost = median_of(5, || {
         run_memcts("reference:soft:*", &[], confine_to_two_cores)
     })?;

@@ -23,27 +23,18 @@ impl Report {
                 earlier.insert((result.case.as_str(), target), result);
             }
         }
-        for result in &self.results {
-            let before = earlier.remove(&(result.case.as_str(), result.target.as_str()));
-            changes.extend(kind_of_change(before, result).map(|kind| {
-                change(
-                    kind,
-                    &result.target,
-                    &result.case,
-                    &describe(before),
-                    &describe(Some(result)),
-                )
-            }));
+        for after in &self.results {
+            let (case, target) = (after.case.as_str(), after.target.as_str());
+            let before = earlier.remove(&(case, target));
+            if let Some(kind) = kind_of_change(before, after) {
+                let states = [before, Some(after)].map(describe);
+                changes.push(change(kind, target, case, states));
+            }
         }
         for ((case, target), before) in earlier {
             if before.status != Status::Skip {
-                changes.push(change(
-                    ChangeKind::LostResult,
-                    target,
-                    case,
-                    &describe(Some(before)),
-                    &describe(None),
-                ));
+                let states = [Some(before), None].map(describe);
+                changes.push(change(ChangeKind::LostResult, target, case, states));
             }
         }
         changes
@@ -53,13 +44,14 @@ impl Report {
     }
 }
 
-fn change(kind: ChangeKind, target: &str, subject: &str, before: &str, after: &str) -> Change {
+fn change(kind: ChangeKind, target: &str, subject: &str, states: [impl Into<String>; 2]) -> Change {
+    let [before, after] = states.map(Into::into);
     Change {
         kind,
         target: target.to_owned(),
         subject: subject.to_owned(),
-        before: before.to_owned(),
-        after: after.to_owned(),
+        before,
+        after,
     }
 }
 
@@ -101,84 +93,53 @@ fn describe(result: Option<&CaseResult>) -> String {
 }
 
 fn target_changes(before: Option<&Target>, after: Option<&Target>) -> Vec<Change> {
+    use ChangeKind::*;
+    let whole = |kind, target: &Target, states| change(kind, &target.id, &target.device, states);
     let (before, after) = match (before, after) {
         (Some(before), Some(after)) => (before, after),
-        (Some(lost), None) => {
-            return vec![change(
-                ChangeKind::LostTarget,
-                &lost.id,
-                &lost.device,
-                "present",
-                "absent",
-            )];
-        }
-        (None, Some(new)) => {
-            return vec![change(
-                ChangeKind::NewTarget,
-                &new.id,
-                &new.device,
-                "absent",
-                "present",
-            )];
-        }
+        (Some(lost), None) => return vec![whole(LostTarget, lost, ["present", "absent"])],
+        (None, Some(new)) => return vec![whole(NewTarget, new, ["absent", "present"])],
         (None, None) => return Vec::new(),
     };
-    let lacking = |target: &Target, capability: &String| {
-        target
-            .lacks
-            .get(capability)
-            .map_or("absent".to_owned(), |why| brief(why))
-    };
-    let lost = before.capabilities.difference(&after.capabilities);
-    let lost = lost.map(|name| {
-        change(
-            ChangeKind::LostCapability,
-            &after.id,
-            name,
-            "present",
-            &lacking(after, name),
-        )
-    });
-    let gained = after.capabilities.difference(&before.capabilities);
-    let gained = gained.map(|name| {
-        change(
-            ChangeKind::NewCapability,
-            &after.id,
-            name,
-            &lacking(before, name),
-            "present",
-        )
-    });
-    let properties = [
+    let mut changes = Vec::new();
+    for name in before
+        .capabilities
+        .symmetric_difference(&after.capabilities)
+    {
+        let is_new = after.capabilities.contains(name);
+        let kind = if is_new {
+            NewCapability
+        } else {
+            LostCapability
+        };
+        let state = |target: &Target| match target.lacks.get(name) {
+            _ if target.capabilities.contains(name) => "present".to_owned(),
+            Some(why) => brief(why),
+            None => "absent".to_owned(),
+        };
+        changes.push(change(kind, &after.id, name, [before, after].map(state)));
+    }
+    for (name, old, new) in [
         ("device", &before.device, &after.device),
         ("driver", &before.driver, &after.driver),
         ("UR release", &before.ur_release, &after.ur_release),
-    ];
-    let changed = properties.into_iter().filter(|(_, old, new)| old != new);
-    let changed = changed
-        .map(|(name, old, new)| change(ChangeKind::ChangedTarget, &after.id, name, old, new));
-    lost.chain(gained).chain(changed).collect()
+    ] {
+        changes.extend((old != new).then(|| change(ChangedTarget, &after.id, name, [old, new])));
+    }
+    changes
 }
 
-type Pair<'a> = (Option<&'a Target>, Option<&'a Target>);
+type Succession<'a> = (Option<&'a Target>, Option<&'a Target>);
 
 /// Finds each target's earlier self, by ever looser likeness. What is left stands alone.
-fn pair_targets<'a>(old: &'a [Target], new: &'a [Target]) -> Vec<Pair<'a>> {
+fn pair_targets<'a>(old: &'a [Target], new: &'a [Target]) -> Vec<Succession<'a>> {
     let one_machine = |targets: &[Target]| {
         targets
             .windows(2)
             .all(|pair| pair[0].machine == pair[1].machine)
     };
     let mut likenesses: Vec<fn(&Target) -> Vec<&str>> = vec![
-        |target| {
-            vec![
-                &target.machine,
-                target.local_id(),
-                &target.ur_release,
-                &target.device,
-                &target.driver,
-            ]
-        },
+        |target| target.identity().to_vec(),
         |target| vec![&target.machine, target.local_id(), &target.ur_release],
         |target| vec![&target.machine, target.local_id()],
     ];

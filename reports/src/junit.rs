@@ -99,7 +99,7 @@ fn test_case(result: &CaseResult, rule: Option<&Rule>) -> TestCase {
 /// Missing shards, interruptions and failed benchmarks, so that the file is never green without them.
 fn problems_beyond_results(report: &Report) -> Option<TestSuite> {
     let mut problems = report.gaps.clone();
-    if problems.is_empty() && report.runs.iter().any(|run| run.interrupted) {
+    if problems.is_empty() && report.is_interrupted() {
         problems.push("the run was interrupted".to_owned());
     }
     for benchmark in &report.benchmarks {

@@ -6,7 +6,7 @@ use memcts_text::{count, markdown};
 
 use crate::terminal::{self, Style};
 use crate::text::{brief, date_and_time};
-use crate::{Report, Status};
+use crate::{Change, Report, Status};
 
 const MAX_ROWS: usize = 50;
 const MAX_IN_FULL: usize = 20;
@@ -30,8 +30,8 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     table(
         out,
         "Missing",
-        &["What"],
-        report.gaps.iter().map(|gap| vec![gap.clone()]),
+        ["What"],
+        report.gaps.iter().map(|gap| [gap]),
     )?;
     changes(report, out)?;
     unexpected(report, out)?;
@@ -49,41 +49,27 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     ];
     let targets = report.tallies().into_iter().map(|(target, tally)| {
         let simulated = if target.simulated { " (simulated)" } else { "" };
-        let about = [
+        [
             target.id.clone(),
             target.device.clone() + simulated,
             target.driver.clone(),
             target.ur_release.clone(),
-        ];
-        let counts = [
-            tally.of(Status::Pass),
-            tally.unexpected(),
-            tally.known_failures(),
-            tally.of(Status::Skip),
-            tally.of(Status::Observed),
-        ];
-        about
-            .into_iter()
-            .chain(counts.map(|number| number.to_string()))
-            .collect()
+            tally.of(Status::Pass).to_string(),
+            tally.unexpected().to_string(),
+            tally.known_failures().to_string(),
+            tally.of(Status::Skip).to_string(),
+            tally.of(Status::Observed).to_string(),
+        ]
     });
-    table(out, "Targets", &header, targets)?;
+    table(out, "Targets", header, targets)?;
 
-    let unused = report
-        .unused_expectations()
-        .into_iter()
-        .map(|entry| vec![entry.location.clone(), entry.selects.clone()]);
-    table(
-        out,
-        "Expectations that match nothing",
-        &["Entry", "Selects"],
-        unused,
-    )?;
-    let skips = report
-        .skips()
-        .into_iter()
-        .map(|(reason, cases)| vec![cases.to_string(), reason.to_owned()]);
-    table(out, "Skipped", &["Results", "Reason"], skips)?;
+    let unused = report.unused_expectations().into_iter();
+    let unused = unused.map(|entry| [&entry.location, &entry.selects]);
+    let heading = "Expectations that match nothing";
+    table(out, heading, ["Entry", "Selects"], unused)?;
+    let skips = report.skips().into_iter();
+    let skips = skips.map(|(reason, cases)| [cases.to_string(), reason.to_owned()]);
+    table(out, "Skipped", ["Results", "Reason"], skips)?;
     for benchmark in report.benchmarks.iter().take(MAX_ROWS) {
         code_block(out, &terminal::benchmark(benchmark))?;
     }
@@ -104,21 +90,12 @@ fn changes(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         count(comparison.changes.len(), "change")
     )?;
     comparison.by_kind().try_for_each(|(kind, changes)| {
-        let rows = changes.iter().map(|change| {
-            [
-                &change.subject,
-                &change.target,
-                &change.before,
-                &change.after,
-            ]
-            .map(String::clone)
-            .into()
-        });
+        let header = ["What", "Target", "Before", "Now"];
         table(
             out,
             kind.heading(),
-            &["What", "Target", "Before", "Now"],
-            rows,
+            header,
+            changes.iter().map(Change::cells),
         )
     })
 }
@@ -144,19 +121,21 @@ fn rest(out: &mut dyn Write, more: usize) -> io::Result<()> {
     }
 }
 
-fn table(
+fn table<const N: usize>(
     out: &mut dyn Write,
     heading: &str,
-    header: &[&str],
-    rows: impl ExactSizeIterator<Item = Vec<String>>,
+    header: [&str; N],
+    rows: impl ExactSizeIterator<Item = [impl AsRef<str>; N]>,
 ) -> io::Result<()> {
     let length = rows.len();
     if length == 0 {
         return Ok(());
     }
-    let cut_short = |row: Vec<String>| row.iter().map(|cell| brief(cell)).collect();
-    let rows: Vec<_> = rows.take(MAX_ROWS).map(cut_short).collect();
-    writeln!(out, "## {heading}\n\n{}", markdown::table(header, &rows))?;
+    let rows: Vec<_> = rows
+        .take(MAX_ROWS)
+        .map(|row| row.map(|cell| brief(cell.as_ref())).to_vec())
+        .collect();
+    writeln!(out, "## {heading}\n\n{}", markdown::table(&header, &rows))?;
     rest(out, length.saturating_sub(MAX_ROWS))
 }
 

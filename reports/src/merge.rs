@@ -138,48 +138,22 @@ fn missing_machines(report: &Report) -> Vec<String> {
     missing.map(gap).collect()
 }
 
-/// What makes two targets the same one. Paths are left out: each shard may unpack its own copy.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Identity {
-    machine: String,
-    id: String,
-    ur_release: String,
-    device: String,
-    driver: String,
+/// A target's [identity](Target::identity), which starts with its machine, id and UR release.
+type TargetKey = [String; 5];
+
+fn key(target: &Target) -> TargetKey {
+    target.identity().map(str::to_owned)
 }
 
-impl Identity {
-    fn of(target: &Target) -> Self {
-        Self {
-            machine: target.machine.clone(),
-            id: target.local_id().to_owned(),
-            ur_release: target.ur_release.clone(),
-            device: target.device.clone(),
-            driver: target.driver.clone(),
-        }
-    }
-}
-
-/// Each target's id, followed by as much as tells it from the others.
-fn unique_ids(parts: &[Report]) -> BTreeMap<Identity, String> {
-    let identities: BTreeSet<_> = parts
-        .iter()
-        .flat_map(|part| &part.targets)
-        .map(Identity::of)
-        .collect();
-    let identities = Vec::from_iter(identities);
-    let one_machine = identities
-        .windows(2)
-        .all(|pair| pair[0].machine == pair[1].machine);
+/// Each target's id, with as much added as it takes to tell it from the others.
+fn unique_ids(parts: &[Report]) -> BTreeMap<TargetKey, String> {
+    let targets = parts.iter().flat_map(|part| &part.targets);
+    let identities = Vec::from_iter(BTreeSet::from_iter(targets.map(key)));
+    let one_machine = identities.windows(2).all(|pair| pair[0][0] == pair[1][0]);
     let (mut ids, mut taken) = (BTreeMap::new(), HashSet::new());
-    for namesakes in identities.chunk_by(|a, b| (&a.machine, &a.id) == (&b.machine, &b.id)) {
+    for namesakes in identities.chunk_by(|a, b| a[..2] == b[..2]) {
         for identity in namesakes {
-            let Identity {
-                id,
-                machine,
-                ur_release,
-                ..
-            } = identity;
+            let [machine, id, ur_release, ..] = identity;
             let base = match namesakes {
                 [_] if one_machine => id.clone(),
                 [_] => format!("{id}@{machine}"),
@@ -198,11 +172,11 @@ fn unique_ids(parts: &[Report]) -> BTreeMap<Identity, String> {
     ids
 }
 
-fn rename_targets(part: &mut Report, ids: &BTreeMap<Identity, String>) {
+fn rename_targets(part: &mut Report, ids: &BTreeMap<TargetKey, String>) {
     let renamed: HashMap<_, _> = part
         .targets
         .iter()
-        .map(|target| (target.id.clone(), &ids[&Identity::of(target)]))
+        .map(|target| (target.id.clone(), &ids[&key(target)]))
         .collect();
     for run in part.runs.iter_mut().filter(|run| run.targets.is_empty()) {
         run.targets = part

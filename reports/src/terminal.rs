@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 
 use memcts_text::{Align, columns, count};
 
-use crate::{Benchmark, CaseResult, Change, Report, Rule, Status, Strip, Verdict};
+use crate::{Benchmark, CaseResult, Report, Rule, Status, Strip, Verdict};
 
 /// How many calls, and lines of each log, a failure shows. The report has them all.
 const LOG_LINES: usize = 12;
@@ -157,12 +157,8 @@ fn last_lines(log: &str) -> String {
 /// changed, what was unexpected, and the totals.
 pub fn summary(report: &Report, style: Style) -> String {
     let mut lines = Vec::new();
-    let skips = report.skips().into_iter();
-    section(
-        &mut lines,
-        "Skipped",
-        skips.map(|(reason, cases)| format!("{cases:>5}  {}", one_line(reason))),
-    );
+    let skip = |(reason, cases)| format!("{cases:>5}  {reason}");
+    section(&mut lines, "Skipped", report.skips(), skip);
 
     let width = report
         .targets
@@ -181,54 +177,36 @@ pub fn summary(report: &Report, style: Style) -> String {
     if let Some(comparison) = &report.comparison {
         for (kind, changes) in comparison.by_kind() {
             let heading = format!("{} ({})", kind.heading(), changes.len());
-            section(
-                &mut lines,
-                &heading,
-                changes.iter().map(|change| {
-                    let Change {
-                        subject,
-                        target,
-                        before,
-                        after,
-                        ..
-                    } = change;
-                    one_line(&format!("{subject}  on {target}: {before} -> {after}")).into_owned()
-                }),
-            );
+            section(&mut lines, &heading, changes, |change| {
+                let [subject, target, before, after] = change.cells();
+                format!("{subject}  on {target}: {before} -> {after}")
+            });
         }
         if comparison.changes.is_empty() {
             lines.push("Nothing changed".to_owned());
         }
     }
-    let unused = report.unused_expectations().into_iter();
-    let unused = unused
-        .map(|entry| one_line(&format!("{}: {}", entry.location, entry.selects)).into_owned());
-    section(&mut lines, "Expectations that match nothing", unused);
-    section(
-        &mut lines,
-        "Missing",
-        report.gaps.iter().map(|gap| one_line(gap).into_owned()),
-    );
-    section(
+    let heading = "Expectations that match nothing";
+    section(&mut lines, heading, report.unused_expectations(), |entry| {
+        format!("{}: {}", entry.location, entry.selects)
+    });
+    section(&mut lines, "Missing", &report.gaps, String::clone);
+    let unexpected = report.unexpected().into_iter();
+    list(
         &mut lines,
         "Unexpected",
-        report
-            .unexpected()
-            .into_iter()
-            .map(|result| headline(result, style)),
+        unexpected.map(|result| headline(result, style)),
     );
+    if let Some(faults) = report.planted_faults() {
+        lines.push(format!("Planted fault: {}", one_line(&faults)));
+    }
 
-    lines.extend(
-        report
-            .planted_faults()
-            .map(|faults| format!("Planted fault: {}", one_line(&faults))),
-    );
-
-    let is_good = report.is_as_expected() && !report.is_empty();
-    let headline = style.paint(
-        if is_good { Colour::Green } else { Colour::Red },
-        &report.headline(),
-    );
+    let colour = if report.is_good() {
+        Colour::Green
+    } else {
+        Colour::Red
+    };
+    let headline = style.paint(colour, &report.headline());
     let seconds = report.runs.iter().fold(0.0, |sum, run| sum + run.seconds);
     lines.push(format!(
         "{headline}: {} in {seconds:.1} s\n",
@@ -251,8 +229,19 @@ pub fn benchmark(benchmark: &Benchmark) -> String {
     text
 }
 
+/// As [`list`], for items whose text, which `show` gives, may hold control characters.
+fn section<T>(
+    lines: &mut Vec<String>,
+    heading: &str,
+    items: impl IntoIterator<Item = T>,
+    show: impl Fn(T) -> String,
+) {
+    let line = |item| one_line(&show(item)).into_owned();
+    list(lines, heading, items.into_iter().map(line));
+}
+
 /// Adds a heading and its first items, or nothing if there are none.
-fn section(lines: &mut Vec<String>, heading: &str, mut items: impl Iterator<Item = String>) {
+fn list(lines: &mut Vec<String>, heading: &str, mut items: impl Iterator<Item = String>) {
     const SHOWN: usize = 25;
     let shown: Vec<_> = items.by_ref().take(SHOWN).collect();
     if shown.is_empty() {

@@ -6,10 +6,10 @@ use std::ops::{Bound, Range};
 
 use crate::{CaseResult, Expected, Status, Target, Verdict};
 
-#[derive(Clone, Debug)]
-pub(super) struct Entry {
-    pub cases: Vec<Pattern>,
-    pub selectors: Vec<(Property, Vec<Pattern>)>,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Expectation {
+    pub cases: Vec<Glob>,
+    pub selectors: Vec<(Property, Vec<Glob>)>,
     pub status: Vec<Status>,
     pub message: Option<String>,
     pub reason: String,
@@ -28,7 +28,7 @@ pub(super) struct Spans {
     pub status: Range<usize>,
 }
 
-impl Entry {
+impl Expectation {
     pub fn selects(&self, target: &Target) -> bool {
         self.selectors.iter().all(|(property, patterns)| {
             patterns
@@ -81,9 +81,9 @@ fn mentions(reason: &str, message: &str) -> bool {
     reason.contains(message) || (!short.is_empty() && reason.contains(&short))
 }
 
-impl fmt::Display for Entry {
+impl fmt::Display for Expectation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |patterns: &[Pattern]| {
+        let list = |patterns: &[Glob]| {
             let texts: Vec<_> = patterns
                 .iter()
                 .map(|pattern| pattern.text.as_str())
@@ -141,7 +141,7 @@ impl Property {
         }
     }
 
-    fn matches(self, pattern: &Pattern, target: &Target) -> bool {
+    fn matches(self, pattern: &Glob, target: &Target) -> bool {
         let value = self.of(target);
         pattern.matches(value.trim())
             || match self {
@@ -162,12 +162,12 @@ impl Property {
 /// Text in which `*` stands for anything, and letter case plays no part. Nothing else is special,
 /// because device names hold brackets.
 #[derive(Clone, Debug)]
-pub(super) struct Pattern {
+pub(super) struct Glob {
     pub text: String,
     pub span: Range<usize>,
 }
 
-impl Pattern {
+impl Glob {
     pub fn is_literal(&self) -> bool {
         !self.text.contains('*')
     }
@@ -214,7 +214,7 @@ impl Pattern {
 
 #[cfg(test)]
 mod tests {
-    use super::Pattern;
+    use super::Glob;
 
     #[test]
     fn only_the_star_is_special() {
@@ -228,7 +228,7 @@ mod tests {
             ("intel* [0x56a0]", "Intel(R) Graphics [0x56A0]", true),
             ("[ab]", "a", false),
         ] {
-            let pattern = Pattern {
+            let pattern = Glob {
                 text: pattern.to_owned(),
                 span: 0..0,
             };

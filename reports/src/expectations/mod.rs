@@ -12,7 +12,7 @@ use memcts_text::printable;
 
 use crate::input::{from_utf16, read_at_most};
 use crate::{CaseResult, Report, Target, UnusedExpectation};
-use entry::Entry;
+use entry::Expectation;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
@@ -30,19 +30,19 @@ impl ExpectationError {
 /// The entries of some expectation files. Where several match a result, the last one decides.
 #[derive(Clone, Debug, Default)]
 pub struct Expectations {
-    files: Vec<Source>,
-    entries: Vec<Entry>,
+    files: Vec<ExpectationFile>,
+    entries: Vec<Expectation>,
     /// For every case that exists, the entries that name it, in order.
     by_case: BTreeMap<String, Vec<usize>>,
 }
 
 #[derive(Clone, Debug)]
-struct Source {
+struct ExpectationFile {
     path: PathBuf,
     text: String,
 }
 
-impl Source {
+impl ExpectationFile {
     fn read(path: &Path, may_be_missing: bool) -> Result<Self, ExpectationError> {
         let bytes = match read_at_most(path, MAX_FILE_BYTES) {
             Ok(bytes) => bytes,
@@ -79,7 +79,7 @@ impl Expectations {
         files: &[PathBuf],
         cases: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<Self, ExpectationError> {
-        let sources = files.iter().map(|path| Source::read(path, false));
+        let sources = files.iter().map(|path| ExpectationFile::read(path, false));
         Self::from_sources(sources.collect::<Result<_, _>>()?, cases)
     }
 
@@ -91,12 +91,12 @@ impl Expectations {
     ) -> Result<Self, ExpectationError> {
         let sources = (1..)
             .zip(files)
-            .map(|(nth, path)| Source::read(path, nth == files.len()));
+            .map(|(nth, path)| ExpectationFile::read(path, nth == files.len()));
         Self::from_sources(sources.collect::<Result<_, _>>()?, cases)
     }
 
     fn from_sources(
-        files: Vec<Source>,
+        files: Vec<ExpectationFile>,
         cases: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<Self, ExpectationError> {
         let mut by_case: BTreeMap<_, _> = cases

@@ -6,8 +6,8 @@ use std::ops::Range;
 use memcts_text::closest;
 use toml_edit::{Document, Item, Table, Value};
 
-use super::entry::{Entry, Pattern, Property, Spans};
-use super::{ExpectationError, Source};
+use super::entry::{Expectation, Glob, Property};
+use super::{ExpectationError, ExpectationFile};
 use crate::Status;
 
 const MAX_ENTRIES: usize = 20_000;
@@ -18,10 +18,10 @@ const OTHER_KEYS: [&str; 4] = ["case", "status", "message", "reason"];
 type Problem = (usize, String);
 
 pub(super) fn entries<T>(
-    source: &Source,
+    source: &ExpectationFile,
     file: usize,
     cases: &BTreeMap<String, T>,
-) -> Result<Vec<Entry>, ExpectationError> {
+) -> Result<Vec<Expectation>, ExpectationError> {
     let line_ends = source
         .text
         .match_indices('\n')
@@ -41,7 +41,7 @@ pub(super) fn entries<T>(
 }
 
 struct Parser<'a, T> {
-    source: &'a Source,
+    source: &'a ExpectationFile,
     file: usize,
     cases: &'a BTreeMap<String, T>,
     line_ends: Vec<usize>,
@@ -53,7 +53,7 @@ impl<T> Parser<'_, T> {
         format!("{}:{line}", self.source.path.display())
     }
 
-    fn document(&self) -> Result<Vec<Entry>, Vec<Problem>> {
+    fn document(&self) -> Result<Vec<Expectation>, Vec<Problem>> {
         let document = Document::parse(self.source.text.as_str()).map_err(|error| {
             let offset = error.span().unwrap_or_default().start;
             let mut problem = format!("this is not valid TOML: {}", error.message().trim());
@@ -102,24 +102,14 @@ impl<T> Parser<'_, T> {
         }
     }
 
-    fn entry(&self, table: &Table) -> Result<Entry, Problem> {
+    fn entry(&self, table: &Table) -> Result<Expectation, Problem> {
         let header = table.span().unwrap_or_default();
         let start = header.start;
         let header_end = self.source.text[start..]
             .find("]]")
             .map_or(header.end, |end| start + end + 2);
-        let mut entry = Entry {
-            cases: Vec::new(),
-            selectors: Vec::new(),
-            status: Vec::new(),
-            message: None,
-            reason: String::new(),
-            location: self.location(start),
-            spans: Spans {
-                file: self.file,
-                ..Spans::default()
-            },
-        };
+        let mut entry = Expectation::default();
+        (entry.location, entry.spans.file) = (self.location(start), self.file);
         entry.spans.statements.push(start..header_end);
         let mut seen = Vec::new();
         for (written, item) in table {
@@ -178,7 +168,7 @@ impl<T> Parser<'_, T> {
         Ok(entry)
     }
 
-    fn texts(&self, item: &Item) -> Option<Vec<Pattern>> {
+    fn texts(&self, item: &Item) -> Option<Vec<Glob>> {
         let text = |value: &Value| {
             let span = value.span()?;
             let text = match value {
@@ -187,7 +177,7 @@ impl<T> Parser<'_, T> {
                 Value::Integer(_) | Value::Float(_) => &self.source.text[span.clone()],
                 _ => "",
             };
-            (!text.is_empty()).then(|| Pattern {
+            (!text.is_empty()).then(|| Glob {
                 text: text.to_owned(),
                 span,
             })
@@ -198,7 +188,7 @@ impl<T> Parser<'_, T> {
         }
     }
 
-    fn check_case(&self, pattern: &Pattern) -> Result<(), Problem> {
+    fn check_case(&self, pattern: &Glob) -> Result<(), Problem> {
         if pattern.cases_in(self.cases).next().is_some() {
             return Ok(());
         }
@@ -263,7 +253,7 @@ fn known_key(written: &str) -> Result<&'static str, String> {
     })
 }
 
-fn status(written: &Pattern) -> Result<Status, Problem> {
+fn status(written: &Glob) -> Result<Status, Problem> {
     let known = Status::ALL
         .into_iter()
         .find(|status| status.name().eq_ignore_ascii_case(&written.text));

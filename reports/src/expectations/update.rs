@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use memcts_text::one_line;
 
-use super::entry::{Entry, Pattern, Property};
-use super::{ExpectationError, Expectations, Source};
+use super::entry::{Expectation, Glob, Property};
+use super::{ExpectationError, ExpectationFile, Expectations};
 use crate::{CaseResult, Report, Status, Target, write_atomically};
 
 /// Marks where text was taken out, until the lines that this emptied are dropped. TOML has no NUL.
@@ -28,7 +28,7 @@ impl Expectations {
             ));
         };
         // The file may have been edited while the cases ran.
-        let before = Source::read(&path, true)?.text;
+        let before = ExpectationFile::read(&path, true)?.text;
         let mut changes = Vec::new();
         let mut next = self.with_last_file(before.clone())?;
         for step in [Self::revise_entries, Self::add_entries] {
@@ -80,7 +80,7 @@ impl Expectations {
                 continue;
             }
             // The one status that every result under a pattern now has, if none is as expected.
-            let new_status = |pattern: &Pattern| {
+            let new_status = |pattern: &Glob| {
                 let selected = report
                     .targets
                     .iter()
@@ -172,11 +172,10 @@ impl Expectations {
 }
 
 /// Whether `entry` may match targets that this run did not have.
-fn may_serve_others(entry: &Entry, targets: &[Target]) -> bool {
-    let is_here = |id: &Pattern| {
-        id.is_literal() && targets.iter().any(|target| id.matches(target.local_id()))
-    };
-    let names_targets = |(property, ids): &(Property, Vec<Pattern>)| {
+fn may_serve_others(entry: &Expectation, targets: &[Target]) -> bool {
+    let is_here =
+        |id: &Glob| id.is_literal() && targets.iter().any(|target| id.matches(target.local_id()));
+    let names_targets = |(property, ids): &(Property, Vec<Glob>)| {
         *property == Property::Target && ids.iter().all(is_here)
     };
     !entry.selectors.is_empty() && !entry.selectors.iter().any(names_targets)
@@ -227,7 +226,7 @@ fn stable_part(message: &str) -> Option<&str> {
 }
 
 /// The comments inside a statement, which a list of several lines may have.
-fn comments(text: &str, span: &Range<usize>, entry: &Entry) -> String {
+fn comments(text: &str, span: &Range<usize>, entry: &Expectation) -> String {
     let (mut found, mut offset) = (Vec::new(), span.start);
     for line in text[span.clone()].split_inclusive('\n') {
         let is_quoted = |at: usize| {

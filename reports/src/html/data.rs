@@ -14,7 +14,7 @@ const MAX_DIAGNOSES: usize = 3_000;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Page<'a> {
+pub(super) struct PageData<'a> {
     headline: String,
     is_good: bool,
     runs: &'a [Run],
@@ -26,14 +26,14 @@ pub(super) struct Page<'a> {
     benchmarks: &'a [Benchmark],
     since: Option<u64>,
     changes: Vec<ChangeGroup>,
-    rows: Vec<Row<'a>>,
+    rows: Vec<CaseRow<'a>>,
     connections: Vec<(usize, &'a str, &'a [Connection])>,
     texts: Vec<&'a str>,
 }
 
 /// A case's id, its rule and its results.
 #[derive(Serialize)]
-struct Row<'a>(&'a str, Text, Vec<Cell<'a>>);
+struct CaseRow<'a>(&'a str, Text, Vec<Cell<'a>>);
 
 /// A result: its target, status, microseconds, reason and rerun command, and what is rarer.
 #[derive(Serialize)]
@@ -65,7 +65,7 @@ struct Rare<'a> {
 #[derive(Serialize)]
 struct ChangeGroup(ChangeKind, &'static str, Vec<[Text; 4]>);
 
-/// An index into [`Page::texts`]. Reasons and commands repeat thousands of times.
+/// An index into [`PageData::texts`]. Reasons and commands repeat thousands of times.
 #[derive(Clone, Copy, Serialize)]
 struct Text(usize);
 
@@ -84,7 +84,7 @@ impl<'a> Texts<'a> {
     }
 }
 
-impl<'a> Page<'a> {
+impl<'a> PageData<'a> {
     pub fn of(report: &'a Report) -> Self {
         let mut texts = Texts::default();
         let columns: HashMap<_, _> = report
@@ -109,7 +109,7 @@ impl<'a> Page<'a> {
             let cell = Cell::of(result, column, diagnoses <= MAX_DIAGNOSES, &mut texts);
             let row = rows
                 .entry(&result.case)
-                .or_insert_with(|| Row(&result.case, texts.add(&result.rule), Vec::new()));
+                .or_insert_with(|| CaseRow(&result.case, texts.add(&result.rule), Vec::new()));
             row.2.push(cell);
             if !result.connections.is_empty() {
                 connections.push((column, result.case.as_str(), result.connections.as_slice()));
@@ -120,20 +120,12 @@ impl<'a> Page<'a> {
             .iter()
             .flat_map(|comparison| comparison.by_kind());
         let changes = groups.map(|(kind, changes)| {
-            let compact = |change: &'a Change| {
-                [
-                    &change.subject,
-                    &change.target,
-                    &change.before,
-                    &change.after,
-                ]
-                .map(|text| texts.add(text))
-            };
+            let compact = |change: &'a Change| change.cells().map(|text| texts.add(text));
             ChangeGroup(kind, kind.heading(), changes.iter().map(compact).collect())
         });
         Self {
             headline: report.headline(),
-            is_good: report.is_as_expected() && !report.is_empty(),
+            is_good: report.is_good(),
             runs: &report.runs,
             gaps: &report.gaps,
             unused: report.unused_expectations(),

@@ -24,7 +24,7 @@ const SCRIPT: &str = concat!(
 
 pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     // In JSON a `<` occurs only inside strings. Without it, no text can end the script element.
-    let data = serde_json::to_string(&data::Page::of(report))?.replace('<', r"\u003c");
+    let data = serde_json::to_string(&data::PageData::of(report))?.replace('<', r"\u003c");
     write!(
         out,
         include_str!("page.html"),

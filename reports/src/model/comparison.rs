@@ -38,6 +38,13 @@ pub struct Change {
     pub after: String,
 }
 
+impl Change {
+    /// The subject, target, before and after, as tables show them.
+    pub(crate) fn cells(&self) -> [&str; 4] {
+        [&self.subject, &self.target, &self.before, &self.after]
+    }
+}
+
 /// The sorts of difference, from worst to best.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,

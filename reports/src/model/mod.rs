@@ -98,32 +98,37 @@ impl Report {
 
     /// Whether every run ended, nothing is missing, and every result is as expected.
     pub fn is_as_expected(&self) -> bool {
-        let mut series = self
-            .benchmarks
-            .iter()
-            .flat_map(|benchmark| &benchmark.series);
         self.gaps.is_empty()
-            && !self.runs.iter().any(|run| run.interrupted)
+            && !self.is_interrupted()
             && !self.results.iter().any(CaseResult::is_unexpected)
-            && !series.any(|series| series.status.is_failure())
+            && !self.series_statuses().any(Status::is_failure)
     }
 
     /// Whether no case ran and nothing was measured.
     pub fn is_empty(&self) -> bool {
-        let series = self
-            .benchmarks
-            .iter()
-            .flat_map(|benchmark| &benchmark.series);
         let results = self.results.iter().map(|result| result.status);
-        results
-            .chain(series.map(|series| series.status))
-            .all(|status| status == Status::Skip)
+        let mut statuses = results.chain(self.series_statuses());
+        statuses.all(|status| status == Status::Skip)
+    }
+
+    /// Whether the report is shown in green: something ran, and all is as expected.
+    pub(crate) fn is_good(&self) -> bool {
+        self.is_as_expected() && !self.is_empty()
+    }
+
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.runs.iter().any(|run| run.interrupted)
+    }
+
+    fn series_statuses(&self) -> impl Iterator<Item = Status> {
+        let series = self.benchmarks.iter().flat_map(|it| &it.series);
+        series.map(|series| series.status)
     }
 
     /// The state of the report in a few words, such as `3 unexpected results`.
     pub(crate) fn headline(&self) -> String {
         match self.tally().unexpected() {
-            0 if self.runs.iter().any(|run| run.interrupted) => "Interrupted".to_owned(),
+            0 if self.is_interrupted() => "Interrupted".to_owned(),
             0 if !self.gaps.is_empty() => "Incomplete".to_owned(),
             0 if !self.is_as_expected() => "A benchmark failed".to_owned(),
             0 if self.is_empty() => "No case ran".to_owned(),

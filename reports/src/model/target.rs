@@ -65,6 +65,13 @@ impl Target {
         }
     }
 
+    /// What makes two targets the same one: the machine, id, UR release, device and driver. Paths
+    /// are left out, because each shard may unpack its own copy of a library.
+    pub(crate) fn identity(&self) -> [&str; 5] {
+        let (machine, id) = (&self.machine, self.local_id());
+        [machine, id, &self.ur_release, &self.device, &self.driver]
+    }
+
     /// The id that `--target` takes on the target's own machine.
     pub fn local_id(&self) -> &str {
         self.id.split_once('@').map_or(&self.id, |(id, _)| id)

@@ -39,7 +39,7 @@ pub fn load(path: &Path, profile: Option<Profile>) -> Result<Library, LoadError>
     let path = locate(path)?;
     let object = SharedObject::open(&path)?;
     let profile = choose_profile(&object, profile).map_err(|cause| cause.at(&path))?;
-    let exports = Exports::of(&object);
+    let exports = ExportedFunctions::of(&object);
     let table: Box<dyn Api> = match profile {
         Profile::V2026_2 => Box::new(exports),
         older => Box::new(Older::new(older, &object, exports)),
@@ -118,7 +118,7 @@ impl fmt::Debug for Library {
 }
 
 /// The address of a function whose signature is not yet known.
-pub(crate) type Address = unsafe extern "C" fn();
+pub(crate) type FunctionAddress = unsafe extern "C" fn();
 
 /// A shared library that is never closed, so its addresses stay valid.
 pub(crate) struct SharedObject(ManuallyDrop<unix::Library>);
@@ -137,18 +137,18 @@ impl SharedObject {
         }
     }
 
-    pub(crate) fn find(&self, symbol: &str) -> Option<Address> {
+    pub(crate) fn find(&self, symbol: &str) -> Option<FunctionAddress> {
         // SAFETY: an address is called only after a cast to its function's signature.
-        unsafe { self.0.get::<Option<Address>>(symbol) }
+        unsafe { self.0.get::<Option<FunctionAddress>>(symbol) }
             .ok()
             .and_then(|address| *address)
     }
 }
 
 /// A library's functions, called as they are with the signatures of 2026.2.
-pub(crate) struct Exports([Option<Address>; EntryPoint::ALL.len()]);
+pub(crate) struct ExportedFunctions([Option<FunctionAddress>; EntryPoint::ALL.len()]);
 
-impl Exports {
+impl ExportedFunctions {
     fn of(object: &SharedObject) -> Self {
         Self(std::array::from_fn(|index| {
             object.find(EntryPoint::ALL[index].name())
@@ -158,7 +158,7 @@ impl Exports {
 
 macro_rules! call_exports {
     ($(fn $name:ident($($argument:ident: $type:ty),*);)*) => {
-        impl Api for Exports {
+        impl Api for ExportedFunctions {
             fn provides(&self, entry: EntryPoint) -> bool {
                 self.0[entry as usize].is_some()
             }
@@ -169,7 +169,7 @@ macro_rules! call_exports {
                     // SAFETY: this is the signature in every release but those where `Older` takes
                     // the call first, and the caller answers for the arguments.
                     Some(address) => unsafe {
-                        transmute::<Address, Signature>(address)($($argument),*)
+                        transmute::<FunctionAddress, Signature>(address)($($argument),*)
                     },
                     None => UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
                 }

@@ -8,105 +8,87 @@ use crate::sample::{Sampler, timed};
 
 /// Which end of an import to time.
 #[derive(Clone, Copy)]
-pub(crate) enum End {
+pub(crate) enum Timed {
     Begin,
     Release,
 }
 
 /// Gives touched heap memory to the device and takes it back. A copy between the two shows that the
 /// range was usable.
-pub(crate) fn handover(gpu: &Device, sampler: &mut Sampler, way: Way, end: End) -> Outcome {
-    for size in sampler.sizes() {
-        let (heap, on_device) = (gpu.heap(size)?, gpu.device_usm(size)?);
-        sampler.point(Some(size), || {
-            let pattern = gpu.pattern();
-            heap.host_writes(pattern);
-            let (range, to_begin) = timed(|| gpu.import_by(way, &heap))?;
-            copy(gpu, &on_device, &range)?;
-            gpu.kernel_sees(&on_device, pattern)?;
-            let ((), to_release) = timed(|| range.release())?;
-            heap.host_sees(pattern)?;
-            Ok(match end {
-                End::Begin => to_begin,
-                End::Release => to_release,
-            })
-        })?;
-    }
-    Ok(())
+pub(crate) fn handover(gpu: &Device, sampler: &mut Sampler, way: Way, end: Timed) -> Outcome {
+    let prepare = |size| Ok((gpu.heap(size)?, gpu.device_usm(size)?));
+    sampler.each_size(prepare, |(heap, on_device)| {
+        let pattern = gpu.pattern();
+        heap.host_writes(pattern);
+        let (range, to_begin) = timed(|| gpu.import_by(way, heap))?;
+        copy(gpu, on_device, &range)?;
+        gpu.kernel_sees(on_device, pattern)?;
+        let ((), to_release) = timed(|| range.release())?;
+        heap.host_sees(pattern)?;
+        Ok(match end {
+            Timed::Begin => to_begin,
+            Timed::Release => to_release,
+        })
+    })
 }
 
 pub(crate) fn copy_to_device(gpu: &Device, sampler: &mut Sampler, way: Way) -> Outcome {
-    for size in sampler.sizes() {
-        let (on_host, on_device) = (gpu.obtain(way, size)?, gpu.device_usm(size)?);
-        sampler.point(Some(size), || {
-            let pattern = gpu.pattern();
-            on_host.host_writes(pattern);
-            let time = copy(gpu, &on_device, &on_host)?;
-            gpu.kernel_sees(&on_device, pattern).map(|()| time)
-        })?;
-    }
-    Ok(())
+    let prepare = |size| Ok((gpu.obtain(way, size)?, gpu.device_usm(size)?));
+    sampler.each_size(prepare, |(on_host, on_device)| {
+        let pattern = gpu.pattern();
+        on_host.host_writes(pattern);
+        let time = copy(gpu, on_device, on_host)?;
+        gpu.kernel_sees(on_device, pattern).map(|()| time)
+    })
 }
 
 pub(crate) fn copy_to_host(gpu: &Device, sampler: &mut Sampler, way: Way) -> Outcome {
-    for size in sampler.sizes() {
-        let (on_host, on_device) = (gpu.obtain(way, size)?, gpu.device_usm(size)?);
-        sampler.point(Some(size), || {
-            let pattern = gpu.pattern();
-            gpu.kernel_writes(&on_device, pattern)?;
-            let time = copy(gpu, &on_host, &on_device)?;
-            on_host.host_sees(pattern).map(|()| time)
-        })?;
-    }
-    Ok(())
+    let prepare = |size| Ok((gpu.obtain(way, size)?, gpu.device_usm(size)?));
+    sampler.each_size(prepare, |(on_host, on_device)| {
+        let pattern = gpu.pattern();
+        gpu.kernel_writes(on_device, pattern)?;
+        let time = copy(gpu, on_host, on_device)?;
+        on_host.host_sees(pattern).map(|()| time)
+    })
 }
 
 /// A kernel checks what the host has just written, so shared USM pays for its migration.
 pub(crate) fn kernel_read(gpu: &Device, sampler: &mut Sampler, way: Way) -> Outcome {
-    for size in sampler.sizes() {
-        let memory = gpu.obtain(way, size)?;
-        sampler.point(Some(size), || {
-            let pattern = gpu.pattern();
-            memory.host_writes(pattern);
-            check(gpu, &memory, pattern)
-        })?;
-    }
-    Ok(())
+    let prepare = |size| gpu.obtain(way, size);
+    sampler.each_size(prepare, |memory| {
+        let pattern = gpu.pattern();
+        memory.host_writes(pattern);
+        check(gpu, memory, pattern)
+    })
 }
 
 pub(crate) fn kernel_write(gpu: &Device, sampler: &mut Sampler, way: Way) -> Outcome {
-    for size in sampler.sizes() {
-        let memory = gpu.obtain(way, size)?;
-        sampler.point(Some(size), || {
-            let pattern = gpu.pattern();
-            let time = write(gpu, &memory, pattern)?;
-            memory.host_sees(pattern).map(|()| time)
-        })?;
-    }
-    Ok(())
+    let prepare = |size| gpu.obtain(way, size);
+    sampler.each_size(prepare, |memory| {
+        let pattern = gpu.pattern();
+        let time = write(gpu, memory, pattern)?;
+        memory.host_sees(pattern).map(|()| time)
+    })
 }
 
 /// Which kernel to time on device USM, the yardstick for zero-copy access.
 #[derive(Clone, Copy)]
-pub(crate) enum Kernel {
+pub(crate) enum KernelWork {
     Read,
     Write,
 }
 
-pub(crate) fn kernel_on_device(gpu: &Device, sampler: &mut Sampler, kernel: Kernel) -> Outcome {
-    for size in sampler.sizes() {
-        let memory = gpu.device_usm(size)?;
-        sampler.point(Some(size), || {
-            let pattern = gpu.pattern();
-            let to_write = write(gpu, &memory, pattern)?;
-            let to_read = check(gpu, &memory, pattern)?;
-            Ok(match kernel {
-                Kernel::Read => to_read,
-                Kernel::Write => to_write,
-            })
-        })?;
-    }
-    Ok(())
+pub(crate) fn kernel_on_device(gpu: &Device, sampler: &mut Sampler, kernel: KernelWork) -> Outcome {
+    let prepare = |size| gpu.device_usm(size);
+    sampler.each_size(prepare, |memory| {
+        let pattern = gpu.pattern();
+        let to_write = write(gpu, memory, pattern)?;
+        let to_read = check(gpu, memory, pattern)?;
+        Ok(match kernel {
+            KernelWork::Read => to_read,
+            KernelWork::Write => to_write,
+        })
+    })
 }
 
 fn copy(gpu: &Device, to: &impl Memory, from: &impl Memory) -> Outcome<Duration> {

@@ -93,7 +93,7 @@ impl<'a> Bench<'a> {
         benchmarks
     }
 
-    fn series(&self, target: &Target, plot: &Plot, line: &plots::Line) -> Series {
+    fn series(&self, target: &Target, plot: &Plot, line: &plots::PlotLine) -> Series {
         let capabilities = &target.info().capabilities;
         if let Err(why) = line
             .needs

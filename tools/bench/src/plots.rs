@@ -5,7 +5,7 @@ use memcts_fixtures::{Device, Outcome, Way};
 use memcts_reports::Unit;
 
 use crate::host::{
-    End, Kernel, copy_to_device, copy_to_host, handover, kernel_on_device, kernel_read,
+    KernelWork, Timed, copy_to_device, copy_to_host, handover, kernel_on_device, kernel_read,
     kernel_write,
 };
 use crate::open::Until;
@@ -19,10 +19,10 @@ pub struct Plot {
     pub(crate) title: &'static str,
     pub(crate) unit: Unit,
     pub(crate) needs: &'static [Capability],
-    pub(crate) lines: &'static [Line],
+    pub(crate) lines: &'static [PlotLine],
 }
 
-pub(crate) struct Line {
+pub(crate) struct PlotLine {
     pub name: &'static str,
     pub needs: &'static [Capability],
     pub measure: fn(&Device, &mut Sampler) -> Outcome,
@@ -31,7 +31,7 @@ pub(crate) struct Line {
 /// `"name" [needs] => function(its further arguments)`.
 macro_rules! lines {
     ($($name:tt [$($need:ident),*] => $($function:ident)::+($($argument:expr),*),)*) => {
-        &[$(Line {
+        &[$(PlotLine {
             name: $name,
             needs: &[$($need),*],
             measure: |gpu, sampler| $($function)::+(gpu, sampler, $($argument),*),
@@ -52,9 +52,9 @@ pub const PLOTS: &[Plot] = &[
         unit: Unit::Seconds,
         needs: &[DeviceUsm, Kernels],
         lines: lines! {
-            "registered" [HostRegister] => handover(Way::Register, End::Begin),
-            "native import" [NativeImport] => handover(Way::Native, End::Begin),
-            "imported" [UsmImport] => handover(Way::Import, End::Begin),
+            "registered" [HostRegister] => handover(Way::Register, Timed::Begin),
+            "native import" [NativeImport] => handover(Way::Native, Timed::Begin),
+            "imported" [UsmImport] => handover(Way::Import, Timed::Begin),
         },
     },
     Plot {
@@ -63,9 +63,9 @@ pub const PLOTS: &[Plot] = &[
         unit: Unit::Seconds,
         needs: &[DeviceUsm, Kernels],
         lines: lines! {
-            "registered" [HostRegister] => handover(Way::Register, End::Release),
-            "native import" [NativeImport] => handover(Way::Native, End::Release),
-            "imported" [UsmImport] => handover(Way::Import, End::Release),
+            "registered" [HostRegister] => handover(Way::Register, Timed::Release),
+            "native import" [NativeImport] => handover(Way::Native, Timed::Release),
+            "imported" [UsmImport] => handover(Way::Import, Timed::Release),
         },
     },
     Plot {
@@ -105,7 +105,7 @@ pub const PLOTS: &[Plot] = &[
             "shared USM" [SharedUsm] => kernel_read(Way::SharedUsm),
             "host USM" [HostUsm] => kernel_read(Way::HostUsm),
             "system USM" [SystemUsm] => kernel_read(Way::System),
-            "device USM" [DeviceUsm] => kernel_on_device(Kernel::Read),
+            "device USM" [DeviceUsm] => kernel_on_device(KernelWork::Read),
         },
     },
     Plot {
@@ -119,7 +119,7 @@ pub const PLOTS: &[Plot] = &[
             "shared USM" [SharedUsm] => kernel_write(Way::SharedUsm),
             "host USM" [HostUsm] => kernel_write(Way::HostUsm),
             "system USM" [SystemUsm] => kernel_write(Way::System),
-            "device USM" [DeviceUsm] => kernel_on_device(Kernel::Write),
+            "device USM" [DeviceUsm] => kernel_on_device(KernelWork::Write),
         },
     },
     Plot {

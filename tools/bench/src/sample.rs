@@ -45,6 +45,18 @@ impl<'a> Sampler<'a> {
             .collect()
     }
 
+    /// Adds a point at each size. `prepare` makes the memory of a size, which all its samples use.
+    pub fn each_size<M>(
+        &mut self,
+        prepare: impl Fn(Size) -> Outcome<M>,
+        sample: impl Fn(&M) -> Outcome<Duration>,
+    ) -> Outcome {
+        self.sizes().into_iter().try_for_each(|size| {
+            let memory = prepare(size)?;
+            self.point(Some(size), || sample(&memory))
+        })
+    }
+
     /// Adds the point at `size`, or at no size. `sample` returns the time of the part that counts.
     pub fn point(
         &mut self,

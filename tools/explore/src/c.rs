@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use memcts_emit_c::{Helpers, Program};
 use memcts_harness::Target;
 
-use crate::history::{Fill, History, Kind, Name, Process, Step};
+use crate::history::{History, KernelFill, Name, ObjectKind, Process, Step};
 use crate::jobs::LEAK_CYCLES;
-use crate::model::{Planned, Role, Signal, plan_all};
+use crate::model::{Planned, Role, SignalState, plan_all};
 use crate::scope::Scope;
 
 pub(crate) struct Script<'a> {
     scope: &'a Scope,
     history: &'a History,
     plan: Vec<Planned>,
-    named: BTreeMap<Name, (Role, Kind)>,
+    named: BTreeMap<Name, (Role, ObjectKind)>,
 }
 
 impl<'a> Script<'a> {
@@ -48,59 +48,47 @@ impl<'a> Script<'a> {
         let noun = match self.named[&name] {
             (Role::Mapping, _) => "mapping",
             (Role::Handle, _) => "handle",
-            (Role::Object, Kind::PhysMem) => "memory",
-            (Role::Object, Kind::Usm) => "usm",
-            (Role::Object, Kind::Event) => "event",
+            (Role::Object, ObjectKind::PhysMem) => "memory",
+            (Role::Object, ObjectKind::Usm) => "usm",
+            (Role::Object, ObjectKind::Event) => "event",
         };
         format!("{noun}{}", name.0)
     }
 
+    /// The first and the last name in `step`: what it acts on, and what it makes or also uses.
+    fn names(&self, mut step: Step) -> [String; 2] {
+        let names = step.names_mut();
+        [names.first(), names.last()].map(|name| name.map_or(String::new(), |it| self.name(**it)))
+    }
+
     fn words(&self, planned: &Planned) -> String {
-        let name = |name| self.name(name);
+        let ([of, other], size) = (self.names(planned.step), planned.size);
         match planned.step {
-            Step::Create {
-                kind: Kind::Event,
-                new,
-                ..
-            } => format!("{} = create an IPC event", name(new)),
-            Step::Create {
-                kind: Kind::Usm,
-                new,
-                ..
-            } => format!("{} = allocate {}", name(new), planned.size),
-            Step::Create { new, .. } => {
-                format!("{} = create {} of physical memory", name(new), planned.size)
-            }
-            Step::Retain { of, new } => format!("{} = retain {}", name(new), name(of)),
-            Step::Map { of, new } => format!("{} = map {}", name(new), name(of)),
-            Step::Get { of, new } => format!("{} = get {}", name(new), name(of)),
-            Step::Open { of, new, .. } => format!("{} = open {}", name(new), name(of)),
-            Step::Release { of } if planned.kind == Kind::Usm => format!("free {}", name(of)),
-            Step::Release { of } => format!("release {}", name(of)),
-            Step::Close { of } => format!("close {}", name(of)),
-            Step::Unmap { of } => format!("unmap {}", name(of)),
-            Step::Put { of } => format!("put {}", name(of)),
-            Step::Write(Fill { memory, .. }) => format!("a kernel writes {}", name(memory)),
-            Step::Check { of } => format!("a kernel checks {}", name(of)),
-            Step::Query { of } => format!("query {}", name(of)),
-            Step::Signal { of, after: None } => format!("behind a gate, signal {}", name(of)),
-            Step::Signal {
-                of,
-                after: Some(fill),
-            } => {
-                format!(
-                    "behind a gate, write {} and signal {}",
-                    name(fill.memory),
-                    name(of)
-                )
-            }
-            Step::Wait { of, then } => {
+            Step::Create { kind, .. } => match kind {
+                ObjectKind::Event => format!("{of} = create an IPC event"),
+                ObjectKind::Usm => format!("{of} = allocate {size}"),
+                ObjectKind::PhysMem => format!("{of} = create {size} of physical memory"),
+            },
+            Step::Retain { .. } => format!("{other} = retain {of}"),
+            Step::Map { .. } => format!("{other} = map {of}"),
+            Step::Get { .. } => format!("{other} = get {of}"),
+            Step::Open { .. } => format!("{other} = open {of}"),
+            Step::Release { .. } if planned.kind == ObjectKind::Usm => format!("free {of}"),
+            Step::Release { .. } => format!("release {of}"),
+            Step::Close { .. } => format!("close {of}"),
+            Step::Unmap { .. } => format!("unmap {of}"),
+            Step::Put { .. } => format!("put {of}"),
+            Step::Write(_) => format!("a kernel writes {of}"),
+            Step::Check { .. } => format!("a kernel checks {of}"),
+            Step::Query { .. } => format!("query {of}"),
+            Step::Signal { after: None, .. } => format!("behind a gate, signal {of}"),
+            Step::Signal { .. } => format!("behind a gate, write {other} and signal {of}"),
+            Step::Wait { then, .. } => {
                 let gate = planned
                     .opens_gate_of
                     .map_or("", |_| ", which must take until the gate is opened");
-                let kernel =
-                    then.map(|memory| format!("a kernel checks {} after a ", name(memory)));
-                format!("{}wait for {}{gate}", kernel.unwrap_or_default(), name(of))
+                let kernel = then.map(|_| format!("a kernel checks {other} after a "));
+                format!("{}wait for {of}{gate}", kernel.unwrap_or_default())
             }
             Step::Exit { .. } => "exit".to_owned(),
             Step::Kill { .. } => "is killed".to_owned(),
@@ -113,16 +101,16 @@ impl<'a> Script<'a> {
         for (&name, &(role, kind)) in &self.named {
             let r#type = match (role, kind) {
                 (Role::Handle, _) => "handle_t *",
-                (Role::Mapping, _) | (_, Kind::Usm) => "void *",
-                (_, Kind::PhysMem) => "ur_physical_mem_handle_t ",
-                (_, Kind::Event) => "ur_event_handle_t ",
+                (Role::Mapping, _) | (_, ObjectKind::Usm) => "void *",
+                (_, ObjectKind::PhysMem) => "ur_physical_mem_handle_t ",
+                (_, ObjectKind::Event) => "ur_event_handle_t ",
             };
             program.define(&format!("static {type}{};", self.name(name)));
             if role == Role::Handle {
                 program.tell(&format!("{} = new_handle();", self.name(name)));
             }
         }
-        if self.plan.iter().any(|it| it.kind == Kind::Event) {
+        if self.plan.iter().any(|it| it.kind == ObjectKind::Event) {
             program.define("HELPER launch_t writing, checking;");
         }
 
@@ -156,181 +144,92 @@ impl<'a> Script<'a> {
 
     /// The lines of C for one step. `writing` says whether a kernel is behind the gate.
     fn statements(&self, planned: &Planned, writing: bool) -> Vec<String> {
-        let here = |calls: Vec<String>| block(planned.process, &calls);
+        let here = |calls: &str| block(planned.process, calls);
         match planned.step {
             Step::Exit { process } => vec![format!("end_process({process:?}, 0);")],
             Step::Kill { process } => vec![format!("end_process({process:?}, SIGKILL);")],
-            Step::Wait { of, then } if planned.signal != Some(Signal::Failed) => {
-                let event = self.name(of);
-                let (start, waiting, end) = match then.zip(planned.data) {
-                    Some((memory, seed)) => {
-                        let (data, bytes) =
-                            (self.name(memory), self.bytes(memory, planned.payload.0));
-                        let start = format!(
-                            "checking = start(second_queue, check_kernel, {data}, {bytes} / 4, {seed:#x}, {event});"
-                        );
-                        (Some(start), "checking.done", "finish(checking);".to_owned())
-                    }
-                    None => (
-                        None,
-                        event.as_str(),
-                        format!("OK(urEventWait(1, &{event}));"),
-                    ),
-                };
-                let mut before = Vec::from_iter(start);
-                let after = vec![
-                    end,
-                    expect(&format!("status_of({event})"), "UR_EVENT_STATUS_COMPLETE"),
-                ];
-                let Some(producer) = planned.opens_gate_of else {
-                    return here([before, after].concat());
-                };
-                before.push(format!("expect_pending({waiting});"));
-                let finish = writing.then(|| block(producer, &["finish(writing);".to_owned()]));
-                [
-                    here(before),
-                    block(producer, &["open_gate();".to_owned()]),
-                    here(after),
-                    finish.unwrap_or_default(),
-                ]
-                .concat()
-            }
-            _ => here(self.calls(planned)),
-        }
-    }
-
-    fn calls(&self, planned: &Planned) -> Vec<String> {
-        let (name, size) = (|name| self.name(name), planned.size.0);
-        let pick = |phys_mem, usm, event| match planned.kind {
-            Kind::PhysMem => phys_mem,
-            Kind::Usm => usm,
-            Kind::Event => event,
-        };
-        let (ipc, object) = (
-            pick("PhysMem", "Mem", "Event"),
-            pick("PhysicalMem", "", "Event"),
-        );
-        let ok = |call: String| format!("OK({call});");
-        match planned.step {
-            Step::Create { kind, new, .. } => vec![match kind {
-                Kind::PhysMem => {
-                    let flags = if self.scope.exports(kind) {
-                        "UR_PHYSICAL_MEM_FLAG_ENABLE_IPC"
-                    } else {
-                        "0"
-                    };
-                    format!(
-                        "{} = create_phys_mem(round_up({size}), {flags});",
-                        name(new)
-                    )
+            Step::Wait { then, .. } if planned.signal != Some(SignalState::Failed) => {
+                let [event, data] = self.names(planned.step);
+                let (mut start, mut waiting) = (String::new(), event.as_str());
+                let mut end = format!("OK(urEventWait(1, &{event}));\n");
+                if let Some((memory, seed)) = then.zip(planned.data) {
+                    let bytes = self.bytes(memory, planned.payload.0);
+                    start = format!(
+                        "checking = start(second_queue, check_kernel, {data}, {bytes} / 4, {seed:#x}, {event});\n"
+                    );
+                    (waiting, end) = ("checking.done", "finish(checking);\n".to_owned());
                 }
-                // As large as in memcts, which adds guards, since the size decides on pooling.
-                Kind::Usm => ok(format!(
-                    "urUSMDeviceAlloc(context, device, NULL, NULL, {size} + 512, &{})",
-                    name(new)
-                )),
-                Kind::Event => format!("{} = create_ipc_event();", name(new)),
-            }],
-            Step::Retain { of, new } => vec![ok(format!(
-                "ur{object}Retain({} = {})",
-                name(new),
-                name(of)
-            ))],
-            Step::Release { of } if planned.kind == Kind::Usm => {
-                vec![ok(format!("urUSMFree(context, {})", name(of)))]
+                end += &expect_status(&event, "COMPLETE");
+                let Some(producer) = planned.opens_gate_of else {
+                    return here(&(start + &end));
+                };
+                let pending = here(&format!("{start}expect_pending({waiting});"));
+                let mut lines = [pending, block(producer, "open_gate();"), here(&end)].concat();
+                if writing {
+                    lines.extend(block(producer, "finish(writing);"));
+                }
+                lines
             }
-            Step::Release { of } => vec![ok(format!("ur{object}Release({})", name(of)))],
-            Step::Close { of } => vec![ok(format!(
-                "urIPCClose{ipc}HandleExp(context, {})",
-                name(of)
-            ))],
-            Step::Map { of, new } => vec![format!(
-                "{} = map({}, round_up({size}));",
-                name(new),
-                name(of)
-            )],
-            Step::Unmap { of } => vec![format!("unmap({}, round_up({size}));", name(of))],
-            Step::Write(Fill { memory, seed }) => {
-                vec![format!(
-                    "kernel_writes({}, {}, {seed:#x});",
-                    name(memory),
-                    self.bytes(memory, size)
-                )]
-            }
-            Step::Check { of } => {
-                vec![format!(
-                    "kernel_sees({}, {}, {:#x});",
-                    name(of),
-                    self.bytes(of, size),
-                    planned.data.unwrap_or_default()
-                )]
-            }
-            Step::Query { of } => self.query(planned, &name(of)),
-            Step::Get { of, new } => {
-                let (context, handle) = (pick("context, ", "context, ", ""), name(new));
-                let get = format!(
-                    "urIPCGet{ipc}HandleExp({context}{}, &{handle}->data, &{handle}->size)",
-                    name(of)
-                );
-                vec![ok(get), format!("publish({handle});")]
-            }
-            Step::Put { of } => vec![ok(format!(
-                "urIPCPut{ipc}HandleExp(context, {}->data)",
-                name(of)
-            ))],
-            Step::Open { of, new, .. } => {
-                let (device, handle) = (pick("device, ", "device, ", ""), name(of));
-                vec![ok(format!(
-                    "urIPCOpen{ipc}HandleExp(context, {device}{handle}->bytes, {handle}->size, &{})",
-                    name(new)
-                ))]
-            }
-            Step::Signal { of, after } => {
-                let write = after.map(|Fill { memory, seed }| {
-                    let (data, bytes) = (name(memory), self.bytes(memory, planned.payload.0));
-                    format!(
-                        "writing = start(queue, fill_kernel, {data}, {bytes} / 4, {seed:#x}, NULL);"
-                    )
-                });
-                ["close_gate();".to_owned()]
-                    .into_iter()
-                    .chain(write)
-                    .chain([format!("signal_event({});", name(of))])
-                    .collect()
-            }
-            Step::Wait { of, .. } => vec![wait_must_fail(&name(of))],
-            Step::Exit { .. } | Step::Kill { .. } => Vec::new(),
+            _ => here(&self.calls(planned)),
         }
     }
 
-    fn query(&self, planned: &Planned, object: &str) -> Vec<String> {
-        let status = |wanted| expect(&format!("status_of({object})"), wanted);
-        let (mut checks, count) = match (planned.kind, planned.signal) {
-            (Kind::Event, None) => (Vec::new(), "event"),
-            (Kind::Event, Some(Signal::Pending)) => {
-                (vec![format!("expect_pending({object});")], "event")
-            }
-            (Kind::Event, Some(Signal::Complete)) => {
-                (vec![status("UR_EVENT_STATUS_COMPLETE")], "event")
-            }
-            (Kind::Event, Some(Signal::Failed)) => (
-                vec![wait_must_fail(object), status("UR_EVENT_STATUS_ERROR")],
-                "event",
-            ),
-            _ => (
-                vec![expect(
-                    &format!("size_of({object})"),
-                    &format!("round_up({})", planned.size.0),
-                )],
-                "memory",
-            ),
+    /// The statements, one on each line, of a step that happens in one process.
+    fn calls(&self, planned: &Planned) -> String {
+        let ([of, other], size) = (self.names(planned.step), planned.size.0);
+        // How UR spells the kind in its calls, and the parameters that events do without.
+        let (ipc, object, context, device) = match planned.kind {
+            ObjectKind::PhysMem => ("PhysMem", "PhysicalMem", "context, ", "device, "),
+            ObjectKind::Usm => ("Mem", "", "context, ", "device, "),
+            ObjectKind::Event => ("Event", "Event", "", ""),
         };
-        let count = format!("{count}_references({object})");
-        checks.push(match planned.references {
-            Some(references) => expect(&count, &references.to_string()),
-            None => format!("EXPECT({count} > 0, \"the reference count is 0\");"),
-        });
-        checks
+        match planned.step {
+            Step::Create { kind, .. } => match kind {
+                ObjectKind::PhysMem if self.scope.exports(kind) => format!(
+                    "{of} = create_phys_mem(round_up({size}), UR_PHYSICAL_MEM_FLAG_ENABLE_IPC);"
+                ),
+                ObjectKind::PhysMem => format!("{of} = create_phys_mem(round_up({size}), 0);"),
+                // As large as in memcts, which adds guards, since the size decides on pooling.
+                ObjectKind::Usm => format!(
+                    "OK(urUSMDeviceAlloc(context, device, NULL, NULL, {size} + 512, &{of}));"
+                ),
+                ObjectKind::Event => format!("{of} = create_ipc_event();"),
+            },
+            Step::Retain { .. } => format!("OK(ur{object}Retain({other} = {of}));"),
+            Step::Release { .. } if planned.kind == ObjectKind::Usm => {
+                format!("OK(urUSMFree(context, {of}));")
+            }
+            Step::Release { .. } => format!("OK(ur{object}Release({of}));"),
+            Step::Close { .. } => format!("OK(urIPCClose{ipc}HandleExp(context, {of}));"),
+            Step::Map { .. } => format!("{other} = map({of}, round_up({size}));"),
+            Step::Unmap { .. } => format!("unmap({of}, round_up({size}));"),
+            Step::Write(KernelFill { memory, seed }) => {
+                let bytes = self.bytes(memory, size);
+                format!("kernel_writes({of}, {bytes}, {seed:#x});")
+            }
+            Step::Check { of: memory } => {
+                let (bytes, seed) = (self.bytes(memory, size), planned.data.unwrap_or_default());
+                format!("kernel_sees({of}, {bytes}, {seed:#x});")
+            }
+            Step::Query { .. } => query(planned, &of),
+            Step::Get { .. } => format!(
+                "OK(urIPCGet{ipc}HandleExp({context}{of}, &{other}->data, &{other}->size));\n\
+                 publish({other});"
+            ),
+            Step::Put { .. } => format!("OK(urIPCPut{ipc}HandleExp(context, {of}->data));"),
+            Step::Open { .. } => format!(
+                "OK(urIPCOpen{ipc}HandleExp(context, {device}{of}->bytes, {of}->size, &{other}));"
+            ),
+            Step::Signal { after, .. } => {
+                let write = after.map_or(String::new(), |KernelFill { memory, seed }| {
+                    let bytes = self.bytes(memory, planned.payload.0);
+                    format!("writing = start(queue, fill_kernel, {other}, {bytes} / 4, {seed:#x}, NULL);\n")
+                });
+                format!("close_gate();\n{write}signal_event({of});")
+            }
+            Step::Wait { .. } => wait_must_fail(&of),
+            Step::Exit { .. } | Step::Kill { .. } => String::new(),
+        }
     }
 
     /// How many bytes kernels use of `memory`, which was asked to be `size`.
@@ -343,24 +242,40 @@ impl<'a> Script<'a> {
     }
 }
 
-fn expect(found: &str, wanted: &str) -> String {
-    format!("EXPECT_EQ({found}, {wanted});")
+fn query(planned: &Planned, object: &str) -> String {
+    let (is_event, size) = (planned.kind == ObjectKind::Event, planned.size.0);
+    let state = match planned.signal {
+        _ if !is_event => format!("EXPECT_EQ(size_of({object}), round_up({size}));\n"),
+        None => String::new(),
+        Some(SignalState::Pending) => format!("expect_pending({object});\n"),
+        Some(SignalState::Complete) => expect_status(object, "COMPLETE"),
+        Some(SignalState::Failed) => wait_must_fail(object) + &expect_status(object, "ERROR"),
+    };
+    let noun = if is_event { "event" } else { "memory" };
+    let count = format!("{noun}_references({object})");
+    match planned.references {
+        Some(references) => format!("{state}EXPECT_EQ({count}, {references});"),
+        None => format!("{state}EXPECT({count} > 0, \"the reference count is 0\");"),
+    }
+}
+
+fn expect_status(event: &str, status: &str) -> String {
+    format!("EXPECT_EQ(status_of({event}), UR_EVENT_STATUS_{status});\n")
 }
 
 fn wait_must_fail(event: &str) -> String {
     format!(
-        "EXPECT(urEventWait(1, &{event}) != UR_RESULT_SUCCESS, \"a dead process's signal arrived\");"
+        "EXPECT(urEventWait(1, &{event}) != UR_RESULT_SUCCESS, \"a dead process's signal arrived\");\n"
     )
 }
 
-fn block(process: Process, calls: &[String]) -> Vec<String> {
-    if let [call] = calls {
+/// The lines that run `calls`, one statement on each line, in `process`.
+fn block(process: Process, calls: &str) -> Vec<String> {
+    if let [call] = Vec::from_iter(calls.lines())[..] {
         return vec![format!("IN({process:?}) {call}")];
     }
-    let body = calls.iter().map(|call| format!("  {call}"));
-    [format!("IN({process:?}) {{")]
-        .into_iter()
-        .chain(body)
-        .chain(["}".to_owned()])
-        .collect()
+    let mut lines = vec![format!("IN({process:?}) {{")];
+    lines.extend(calls.lines().map(|call| format!("  {call}")));
+    lines.push("}".to_owned());
+    lines
 }

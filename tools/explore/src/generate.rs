@@ -5,7 +5,7 @@ use proptest::sample::Index;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
-use crate::history::{Extent, Fill, History, Kind, Name, Process, Step};
+use crate::history::{History, KernelFill, Name, ObjectKind, Process, SizeClass, Step};
 use crate::model::Model;
 use crate::scope::Scope;
 
@@ -16,14 +16,14 @@ const STEPS: std::ops::Range<usize> = 20..100;
 const CROWDED: usize = 12;
 
 /// Which call, which of its valid forms, and the seed of any data.
-type Choice = (Index, Index, u32);
+type Draw = (Index, Index, u32);
 
 /// The `nth` history of `seed`.
 pub(crate) fn history(scope: &Scope, seed: u64, nth: u64) -> History {
     let key = [seed, nth, 0, 0].map(u64::to_le_bytes).concat();
     let random = TestRng::from_seed(RngAlgorithm::ChaCha, &key);
     let mut runner = TestRunner::new_with_rng(Config::default(), random);
-    let choices = prop::collection::vec(any::<Choice>(), STEPS).new_tree(&mut runner);
+    let choices = prop::collection::vec(any::<Draw>(), STEPS).new_tree(&mut runner);
     let mut model = Model::new(scope);
     let take = |choice| {
         model
@@ -41,7 +41,7 @@ pub(crate) fn history(scope: &Scope, seed: u64, nth: u64) -> History {
     }
 }
 
-fn choose(scope: &Scope, model: &Model<'_>, (call, form, seed): Choice) -> Option<Step> {
+fn choose(scope: &Scope, model: &Model<'_>, (call, form, seed): Draw) -> Option<Step> {
     let mut calls = candidates(scope, model, seed);
     calls
         .iter_mut()
@@ -74,11 +74,16 @@ fn candidates(scope: &Scope, model: &Model<'_>, seed: u32) -> Vec<(usize, Vec<St
     let anywhere =
         |steps: &dyn Fn(Process) -> Vec<Step>| processes.iter().copied().flat_map(steps).collect();
     let extent = if seed.is_multiple_of(8) {
-        Extent::Big
+        SizeClass::Big
     } else {
-        Extent::Small
+        SizeClass::Small
     };
-    let kinds = [Kind::PhysMem, Kind::PhysMem, Kind::Event, Kind::Usm];
+    let kinds = [
+        ObjectKind::PhysMem,
+        ObjectKind::PhysMem,
+        ObjectKind::Event,
+        ObjectKind::Usm,
+    ];
     let (grow, create) = match names.len() {
         0..3 => (40, 30),
         3..CROWDED => (40, 6),
@@ -109,7 +114,7 @@ fn candidates(scope: &Scope, model: &Model<'_>, seed: u32) -> Vec<(usize, Vec<St
         (20, each(&|of| Step::Close { of })),
         (12, each(&|of| Step::Unmap { of })),
         (12, each(&|of| Step::Put { of })),
-        (30, each(&|memory| Step::Write(Fill { memory, seed }))),
+        (30, each(&|memory| Step::Write(KernelFill { memory, seed }))),
         (50, each(&|of| Step::Check { of })),
         (30, each(&|of| Step::Query { of })),
         (10, each(&|of| Step::Signal { of, after: None })),
@@ -117,7 +122,7 @@ fn candidates(scope: &Scope, model: &Model<'_>, seed: u32) -> Vec<(usize, Vec<St
             20,
             pairs(&|of, memory| Step::Signal {
                 of,
-                after: Some(Fill { memory, seed }),
+                after: Some(KernelFill { memory, seed }),
             }),
         ),
         (20, each(&|of| Step::Wait { of, then: None })),

@@ -1,7 +1,6 @@
 //! A history as data, as text and as a file.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::io::Read;
 use std::path::Path;
 
@@ -32,7 +31,7 @@ pub(crate) struct Name(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Kind {
+pub(crate) enum ObjectKind {
     PhysMem,
     Usm,
     Event,
@@ -40,12 +39,12 @@ pub(crate) enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Extent {
+pub(crate) enum SizeClass {
     Small,
     Big,
 }
 
-impl Extent {
+impl SizeClass {
     pub fn size(self) -> Size {
         if self == Self::Small {
             Size::SMALL
@@ -58,7 +57,7 @@ impl Extent {
 /// A kernel that fills a mapping or USM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Fill {
+pub(crate) struct KernelFill {
     pub memory: Name,
     pub seed: u32,
 }
@@ -69,8 +68,8 @@ pub(crate) struct Fill {
 pub(crate) enum Step {
     Create {
         process: Process,
-        kind: Kind,
-        extent: Extent,
+        kind: ObjectKind,
+        extent: SizeClass,
         new: Name,
     },
     Retain {
@@ -91,7 +90,7 @@ pub(crate) enum Step {
     Unmap {
         of: Name,
     },
-    Write(Fill),
+    Write(KernelFill),
     Check {
         of: Name,
     },
@@ -114,7 +113,7 @@ pub(crate) enum Step {
     /// Closes a gate, and enqueues `after` and the signal behind it. A wait opens the gate.
     Signal {
         of: Name,
-        after: Option<Fill>,
+        after: Option<KernelFill>,
     },
     /// On the host, or, with `then`, in the wait list of a kernel that checks that memory.
     Wait {
@@ -146,7 +145,7 @@ impl Step {
             | Self::Check { of }
             | Self::Query { of }
             | Self::Put { of }
-            | Self::Write(Fill { memory: of, .. }) => vec![of],
+            | Self::Write(KernelFill { memory: of, .. }) => vec![of],
             Self::Signal { of, after } => [of]
                 .into_iter()
                 .chain(after.as_mut().map(|it| &mut it.memory))
@@ -175,16 +174,9 @@ struct Saved {
 }
 
 /// Why a history cannot be replayed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct HistoryError(pub(crate) String);
-
-impl fmt::Display for HistoryError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for HistoryError {}
 
 impl History {
     /// How many steps it has.
@@ -194,13 +186,8 @@ impl History {
 
     /// The file's text: JSON, with a line for each step.
     pub fn to_json(&self) -> String {
-        let line = |step| {
-            format!(
-                "    {}",
-                serde_json::to_string(step).expect("a step is plain data")
-            )
-        };
-        let steps: Vec<_> = self.steps.iter().map(line).collect();
+        let json = |step| serde_json::to_string(step).expect("a step is plain data");
+        let steps = Vec::from_iter(self.steps.iter().map(|step| format!("    {}", json(step))));
         format!(
             "{{\n  \"memcts-history\": {FORMAT},\n  \"count_leaks\": {},\n  \"steps\": [\n{}\n  ]\n}}\n",
             self.count_leaks,

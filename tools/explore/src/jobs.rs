@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::{History, Step};
 use crate::model::{plan_all, repair};
-use crate::perform::Stage;
+use crate::perform::Performer;
 use crate::scope::{Avoid, Scope};
 
 /// How many repeats of a history make one window of the leak count.
@@ -39,7 +39,7 @@ impl Job for Search {
     type Message = Beginning;
 
     fn run(self, gpu: &Device, send: &mut dyn FnMut(Beginning)) -> Outcome {
-        let (scope, mut stage) = (&self.scope, Stage::new(&self.scope, gpu));
+        let (scope, mut performer) = (&self.scope, Performer::new(&self.scope, gpu));
         let (mut done, mut nth) = (0, self.first);
         let start = Instant::now();
         while done < self.steps && (done == 0 || start.elapsed() < self.budget) {
@@ -58,15 +58,15 @@ impl Job for Search {
 
             send(Beginning(history.clone()));
             if !counts {
-                replay(scope, &mut stage, &history, &mut |_| {})?;
+                replay(scope, &mut performer, &history, &mut |_| {})?;
                 continue;
             }
             // A new process also opens what its runtime keeps for good, but only the first time.
-            let suspect = gains_descriptors(scope, &mut stage, &history)?
-                && gains_descriptors(scope, &mut stage, &history)?;
+            let suspect = gains_descriptors(scope, &mut performer, &history)?
+                && gains_descriptors(scope, &mut performer, &history)?;
             if suspect || nth.is_multiple_of(REPEAT_ONE_IN) {
                 send(Beginning(repeated.clone()));
-                replay(scope, &mut stage, &repeated, &mut |_| {})?;
+                replay(scope, &mut performer, &repeated, &mut |_| {})?;
             }
         }
         Ok(())
@@ -74,20 +74,17 @@ impl Job for Search {
 }
 
 /// Performs `history`, and tells whether some process then has more descriptors than before.
-fn gains_descriptors(scope: &Scope, stage: &mut Stage<'_>, history: &History) -> Outcome<bool> {
-    let devices = stage.devices()?;
-    let count = || {
-        devices
-            .iter()
-            .map(|device| Ok(device.usage()?.descriptors))
-            .collect::<Outcome<Vec<_>>>()
-    };
+fn gains_descriptors(
+    scope: &Scope,
+    performer: &mut Performer<'_>,
+    history: &History,
+) -> Outcome<bool> {
+    let devices = performer.devices()?;
+    let descriptors = |device: &Device| Ok(device.usage()?.descriptors);
+    let count = || devices.iter().map(descriptors).collect::<Outcome<Vec<_>>>();
     let before = count()?;
-    replay(scope, stage, history, &mut |_| {})?;
-    Ok(before
-        .into_iter()
-        .zip(count()?)
-        .any(|(before, after)| after > before))
+    replay(scope, performer, history, &mut |_| {})?;
+    Ok(std::iter::zip(before, count()?).any(|(before, after)| after > before))
 }
 
 /// Performs one valid history, and sends the index of each step before taking it.
@@ -103,27 +100,23 @@ impl Job for Replay {
     type Message = usize;
 
     fn run(self, gpu: &Device, send: &mut dyn FnMut(usize)) -> Outcome {
-        replay(
-            &self.scope,
-            &mut Stage::new(&self.scope, gpu),
-            &self.history,
-            send,
-        )
+        let performer = &mut Performer::new(&self.scope, gpu);
+        replay(&self.scope, performer, &self.history, send)
     }
 }
 
 fn replay(
     scope: &Scope,
-    stage: &mut Stage<'_>,
+    performer: &mut Performer<'_>,
     history: &History,
     begin: &mut dyn FnMut(usize),
 ) -> Outcome {
     let (plan, _) = plan_all(scope, &history.steps).expect("only valid histories reach a worker");
     if !history.count_leaks {
-        return stage.perform(&plan, begin);
+        return performer.perform(&plan, begin);
     }
-    let devices = stage.devices()?;
+    let devices = performer.devices()?;
     expect_no_leak(&Vec::from_iter(&devices), LEAK_CYCLES, || {
-        stage.perform(&plan, &mut |_| {})
+        performer.perform(&plan, &mut |_| {})
     })
 }

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use memcts_fixtures::ur_sys::{UR_EVENT_STATUS_COMPLETE, UR_EVENT_STATUS_ERROR};
 use memcts_fixtures::*;
 
-use crate::history::{Fill, Kind, Name, Process, Step};
-use crate::model::{Planned, Signal};
+use crate::history::{KernelFill, Name, ObjectKind, Process, Step};
+use crate::model::{Planned, SignalState};
 use crate::scope::Scope;
 
 enum Thing {
@@ -42,7 +42,7 @@ struct Actor {
 }
 
 /// The processes, which last from one history to the next unless a step ends them.
-pub(crate) struct Stage<'a> {
+pub(crate) struct Performer<'a> {
     scope: &'a Scope,
     gpu: &'a Device,
     things: BTreeMap<Name, (Process, Thing)>,
@@ -57,7 +57,7 @@ fn unplanned() -> ! {
     unreachable!("the model planned a step on the wrong kind of thing")
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Performer<'a> {
     pub fn new(scope: &'a Scope, gpu: &'a Device) -> Self {
         Self {
             scope,
@@ -94,7 +94,7 @@ impl<'a> Stage<'a> {
         &mut self,
         signal: &Planned,
         event: Name,
-        after: Option<Fill>,
+        after: Option<KernelFill>,
         rest: &mut Rest<'_>,
         begin: &mut dyn FnMut(usize),
     ) -> Outcome {
@@ -138,7 +138,7 @@ impl<'a> Stage<'a> {
         gate: Option<Gate>,
     ) -> Outcome {
         let event = self.event(event);
-        if planned.signal == Some(Signal::Failed) {
+        if planned.signal == Some(SignalState::Failed) {
             return expect_any_error(event.wait());
         }
         let open_after = |waiting: &Event| {
@@ -177,7 +177,7 @@ impl<'a> Stage<'a> {
             Step::Release { of } | Step::Close { of } | Step::Unmap { of } | Step::Put { of } => {
                 return self.let_go(of, planned.step);
             }
-            Step::Write(Fill { memory, seed }) => {
+            Step::Write(KernelFill { memory, seed }) => {
                 return device.kernel_writes(&*self.memory(memory), Pattern::new(seed));
             }
             Step::Check { of } => {
@@ -198,12 +198,12 @@ impl<'a> Stage<'a> {
 
     fn create(&self, device: &Device, planned: &Planned) -> Outcome<Thing> {
         Ok(match planned.kind {
-            Kind::PhysMem if self.scope.exports(Kind::PhysMem) => {
+            ObjectKind::PhysMem if self.scope.exports(ObjectKind::PhysMem) => {
                 Thing::PhysMem(device.ipc_phys_mem(planned.size)?)
             }
-            Kind::PhysMem => Thing::PhysMem(device.phys_mem(planned.size)?),
-            Kind::Usm => Thing::Memory(Rc::new(View::Usm(device.device_usm(planned.size)?))),
-            Kind::Event => Thing::Event(device.ipc_event()?),
+            ObjectKind::PhysMem => Thing::PhysMem(device.phys_mem(planned.size)?),
+            ObjectKind::Usm => Thing::Memory(Rc::new(View::Usm(device.device_usm(planned.size)?))),
+            ObjectKind::Event => Thing::Event(device.ipc_event()?),
         })
     }
 
@@ -277,11 +277,11 @@ impl<'a> Stage<'a> {
             Thing::Event(event) => {
                 match planned.signal {
                     None => {}
-                    Some(Signal::Pending) => event.expect_pending()?,
-                    Some(Signal::Complete) => {
+                    Some(SignalState::Pending) => event.expect_pending()?,
+                    Some(SignalState::Complete) => {
                         expect_eq!(event.status()?, UR_EVENT_STATUS_COMPLETE, "the status")
                     }
-                    Some(Signal::Failed) => {
+                    Some(SignalState::Failed) => {
                         // Only a wait is bound to notice the death.
                         expect_any_error(event.wait())?;
                         expect_eq!(event.status()?, UR_EVENT_STATUS_ERROR, "the status");
@@ -346,7 +346,7 @@ impl<'a> Stage<'a> {
 
 /// After a failure, releasing what is left could crash or hang, and hide the first symptom.
 /// The worker is thrown away instead.
-impl Drop for Stage<'_> {
+impl Drop for Performer<'_> {
     fn drop(&mut self) {
         std::mem::forget(std::mem::take(&mut self.things));
     }

@@ -3,7 +3,7 @@
 use memcts_fixtures::{Capability, DeviceInfo};
 use serde::{Deserialize, Serialize};
 
-use crate::history::{Kind, Process};
+use crate::history::{ObjectKind, Process};
 
 /// Something to leave out, so that the search gets past a known failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -55,7 +55,7 @@ impl Scope {
             avoided: avoided.to_vec(),
         };
         capabilities.check(Capability::Kernels)?;
-        if ![Kind::PhysMem, Kind::Usm, Kind::Event]
+        if ![ObjectKind::PhysMem, ObjectKind::Usm, ObjectKind::Event]
             .into_iter()
             .any(|kind| scope.creates(kind))
         {
@@ -84,21 +84,23 @@ impl Scope {
         &Process::ALL[..self.processes.clamp(1, Process::ALL.len())]
     }
 
-    pub(crate) fn creates(&self, kind: Kind) -> bool {
+    pub(crate) fn creates(&self, kind: ObjectKind) -> bool {
         match kind {
-            Kind::PhysMem => self.allows(Avoid::PhysMem) && self.has(Capability::VirtualMemory),
-            Kind::Usm => self.allows(Avoid::Usm) && self.exports(kind),
-            Kind::Event => {
+            ObjectKind::PhysMem => {
+                self.allows(Avoid::PhysMem) && self.has(Capability::VirtualMemory)
+            }
+            ObjectKind::Usm => self.allows(Avoid::Usm) && self.exports(kind),
+            ObjectKind::Event => {
                 self.allows(Avoid::Events) && self.exports(kind) && self.has(Capability::Gate)
             }
         }
     }
 
-    pub(crate) fn exports(&self, kind: Kind) -> bool {
+    pub(crate) fn exports(&self, kind: ObjectKind) -> bool {
         self.has(match kind {
-            Kind::PhysMem => Capability::IpcPhysMem,
-            Kind::Usm => Capability::IpcMem,
-            Kind::Event => Capability::IpcEvent,
+            ObjectKind::PhysMem => Capability::IpcPhysMem,
+            ObjectKind::Usm => Capability::IpcMem,
+            ObjectKind::Event => Capability::IpcEvent,
         })
     }
 

@@ -120,11 +120,8 @@ impl Explorer<'_> {
     /// a fresh worker, because it needs its predecessors or luck.
     pub fn shrink(&self, finding: &Finding, budget: Duration) -> Option<Finding> {
         let deadline = Instant::now() + budget;
-        let again = |_| {
-            self.replay_with(finding.history.clone(), &self.settings)
-                .ok()
-                .flatten()
-        };
+        let attempt = |history, settings: &_| self.replay_with(history, settings).ok().flatten();
+        let again = |_| attempt(finding.history.clone(), &self.settings);
         let mut best = (0..TRIES).find_map(again)?;
 
         // Each candidate that hangs costs its whole deadline. Good ones take milliseconds.
@@ -132,25 +129,17 @@ impl Explorer<'_> {
         if best.symptom == Symptom::Timeout {
             settings.timeout = settings.timeout.min(Duration::from_secs(3));
         }
-        let steps = best.history.steps[..best
-            .history
-            .calls()
-            .min(best.at.map_or(usize::MAX, |at| at + 1))]
-            .to_vec();
+        let mut steps = best.history.steps.clone();
+        steps.truncate(best.at.map_or(usize::MAX, |at| at + 1));
         let (symptom, count_leaks) = (best.symptom, best.history.count_leaks);
         let mut fails = |steps: &[Step]| {
-            let history = History {
-                count_leaks,
-                steps: steps.to_vec(),
-            };
-            let in_time = Instant::now() < deadline && !interrupted();
-            let found = in_time
-                .then(|| self.replay_with(history, &settings).ok().flatten())
-                .flatten();
-            found
-                .filter(|found| found.symptom == symptom)
-                .map(|found| best = found)
-                .is_some()
+            if Instant::now() >= deadline || interrupted() {
+                return false;
+            }
+            let steps = steps.to_vec();
+            let found = attempt(History { count_leaks, steps }, &settings);
+            let alike = found.filter(|found| found.symptom == symptom);
+            alike.map(|found| best = found).is_some()
         };
         fails(&steps);
         shrink(&self.scope, steps, fails);
@@ -173,13 +162,8 @@ impl Explorer<'_> {
         history: History,
         settings: &JobSettings,
     ) -> Result<Option<Finding>, HistoryError> {
-        let (job, mut at) = (
-            Replay {
-                scope: self.scope.clone(),
-                history,
-            },
-            None,
-        );
+        let scope = self.scope.clone();
+        let (job, mut at) = (Replay { scope, history }, None);
         let result = self
             .harness
             .run_job(self.target, &job, settings, |index| at = Some(index));

@@ -3,7 +3,7 @@
 //! Proptest shrinks the choices, but dropping one choice changes what all later ones mean. So this
 //! works on the steps, and lets the model drop those that an edit has made invalid.
 
-use crate::history::{Extent, Fill, Name, Step};
+use crate::history::{Name, SizeClass, Step};
 use crate::model::repair;
 use crate::scope::Scope;
 
@@ -49,33 +49,20 @@ fn plainer(steps: &[Step], index: usize) -> Vec<Vec<Step>> {
             .for_each(|name| *name = by);
         rest
     };
-    match steps[index] {
-        Step::Create {
-            process,
-            kind,
-            extent: Extent::Big,
-            new,
-        } => {
-            vec![replaced(Step::Create {
-                process,
-                kind,
-                extent: Extent::Small,
-                new,
-            })]
+    let mut step = steps[index];
+    match step {
+        Step::Create { ref mut extent, .. } if *extent == SizeClass::Big => {
+            *extent = SizeClass::Small;
+            vec![replaced(step)]
         }
-        Step::Signal {
-            of,
-            after: Some(Fill { .. }),
-        } => vec![replaced(Step::Signal { of, after: None })],
+        Step::Signal { of, after: Some(_) } => vec![replaced(Step::Signal { of, after: None })],
         Step::Wait {
             of,
             then: Some(memory),
-        } => {
-            vec![
-                replaced(Step::Wait { of, then: None }),
-                replaced(Step::Check { of: memory }),
-            ]
-        }
+        } => vec![
+            replaced(Step::Wait { of, then: None }),
+            replaced(Step::Check { of: memory }),
+        ],
         Step::Retain { of, new } => vec![bypassed(new, of)],
         _ => Vec::new(),
     }

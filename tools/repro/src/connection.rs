@@ -4,7 +4,7 @@ use memcts_fixtures::{Class, Connection, Device, MemoryKind, Outcome, Pair, Pair
 use memcts_harness::{Job, JobEnd, job};
 use serde::{Deserialize, Serialize};
 
-use crate::{Document, Repro, Stage, Verdict, excuse, mishap};
+use crate::{Document, Repro, ScenarioRun, Verdict, excuse, mishap};
 
 pub(crate) const SIZE: Size = Size::HUGE_PAGE;
 
@@ -46,12 +46,12 @@ job!(MeasureFrom);
 
 /// Tries a class above a cell's claim, which is undefined.
 #[derive(Serialize, Deserialize)]
-struct Probe {
+struct TryClass {
     cell: usize,
     class: Class,
 }
 
-impl Job for Probe {
+impl Job for TryClass {
     type Message = ();
 
     fn run(self, gpu: &Device, _: &mut dyn FnMut(())) -> Outcome {
@@ -60,7 +60,7 @@ impl Job for Probe {
     }
 }
 
-job!(Probe);
+job!(TryClass);
 
 pub(crate) fn introduce(repro: &Repro, document: &mut Document) {
     document.text(
@@ -78,20 +78,15 @@ pub(crate) fn introduce(repro: &Repro, document: &mut Document) {
     ]);
 }
 
-pub(crate) fn run(stage: &Stage<'_>, document: &mut Document) -> (Verdict, String) {
+pub(crate) fn run(run: &ScenarioRun<'_>, document: &mut Document) -> (Verdict, String) {
     let (mut matrix, mut broken) = (Vec::<Connection>::new(), Vec::new());
     let mut evidence = Document::default();
     let stopped = loop {
-        let (sent, result) = stage.perform(&MeasureFrom(matrix.len()));
+        let (sent, result) = run.perform(&MeasureFrom(matrix.len()));
         matrix.extend(sent.chunks(2).filter_map(<[_]>::last).cloned());
         match (mishap(&result.end), sent.last()) {
-            (
-                Some(what),
-                Some(Connection {
-                    from, to, memory, ..
-                }),
-            ) => {
-                let place = format!("{memory} from {from} to {to}");
+            (Some(what), Some(cell)) => {
+                let place = format!("{} from {} to {}", cell.memory, cell.from, cell.to);
                 evidence.evidence(format!("What happened with {place}"), &result.diagnosis);
                 broken.push(format!("{place}: {what}"));
             }
@@ -103,8 +98,8 @@ pub(crate) fn run(stage: &Stage<'_>, document: &mut Document) -> (Verdict, Strin
             (None, _) => break excuse(&result.end).map(str::to_owned),
         }
     };
-    if stage.repro.probe_undefined {
-        probe_higher_classes(stage, &mut matrix);
+    if run.repro.probe_undefined {
+        probe_higher_classes(run, &mut matrix);
     }
     if !matrix.is_empty() {
         tabulate(&matrix, document);
@@ -112,41 +107,35 @@ pub(crate) fn run(stage: &Stage<'_>, document: &mut Document) -> (Verdict, Strin
     document.notes(broken.iter().cloned());
     document.append(evidence);
 
-    match (broken.len(), stopped) {
-        (1.., _) => (
-            Verdict::Broken,
-            format!(
-                "A bug in the library or its driver: {} of {} claims did not hold.",
-                broken.len(),
-                matrix.len()
-            ),
-        ),
-        (_, Some(why)) => (
-            Verdict::NotRun,
-            format!("The matrix could not be finished: {why}."),
-        ),
-        _ if matrix.is_empty() => (
-            Verdict::NotRun,
-            "Nothing could be measured: the device runs none of the kernels.".to_owned(),
-        ),
-        _ => (
-            Verdict::Kept,
-            format!(
-                "All {} claims held. Use memory directly only where UNIFIED is claimed.",
-                matrix.len()
-            ),
-        ),
-    }
+    let (failed, all) = (broken.len(), matrix.len());
+    let verdict = match stopped {
+        _ if failed > 0 => Verdict::Broken,
+        None if all > 0 => Verdict::Kept,
+        _ => Verdict::NotRun,
+    };
+    let words = match stopped {
+        _ if failed > 0 => {
+            format!("A bug in the library or its driver: {failed} of {all} claims did not hold.")
+        }
+        Some(why) => format!("The matrix could not be finished: {why}."),
+        None if all == 0 => {
+            "Nothing could be measured: the device runs none of the kernels.".to_owned()
+        }
+        None => {
+            format!("All {all} claims held. Use memory directly only where UNIFIED is claimed.")
+        }
+    };
+    (verdict, words)
 }
 
-fn probe_higher_classes(stage: &Stage<'_>, matrix: &mut [Connection]) {
+fn probe_higher_classes(run: &ScenarioRun<'_>, matrix: &mut [Connection]) {
     for (index, cell) in matrix
         .iter_mut()
         .enumerate()
         .filter(|(_, it)| it.measured == Some(it.claimed))
     {
         let works =
-            |&class: &Class| stage.perform(&Probe { cell: index, class }).1.end == JobEnd::Done;
+            |&class: &Class| run.perform(&TryClass { cell: index, class }).1.end == JobEnd::Done;
         let mut higher = Class::ALL.into_iter().filter(|&class| class > cell.claimed);
         cell.measured = higher.find(works).or(cell.measured);
     }
@@ -156,19 +145,11 @@ fn tabulate(matrix: &[Connection], document: &mut Document) {
     let row = |pair: &[Connection]| {
         let words = |kind| match pair.iter().find(|cell| cell.memory == kind) {
             None => "unsupported".to_owned(),
-            Some(Connection {
-                claimed,
-                measured: Some(measured),
-                ..
-            }) if measured >= claimed => {
-                format!("{claimed} / {measured}")
-            }
-            Some(Connection {
-                claimed,
-                measured: Some(measured),
-                ..
-            }) => format!("{claimed} / only {measured}"),
-            Some(Connection { claimed, .. }) => format!("{claimed} / nothing"),
+            Some(cell) => match (cell.claimed, cell.measured) {
+                (claimed, Some(found)) if found >= claimed => format!("{claimed} / {found}"),
+                (claimed, Some(found)) => format!("{claimed} / only {found}"),
+                (claimed, None) => format!("{claimed} / nothing"),
+            },
         };
         [pair[0].from.clone(), pair[0].to.clone()]
             .into_iter()

@@ -6,7 +6,7 @@ use memcts_text::markdown::{code, escape, table};
 use memcts_text::{Align, columns, fold, one_line};
 
 #[derive(Clone, Debug)]
-enum Block {
+enum Paragraph {
     Title(String),
     Heading(String),
     Text(String),
@@ -22,7 +22,7 @@ enum Block {
 
 /// What a scenario has to say.
 #[derive(Clone, Debug, Default)]
-pub struct Document(Vec<Block>);
+pub struct Document(Vec<Paragraph>);
 
 impl Document {
     /// Adds `more` at the end.
@@ -32,23 +32,23 @@ impl Document {
 
     /// Adds a paragraph.
     pub fn text(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Text(text.into()));
+        self.0.push(Paragraph::Text(text.into()));
     }
 
     pub(crate) fn title(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Title(text.into()));
+        self.0.push(Paragraph::Title(text.into()));
     }
 
     pub(crate) fn heading(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Heading(text.into()));
+        self.0.push(Paragraph::Heading(text.into()));
     }
 
     pub(crate) fn verdict(&mut self, text: impl Into<String>) {
-        self.0.push(Block::Verdict(text.into()));
+        self.0.push(Paragraph::Verdict(text.into()));
     }
 
     pub(crate) fn steps(&mut self, steps: &[&str]) {
-        self.0.push(Block::Steps(
+        self.0.push(Paragraph::Steps(
             steps.iter().map(|&step| step.to_owned()).collect(),
         ));
     }
@@ -56,110 +56,83 @@ impl Document {
     pub(crate) fn notes(&mut self, notes: impl IntoIterator<Item = String>) {
         let notes: Vec<_> = notes.into_iter().collect();
         self.0
-            .extend((!notes.is_empty()).then_some(Block::Notes(notes)));
+            .extend((!notes.is_empty()).then_some(Paragraph::Notes(notes)));
     }
 
     pub(crate) fn facts(&mut self, facts: Vec<(&'static str, String)>) {
-        self.0.push(Block::Facts(facts));
+        self.0.push(Paragraph::Facts(facts));
     }
 
     pub(crate) fn table(&mut self, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
         let header = header.iter().map(|&name| name.to_owned()).collect();
         self.0
-            .push(Block::Table([header].into_iter().chain(rows).collect()));
+            .push(Paragraph::Table([header].into_iter().chain(rows).collect()));
     }
 
     pub(crate) fn evidence(&mut self, caption: impl Into<String>, diagnosis: &Diagnosis) {
-        let labelled = |label: &str, line: &str| format!("{label:<7}{line}");
-        let mut lines = Vec::new();
-        lines.extend(diagnosis.first.iter().map(|line| labelled("first", line)));
-        lines.extend(diagnosis.calls.iter().map(|line| labelled("call", line)));
-        lines.extend(
-            diagnosis
-                .stderr
-                .lines()
-                .map(|line| labelled("stderr", line)),
-        );
-        lines.extend(
-            diagnosis
-                .kernel_log
-                .iter()
-                .map(|line| labelled("dmesg", line)),
-        );
+        let labelled = (diagnosis.first.iter().map(|line| ("first", line.as_str())))
+            .chain(diagnosis.calls.iter().map(|line| ("call", line.as_str())))
+            .chain(diagnosis.stderr.lines().map(|line| ("stderr", line)))
+            .chain((diagnosis.kernel_log.iter()).map(|line| ("dmesg", line.as_str())));
+        let lines = Vec::from_iter(labelled.map(|(label, line)| format!("{label:<7}{line}")));
         if !lines.is_empty() {
-            self.0.push(Block::Evidence(caption.into(), lines));
+            self.0.push(Paragraph::Evidence(caption.into(), lines));
         }
     }
 
     /// As plain text, folded at 100 columns.
     pub fn for_terminal(&self) -> String {
-        let block = |block: &Block| match block {
-            Block::Title(text) | Block::Heading(text) => {
-                let rule = if matches!(block, Block::Title(_)) {
-                    "="
-                } else {
-                    "-"
-                };
-                let text = one_line(text);
-                Some(format!("{text}\n{}\n", rule.repeat(text.chars().count())))
-            }
-            Block::Text(text) => Some(fold("", text)),
-            Block::Verdict(text) => Some(fold("Verdict: ", text)),
-            Block::Steps(steps) => Some(
-                (1..)
-                    .zip(steps)
-                    .map(|(n, step)| fold(&format!("  {n}. "), step))
-                    .collect(),
-            ),
-            Block::Notes(notes) => Some(notes.iter().map(|note| fold("  - ", note)).collect()),
-            // A command or a path is pasted, so it is never folded.
-            Block::Facts(facts) => Some(
-                facts
-                    .iter()
-                    .map(|(name, fact)| format!("  {name:<9}{}\n", one_line(fact)))
-                    .collect(),
-            ),
-            Block::Table(rows) => Some(columns(rows, Align::Left)),
-            Block::Evidence(..) => None,
+        let underlined = |text, rule: &str| {
+            let text = one_line(text);
+            format!("{text}\n{}\n", rule.repeat(text.chars().count()))
         };
-        self.0
-            .iter()
-            .filter_map(block)
-            .map(|text| text + "\n")
-            .collect()
+        let mut all = String::new();
+        for block in &self.0 {
+            all += &match block {
+                Paragraph::Title(text) => underlined(text, "="),
+                Paragraph::Heading(text) => underlined(text, "-"),
+                Paragraph::Text(text) => fold("", text),
+                Paragraph::Verdict(text) => fold("Verdict: ", text),
+                Paragraph::Steps(steps) => each(steps, |n, step| fold(&format!("  {n}. "), step)),
+                Paragraph::Notes(notes) => each(notes, |_, note| fold("  - ", note)),
+                // A command or a path is pasted, so it is never folded.
+                Paragraph::Facts(facts) => each(facts, |_, (name, fact)| {
+                    format!("  {name:<9}{}\n", one_line(fact))
+                }),
+                Paragraph::Table(rows) => columns(rows, Align::Left),
+                Paragraph::Evidence(..) => continue,
+            };
+            all.push('\n');
+        }
+        all
     }
 
     /// As Markdown, with the evidence.
     pub fn as_markdown(&self) -> String {
-        let block = |block: &Block| match block {
-            Block::Title(text) => format!("# {}\n", escape(text)),
-            Block::Heading(text) => format!("## {}\n", escape(text)),
-            Block::Text(text) => format!("{}\n", escape(text)),
-            Block::Verdict(text) => format!("**Verdict:** {}\n", escape(text)),
-            Block::Steps(steps) => (1..)
-                .zip(steps)
-                .map(|(n, step)| format!("{n}. {}\n", escape(step)))
-                .collect(),
-            Block::Notes(notes) => notes
-                .iter()
-                .map(|note| format!("- {}\n", escape(note)))
-                .collect(),
-            Block::Facts(facts) => facts
-                .iter()
-                .map(|(name, fact)| format!("- {name}: {}\n", code(fact)))
-                .collect(),
-            Block::Table(rows) => table(&rows[0], &rows[1..]),
+        let block = |block: &Paragraph| match block {
+            Paragraph::Title(text) => format!("# {}\n", escape(text)),
+            Paragraph::Heading(text) => format!("## {}\n", escape(text)),
+            Paragraph::Text(text) => format!("{}\n", escape(text)),
+            Paragraph::Verdict(text) => format!("**Verdict:** {}\n", escape(text)),
+            Paragraph::Steps(steps) => each(steps, |n, step| format!("{n}. {}\n", escape(step))),
+            Paragraph::Notes(notes) => each(notes, |_, note| format!("- {}\n", escape(note))),
+            Paragraph::Facts(facts) => each(facts, |_, (name, fact)| {
+                format!("- {name}: {}\n", code(fact))
+            }),
+            Paragraph::Table(rows) => table(&rows[0], &rows[1..]),
             // An indented block has no fence that its text could close.
-            Block::Evidence(caption, lines) => {
-                let lines: String = lines
-                    .iter()
-                    .map(|line| format!("    {}\n", one_line(line)))
-                    .collect();
+            Paragraph::Evidence(caption, lines) => {
+                let lines = each(lines, |_, line| format!("    {}\n", one_line(line)));
                 format!("{}:\n\n{lines}", escape(caption))
             }
         };
         self.0.iter().map(block).collect::<Vec<_>>().join("\n")
     }
+}
+
+/// Joins the text of each item, which `show` is given with its number from 1.
+fn each<T>(items: &[T], show: impl Fn(usize, &T) -> String) -> String {
+    (1..).zip(items).map(|(n, item)| show(n, item)).collect()
 }
 
 #[cfg(test)]

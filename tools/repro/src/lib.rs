@@ -111,16 +111,16 @@ impl Repro {
     /// Runs the scenario on `target`.
     pub fn run(&self, harness: &Harness, target: &Target) -> (Document, Verdict) {
         let mut document = describe(target);
-        let stage = Stage {
+        let run = ScenarioRun {
             repro: self,
             harness,
             target,
         };
         let (verdict, words) = match self.scenario {
-            Scenario::ZeroImport => zero_import::run(&stage, &mut document),
-            Scenario::Connection => connection::run(&stage, &mut document),
-            Scenario::IpcEvent => steps::run(&stage, ipc::Story::Event, &mut document),
-            Scenario::IpcPhysMem => steps::run(&stage, ipc::Story::PhysMem, &mut document),
+            Scenario::ZeroImport => zero_import::run(&run, &mut document),
+            Scenario::Connection => connection::run(&run, &mut document),
+            Scenario::IpcEvent => steps::run(&run, ipc::IpcScenario::Event, &mut document),
+            Scenario::IpcPhysMem => steps::run(&run, ipc::IpcScenario::PhysMem, &mut document),
         };
         document.verdict(words);
         if target.info().simulated && verdict != Verdict::NotRun {
@@ -133,21 +133,15 @@ impl Repro {
 fn describe(target: &Target) -> Document {
     let (mut document, about) = (Document::default(), target.describe());
     document.heading(target.id());
-    let traits = [
-        (about.integrated, ", shares the host's memory"),
-        (about.simulated, ", simulated"),
-    ];
-    let traits: String = traits
-        .iter()
-        .filter(|(has, _)| *has)
-        .map(|(_, words)| *words)
-        .collect();
+    let mut device = about.device.clone();
+    device.extend(about.integrated.then_some(", shares the host's memory"));
+    device.extend(about.simulated.then_some(", simulated"));
     let library = match about.library.as_str() {
         "" => "memcts's reference implementation",
         file => file,
     };
     let mut facts = vec![
-        ("Device", format!("{}{traits}", about.device)),
+        ("Device", device),
         ("Driver", format!("{}, {}", about.vendor, about.driver)),
         ("Library", format!("{library}, UR {}", about.ur_release)),
     ];
@@ -157,13 +151,13 @@ fn describe(target: &Target) -> Document {
 }
 
 /// One scenario on one target.
-struct Stage<'a> {
+struct ScenarioRun<'a> {
     repro: &'a Repro,
     harness: &'a Harness,
     target: &'a Target,
 }
 
-impl Stage<'_> {
+impl ScenarioRun<'_> {
     /// Runs `job` in a worker of its own, and collects what it sent.
     fn perform<J: Job>(&self, job: &J) -> (Vec<J::Message>, JobResult) {
         let mut settings = JobSettings::within(self.repro.timeout);

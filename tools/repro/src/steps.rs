@@ -1,45 +1,31 @@
 //! Running a story of two processes, and showing how far it got.
 
-use memcts_fixtures::{Capability, Outcome};
+use memcts_fixtures::Capability;
 use serde::{Deserialize, Serialize};
 
-use crate::ipc::Story;
-use crate::{Document, Stage, Verdict, excuse, mishap};
+use crate::ipc::IpcScenario;
+use crate::{Document, ScenarioRun, Verdict, excuse, mishap};
 
 /// Who takes a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Side {
+pub(crate) enum Party {
     Exporter,
     Importer,
 }
 
 /// A step that is about to be taken. The next one, or a good end, shows that it went well.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Step {
-    side: Side,
-    what: String,
-}
+pub(crate) struct Announcement(pub Party, pub String);
 
-/// Announces each step of a story before taking it.
-pub(crate) struct Narrator<'a>(pub &'a mut dyn FnMut(Step));
+/// Announces the next step of a scenario.
+pub(crate) type Narrator<'a> = &'a mut dyn FnMut(Party, &str);
 
-impl Narrator<'_> {
-    pub fn step<T>(
-        &mut self,
-        side: Side,
-        what: &str,
-        take: impl FnOnce() -> Outcome<T>,
-    ) -> Outcome<T> {
-        (self.0)(Step {
-            side,
-            what: what.to_owned(),
-        });
-        take()
-    }
-}
-
-pub(crate) fn run(stage: &Stage<'_>, story: Story, document: &mut Document) -> (Verdict, String) {
-    let capabilities = &stage.target.info().capabilities;
+pub(crate) fn run(
+    run: &ScenarioRun<'_>,
+    story: IpcScenario,
+    document: &mut Document,
+) -> (Verdict, String) {
+    let capabilities = &run.target.info().capabilities;
     if let Err(why) = story
         .needs()
         .into_iter()
@@ -48,25 +34,21 @@ pub(crate) fn run(stage: &Stage<'_>, story: Story, document: &mut Document) -> (
         return (Verdict::NotRun, format!("This target cannot do it: {why}."));
     }
 
-    let (steps, result) = stage.perform(&story);
+    let (steps, result) = run.perform(&story);
     let (mishap, excuse) = (mishap(&result.end), excuse(&result.end));
     let last_word = match (&mishap, excuse) {
         (Some(_), _) => "FAILED",
         (_, Some(_)) => "stopped",
         _ => "ok",
     };
-    let row = |(number, step): (usize, &Step)| {
-        let end = if number == steps.len() {
-            last_word
-        } else {
+    let row = |(number, Announcement(side, what)): (usize, &Announcement)| {
+        let end = if number < steps.len() {
             "ok"
+        } else {
+            last_word
         };
-        vec![
-            number.to_string(),
-            format!("{:?}", step.side).to_lowercase(),
-            step.what.clone(),
-            end.to_owned(),
-        ]
+        let side = format!("{side:?}").to_lowercase();
+        vec![number.to_string(), side, what.clone(), end.to_owned()]
     };
     if !steps.is_empty() {
         document.table(
@@ -88,7 +70,7 @@ pub(crate) fn run(stage: &Stage<'_>, story: Story, document: &mut Document) -> (
     let failed = format!("Step {} failed: {what}.", steps.len());
     let was_opening = steps
         .last()
-        .is_some_and(|step| step.what.contains("urIPCOpen"));
+        .is_some_and(|Announcement(_, what)| what.contains("urIPCOpen"));
     match capabilities.check(Capability::PeerProcess) {
         Err(why) if was_opening => {
             let why = why

@@ -6,7 +6,7 @@ use memcts_harness::{Job, job};
 use memcts_reports::Diagnosis;
 use serde::{Deserialize, Serialize};
 
-use crate::{Document, Repro, Stage, Verdict, check_room, excuse, mishap};
+use crate::{Document, Repro, ScenarioRun, Verdict, check_room, excuse, mishap};
 
 /// In the order of the table: the controls, then the application's own memory.
 const WAYS: [Way; 6] = Way::FOR_COPIES;
@@ -39,7 +39,7 @@ fn is_promised(way: Way, device: &DeviceInfo) -> bool {
 
 /// Gets, fills and checks memory in one of the [`WAYS`].
 #[derive(Serialize, Deserialize)]
-struct Attempt {
+struct TryWay {
     way: usize,
     bytes: usize,
 }
@@ -54,7 +54,7 @@ enum News {
     Read(Reading, Vec<String>),
 }
 
-impl Job for Attempt {
+impl Job for TryWay {
     type Message = News;
 
     fn run(self, gpu: &Device, send: &mut dyn FnMut(News)) -> Outcome {
@@ -75,7 +75,7 @@ impl Job for Attempt {
     }
 }
 
-job!(Attempt);
+job!(TryWay);
 
 /// How one way ended.
 enum Seen {
@@ -85,14 +85,14 @@ enum Seen {
     Read(Reading),
 }
 
-struct Row {
+struct WayResult {
     way: Way,
     promised: bool,
     seen: Seen,
     diagnosis: Diagnosis,
 }
 
-impl Row {
+impl WayResult {
     fn worked(&self) -> bool {
         matches!(self.seen, Seen::Read(Reading::Visible))
     }
@@ -127,9 +127,9 @@ pub(crate) fn introduce(repro: &Repro, document: &mut Document) {
     ]);
 }
 
-fn attempt(stage: &Stage<'_>, index: usize) -> Row {
-    let (way, size, device) = (WAYS[index], stage.repro.size, stage.target.info());
-    let row = |seen, diagnosis| Row {
+fn attempt(run: &ScenarioRun<'_>, index: usize) -> WayResult {
+    let (way, size, device) = (WAYS[index], run.repro.size, run.target.info());
+    let row = |seen, diagnosis| WayResult {
         way,
         promised: is_promised(way, device),
         seen,
@@ -139,7 +139,7 @@ fn attempt(stage: &Stage<'_>, index: usize) -> Row {
         return row(Seen::NotRun(why), Diagnosis::default());
     }
 
-    let (mut news, mut result) = stage.perform(&Attempt {
+    let (mut news, mut result) = run.perform(&TryWay {
         way: index,
         bytes: size.bytes(),
     });
@@ -178,12 +178,12 @@ fn can_try(way: Way, size: Size, device: &DeviceInfo) -> Result<(), String> {
     check_room(size).map_err(|error| error.to_string().replace("\n  help:", ";"))
 }
 
-pub(crate) fn run(stage: &Stage<'_>, document: &mut Document) -> (Verdict, String) {
-    let rows: Vec<_> = (0..WAYS.len()).map(|index| attempt(stage, index)).collect();
+pub(crate) fn run(run: &ScenarioRun<'_>, document: &mut Document) -> (Verdict, String) {
+    let rows: Vec<_> = (0..WAYS.len()).map(|index| attempt(run, index)).collect();
     let worked = |way: &Way| rows.iter().any(|row| row.way == *way && row.worked());
     let cure = CURES.into_iter().find(worked);
 
-    let cells = |row: &Row| {
+    let cells = |row: &WayResult| {
         let needs_cure = row.ran() && !(row.promised && row.worked());
         let instead = cure.filter(|_| needs_cure).map_or("", call);
         let promised = match (row.promised, row.way.serves_kernels()) {
@@ -212,7 +212,7 @@ pub(crate) fn run(stage: &Stage<'_>, document: &mut Document) -> (Verdict, Strin
     judge(&rows, cure)
 }
 
-fn judge(rows: &[Row], cure: Option<Way>) -> (Verdict, String) {
+fn judge(rows: &[WayResult], cure: Option<Way>) -> (Verdict, String) {
     let broken = rows
         .iter()
         .filter(|row| row.promised && row.ran() && !row.worked());
@@ -231,7 +231,7 @@ fn judge(rows: &[Row], cure: Option<Way>) -> (Verdict, String) {
     let Some(import) = rows
         .iter()
         .find(|row| row.way == Way::Import)
-        .filter(|_| rows.iter().any(Row::ran))
+        .filter(|_| rows.iter().any(WayResult::ran))
     else {
         return (Verdict::NotRun, "Nothing could be tried here.".to_owned());
     };

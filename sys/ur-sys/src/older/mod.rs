@@ -3,7 +3,7 @@
 use std::ptr::null;
 use std::sync::{Mutex, PoisonError};
 
-use crate::library::{Exports, SharedObject};
+use crate::library::{ExportedFunctions, SharedObject};
 use crate::{Api, EntryPoint, Profile, types::*};
 
 macro_rules! older_functions {
@@ -23,7 +23,7 @@ macro_rules! older_functions {
                         // SAFETY: this is the symbol's signature in these releases.
                         .map(|address| unsafe {
                             type Signature = unsafe extern "C" fn($($type),*) -> ur_result_t;
-                            std::mem::transmute::<library::Address, Signature>(address)
+                            std::mem::transmute::<library::FunctionAddress, Signature>(address)
                         }),
                 )*}
             }
@@ -39,14 +39,14 @@ const PHYSICAL_MEM_NEVER_VALID: ur_physical_mem_flags_t = 1 << 31;
 
 pub(crate) struct Older {
     profile: Profile,
-    exports: Exports,
+    exports: ExportedFunctions,
     functions: signatures::Functions,
     /// Arguments used to be state of the kernel, so setting them and launching must be one step.
     launching: Mutex<()>,
 }
 
 impl Older {
-    pub(crate) fn new(profile: Profile, object: &SharedObject, exports: Exports) -> Self {
+    pub(crate) fn new(profile: Profile, object: &SharedObject, exports: ExportedFunctions) -> Self {
         let functions = signatures::Functions::of(object, profile);
         Self {
             profile,

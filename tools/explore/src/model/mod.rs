@@ -12,24 +12,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use memcts_fixtures::Size;
 
-use crate::history::{Extent, Fill, Kind, Name, Process, Step};
+use crate::history::{KernelFill, Name, ObjectKind, Process, SizeClass, Step};
 use crate::scope::Scope;
 
 /// What one Create made, which every process that opens it shares. Named after that step's result.
 #[derive(Clone)]
-struct Store {
-    kind: Kind,
-    extent: Extent,
+struct Resource {
+    kind: ObjectKind,
+    extent: SizeClass,
     /// The seed of the data, once there is any.
     data: Option<u32>,
-    signal: Option<Signal>,
+    signal: Option<SignalState>,
     signaller: Option<Process>,
     exported: bool,
 }
 
 /// The state of an event that has been signalled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Signal {
+pub(crate) enum SignalState {
     /// Behind the closed gate.
     Pending,
     Complete,
@@ -47,7 +47,7 @@ pub(crate) enum Role {
 }
 
 #[derive(Clone, Copy)]
-struct Held {
+struct Holding {
     role: Role,
     process: Process,
     /// The Create or Open that made the runtime's object. For a Create it equals `store`.
@@ -55,7 +55,11 @@ struct Held {
     store: Name,
 }
 
-impl Held {
+impl Holding {
+    fn origin(self) -> (Process, Name, Name) {
+        (self.process, self.object, self.store)
+    }
+
     fn is_opened(self) -> bool {
         self.object != self.store
     }
@@ -63,7 +67,7 @@ impl Held {
 
 /// The one closed gate.
 #[derive(Clone, Copy)]
-struct Gate {
+struct ClosedGate {
     process: Process,
     /// The reference that was signalled, and its event.
     signalled: Name,
@@ -78,7 +82,7 @@ pub(crate) struct Planned {
     pub step: Step,
     pub process: Process,
     /// Of the object that the step is about.
-    pub kind: Kind,
+    pub kind: ObjectKind,
     pub size: Size,
     /// The size of the memory that a signal writes or a wait checks, and the data to find in it.
     pub payload: Size,
@@ -86,7 +90,7 @@ pub(crate) struct Planned {
     /// The reference count, where nothing else may hold the object.
     pub references: Option<u32>,
     /// The event's state before the step.
-    pub signal: Option<Signal>,
+    pub signal: Option<SignalState>,
     /// The process whose gate a wait opens.
     pub opens_gate_of: Option<Process>,
 }
@@ -94,13 +98,13 @@ pub(crate) struct Planned {
 #[derive(Clone)]
 pub(crate) struct Model<'a> {
     scope: &'a Scope,
-    stores: BTreeMap<Name, Store>,
-    held: BTreeMap<Name, Held>,
+    stores: BTreeMap<Name, Resource>,
+    held: BTreeMap<Name, Holding>,
     /// Every name so far, with what it stood for.
-    pub named: BTreeMap<Name, (Role, Kind)>,
+    pub named: BTreeMap<Name, (Role, ObjectKind)>,
     /// Event objects that have been in a queue, which may keep references of its own.
     enqueued: BTreeSet<Name>,
-    gate: Option<Gate>,
+    gate: Option<ClosedGate>,
 }
 
 impl<'a> Model<'a> {
@@ -121,12 +125,8 @@ impl<'a> Model<'a> {
     }
 
     pub fn next_name(&self) -> Name {
-        Name(
-            self.named
-                .keys()
-                .next_back()
-                .map_or(1, |last| last.0.saturating_add(1)),
-        )
+        let last = self.named.keys().next_back();
+        Name(last.map_or(1, |last| last.0.saturating_add(1)))
     }
 
     /// Takes `step`, if it is valid now.
@@ -137,7 +137,7 @@ impl<'a> Model<'a> {
             Step::Create {
                 kind, extent, new, ..
             } => {
-                let store = Store {
+                let store = Resource {
                     kind,
                     extent,
                     data: None,
@@ -146,58 +146,30 @@ impl<'a> Model<'a> {
                     exported: false,
                 };
                 self.stores.insert(new, store);
-                self.hold(
-                    new,
-                    Held {
-                        role: Role::Object,
-                        process,
-                        object: new,
-                        store: new,
-                    },
-                );
+                self.hold(new, Role::Object, (process, new, new));
             }
-            Step::Retain { of, new } => self.hold(new, self.held[&of]),
-            Step::Map { of, new } => self.hold(
-                new,
-                Held {
-                    role: Role::Mapping,
-                    ..self.held[&of]
-                },
-            ),
+            Step::Retain { of, new } => self.hold(new, Role::Object, self.held[&of].origin()),
+            Step::Map { of, new } => self.hold(new, Role::Mapping, self.held[&of].origin()),
             Step::Get { of, new } => {
                 self.store_of(of).exported = true;
-                self.hold(
-                    new,
-                    Held {
-                        role: Role::Handle,
-                        ..self.held[&of]
-                    },
-                );
+                self.hold(new, Role::Handle, self.held[&of].origin());
             }
             Step::Open { of, new, .. } => {
-                self.hold(
-                    new,
-                    Held {
-                        role: Role::Object,
-                        process,
-                        object: new,
-                        ..self.held[&of]
-                    },
-                );
+                self.hold(new, Role::Object, (process, new, self.held[&of].store))
             }
             Step::Release { of } | Step::Close { of } | Step::Unmap { of } | Step::Put { of } => {
                 self.held.remove(&of);
             }
-            Step::Write(Fill { memory, seed }) => self.store_of(memory).data = Some(seed),
+            Step::Write(KernelFill { memory, seed }) => self.store_of(memory).data = Some(seed),
             Step::Check { .. } | Step::Query { .. } => {}
             Step::Signal { of, after } => {
                 let event = self.store_of(of);
-                (event.signal, event.signaller) = (Some(Signal::Pending), Some(process));
+                (event.signal, event.signaller) = (Some(SignalState::Pending), Some(process));
                 after
                     .iter()
                     .for_each(|fill| self.store_of(fill.memory).data = Some(fill.seed));
                 let writing = after.map(|fill| self.held[&fill.memory].store);
-                self.gate = Some(Gate {
+                self.gate = Some(ClosedGate {
                     process,
                     signalled: of,
                     event: self.held[&of].store,
@@ -207,14 +179,14 @@ impl<'a> Model<'a> {
             }
             Step::Wait { of, .. } => {
                 if planned.opens_gate_of.is_some() {
-                    self.store_of(of).signal = Some(Signal::Complete);
+                    self.store_of(of).signal = Some(SignalState::Complete);
                     self.gate = None;
                 }
                 self.enqueued.insert(self.held[&of].object);
             }
             Step::Exit { .. } | Step::Kill { .. } => {
                 if let Some(gate) = self.gate.take() {
-                    self.store_of(gate.signalled).signal = Some(Signal::Failed);
+                    self.store_of(gate.signalled).signal = Some(SignalState::Failed);
                     gate.writing.iter().for_each(|store| {
                         self.stores.get_mut(store).expect("stores stay").data = None
                     });
@@ -227,25 +199,16 @@ impl<'a> Model<'a> {
 
     /// Lets go of everything, in an order that every runtime allows.
     pub fn tear_down(&mut self) -> Vec<Planned> {
-        let mut steps: Vec<_> = self
-            .gate
-            .map(|gate| Step::Wait {
-                of: gate.signalled,
-                then: None,
-            })
-            .into_iter()
-            .collect();
-        let mut rest: Vec<_> = self
-            .held
-            .iter()
-            .rev()
-            .map(|(&name, &held)| (name, held))
-            .collect();
+        let gated = self.gate.map(|gate| gate.signalled);
+        let mut steps = Vec::from_iter(gated.map(|of| Step::Wait { of, then: None }));
+        let mut rest = Vec::from_iter(self.held.clone().into_iter().rev());
         rest.sort_by_key(|(_, held)| (held.role == Role::Object, !held.is_opened()));
         steps.extend(rest.into_iter().map(|(of, held)| match held.role {
             Role::Mapping => Step::Unmap { of },
             Role::Handle => Step::Put { of },
-            Role::Object if held.is_opened() && self.stores[&held.store].kind != Kind::Event => {
+            Role::Object
+                if held.is_opened() && self.stores[&held.store].kind != ObjectKind::Event =>
+            {
                 Step::Close { of }
             }
             Role::Object => Step::Release { of },
@@ -256,13 +219,18 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    fn hold(&mut self, name: Name, held: Held) {
-        self.named
-            .insert(name, (held.role, self.stores[&held.store].kind));
+    fn hold(&mut self, name: Name, role: Role, (process, object, store): (Process, Name, Name)) {
+        self.named.insert(name, (role, self.stores[&store].kind));
+        let held = Holding {
+            role,
+            process,
+            object,
+            store,
+        };
         self.held.insert(name, held);
     }
 
-    fn store_of(&mut self, name: Name) -> &mut Store {
+    fn store_of(&mut self, name: Name) -> &mut Resource {
         self.stores
             .get_mut(&self.held[&name].store)
             .expect("stores stay")

@@ -1,12 +1,12 @@
 use super::*;
 
 /// B exports an object as 1, with the handle 2, which A opens as 3.
-fn shared(kind: Kind) -> Vec<Step> {
+fn shared(kind: ObjectKind) -> Vec<Step> {
     vec![
         Step::Create {
             process: Process::B,
             kind,
-            extent: Extent::Small,
+            extent: SizeClass::Small,
             new: Name(1),
         },
         Step::Get {
@@ -37,9 +37,9 @@ fn only_the_reference_lets_the_exporter_go_first_and_never_for_usm() {
             )
             .is_ok()
         };
-        assert!(valid(Kind::PhysMem, true) && valid(Kind::Event, true));
-        assert!(!valid(Kind::PhysMem, false) && !valid(Kind::Event, false));
-        assert!(!valid(Kind::Usm, true) && !valid(Kind::Usm, false));
+        assert!(valid(ObjectKind::PhysMem, true) && valid(ObjectKind::Event, true));
+        assert!(!valid(ObjectKind::PhysMem, false) && !valid(ObjectKind::Event, false));
+        assert!(!valid(ObjectKind::Usm, true) && !valid(ObjectKind::Usm, false));
     }
 }
 
@@ -47,7 +47,7 @@ fn only_the_reference_lets_the_exporter_go_first_and_never_for_usm() {
 fn a_write_on_one_side_is_expected_on_the_other() {
     let scope = Scope::everything(false);
     let mut model = Model::new(&scope);
-    shared(Kind::Usm)
+    shared(ObjectKind::Usm)
         .into_iter()
         .for_each(|step| assert!(model.take(step).is_some()));
     let check = Step::Check { of: Name(1) };
@@ -57,7 +57,7 @@ fn a_write_on_one_side_is_expected_on_the_other() {
     );
 
     model
-        .take(Step::Write(Fill {
+        .take(Step::Write(KernelFill {
             memory: Name(3),
             seed: 7,
         }))
