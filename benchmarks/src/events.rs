@@ -1,8 +1,9 @@
 //! An event's round trip between two processes: ours against CUDA's own IPC events.
 //!
-//! We signal our event and tell the peer. Its queue waits for that event and signals its own, and
-//! it tells us; we wait for that on the host. The telling is needed by both kinds, because a wait
-//! is for the latest signal that has been enqueued. It goes over the same socket for both.
+//! This process signals its event and tells the peer over a socket. The peer's queue waits for that
+//! event and signals its own, and the peer tells us. We then wait for its event on the host. Both
+//! kinds of event need those messages, because a wait applies to the latest signal that has been
+//! enqueued.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};

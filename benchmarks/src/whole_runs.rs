@@ -40,7 +40,7 @@ fn gpu_suites(table: &Scoreboard) -> Result<(), String> {
     let run = |more: &[&str]| run_memcts("reference:cuda:0", more, |_| Ok(()));
     let ours = median_of(3, || run(&[]))?.time;
     table.limit(GPU_SUITES, ours.as_secs_f64(), 10.0, "s");
-    // All of them would hold the GPU for many minutes.
+    // Isolating every case would hold the GPU for many minutes.
     let quarter = run(&["--isolate", "case", "--shard", "1/4"])?.time;
     let isolated = (
         "`--isolate case`: a quarter of the cases, times 4",

@@ -131,7 +131,8 @@ fn target_changes(before: Option<&Target>, after: Option<&Target>) -> Vec<Change
 
 type Succession<'a> = (Option<&'a Target>, Option<&'a Target>);
 
-/// Finds each target's earlier self, by ever looser likeness. What is left stands alone.
+/// Pairs each old target with its new one. Targets that agree in everything are paired first, and
+/// then those that agree in less and less. A target that finds no partner was lost or is new.
 fn pair_targets<'a>(old: &'a [Target], new: &'a [Target]) -> Vec<Succession<'a>> {
     let one_machine = |targets: &[Target]| {
         targets
@@ -143,7 +144,7 @@ fn pair_targets<'a>(old: &'a [Target], new: &'a [Target]) -> Vec<Succession<'a>>
         |target| vec![&target.machine, target.local_id(), &target.ur_release],
         |target| vec![&target.machine, target.local_id()],
     ];
-    // A hosted runner has another name each time.
+    // A hosted runner gets a new name for every run, so a single machine's name is ignored.
     if one_machine(old) && one_machine(new) {
         likenesses.push(|target| vec![target.local_id(), &target.ur_release]);
         likenesses.push(|target| vec![target.local_id()]);

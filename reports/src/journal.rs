@@ -1,4 +1,4 @@
-//! The little that a merge knows of the journal which the harness keeps beside a report.
+//! What a merge needs to know about the journal that the harness keeps beside a report.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -10,8 +10,8 @@ pub const JOURNAL_FILE: &str = "journal.jsonl";
 /// The last line of a journal whose run has written its reports.
 pub const JOURNAL_END: &str = "\"reported\"\n";
 
-/// Whether a run has begun in the folder of the report at `path`, and has not replaced that report.
-/// Only content counts, as a copied folder has new times.
+/// Whether a later run started in the folder of the report at `path` and did not finish. This reads
+/// the journal and ignores file times, because copying a folder changes them.
 pub(crate) fn is_superseded(path: &Path) -> bool {
     let journal = match path.is_dir() {
         true => path.join(JOURNAL_FILE),

@@ -96,7 +96,8 @@ fn test_case(result: &CaseResult, rule: Option<&Rule>) -> TestCase {
     case
 }
 
-/// Missing shards, interruptions and failed benchmarks, so that the file is never green without them.
+/// A suite of errors for missing shards, interruptions and failed benchmarks. None of these is a
+/// case's result, but each must keep the file from looking green.
 fn problems_beyond_results(report: &Report) -> Option<TestSuite> {
     let mut problems = report.gaps.clone();
     if problems.is_empty() && report.is_interrupted() {

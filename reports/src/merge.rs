@@ -70,7 +70,7 @@ impl Report {
         let mut merged = Self::default();
         merged.results.reserve_exact(results);
         for part in parts {
-            // A required machine that has joined the pool cannot be asked for by name again.
+            // A required machine that `machine` has renamed is satisfied, and its old name is gone.
             merged
                 .required_machines
                 .extend(&part.required_machines - &renamed);
@@ -100,8 +100,8 @@ impl Report {
         Ok(merged)
     }
 
-    /// Makes it a gap, in this merged report and in any that it is merged into, if no case ran on
-    /// one of these machines.
+    /// Requires that some case ran on each of these machines. A machine on which none did is a gap
+    /// in this report, and in any report that it is later merged into.
     pub fn require_machines(&mut self, machines: &[String]) {
         self.required_machines.extend(machines.iter().cloned());
         self.gaps = gaps(self);
@@ -199,7 +199,7 @@ fn rename_targets(part: &mut Report, ids: &BTreeMap<TargetKey, String>) {
     }
 }
 
-/// Keeping either of two results would lose the other, and might lose a failure.
+/// Refuses two results for the same case and target, since dropping one might hide a failure.
 fn refuse_overlap(parts: &[Report], paths: &[PathBuf]) -> Result<(), MergeError> {
     let overlap = |first: &Path, second: &Path, what: String| MergeError::Overlap {
         first: first.into(),

@@ -24,7 +24,7 @@ fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> WriteError {
     }
 }
 
-/// Creates `folder` and proves that it takes files, so that a run can refuse before it starts.
+/// Creates `folder` and checks that a file can be written there, so that a run can refuse to start.
 pub fn prepare_folder(folder: &Path) -> Result<(), WriteError> {
     fs::create_dir_all(folder)
         .and_then(|()| tempfile::tempfile_in(folder).map(drop))
@@ -58,7 +58,7 @@ impl Staged {
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<Self, WriteError> {
-        // A link keeps pointing at the file that it names.
+        // If the path is a symbolic link, its target is replaced and the link stays.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let stage = || {
             let content = tempfile::Builder::new()

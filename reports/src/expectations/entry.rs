@@ -38,7 +38,7 @@ impl Expectation {
     }
 
     pub fn allows(&self, status: Status) -> bool {
-        // A race can also be won every time, or lost every time.
+        // A flaky case may happen to pass every time, or to fail every time.
         self.status.contains(&status)
             || (self.status.contains(&Status::Flaky)
                 && matches!(status, Status::Pass | Status::Fail))
@@ -73,7 +73,8 @@ impl Expectation {
     }
 }
 
-/// Whether `reason` holds `message`. Reasons name UR's results without their prefix.
+/// Whether `reason` contains `message`. A reason leaves the prefix off UR's result codes, so
+/// `message` matches with or without it.
 fn mentions(reason: &str, message: &str) -> bool {
     let short = message
         .replace("UR_RESULT_ERROR_", "")

@@ -147,7 +147,8 @@ impl Expectations {
                 self.judge(result, target);
             }
         }
-        // Cases are known to exist, so whether an entry is unused depends on neither filter nor shard.
+        // Loading has checked that every entry names a case, so an entry is unused only if it
+        // selects no target. Filters and shards cannot change that.
         let unused = self
             .entries
             .iter()

@@ -192,7 +192,7 @@ impl<T> Parser<'_, T> {
         if pattern.cases_in(self.cases).next().is_some() {
             return Ok(());
         }
-        // Besides whole ids, offer each suite, group and case with all that is below it.
+        // The suggestion can be a whole id, or a glob for a suite, a group or a case's parameters.
         let candidates = self.cases.keys().flat_map(|id| {
             let groups = id
                 .match_indices("::")

@@ -79,7 +79,8 @@ impl Expectations {
             {
                 continue;
             }
-            // The one status that every result under a pattern now has, if none is as expected.
+            // If every result that a glob matches is unexpected and they all have the same status,
+            // this gives that status.
             let new_status = |pattern: &Glob| {
                 let selected = report
                     .targets
@@ -151,7 +152,7 @@ impl Expectations {
             .iter()
             .filter(|result| result.is_unexpected() && !result.not_run)
         {
-            // What is not a case, such as an unmet `--require`, cannot be expected.
+            // An entry can only name a case, which a result such as an unmet `--require` is not.
             let Some(target) = targets
                 .get(result.target.as_str())
                 .filter(|_| self.by_case.contains_key(&result.case))
@@ -199,7 +200,8 @@ fn new_entry(result: &CaseResult, target: &Target) -> String {
     ] {
         let is_needed = match property {
             Property::Machine => target.id != target.local_id(),
-            // An exception to an entry holds for the driver on which it was seen.
+            // A result that contradicts an existing entry is recorded only for the driver that gave
+            // it.
             Property::Driver => result.expected.is_some(),
             _ => true,
         };

@@ -9,7 +9,7 @@ use crate::{
     Run, Status, Target, UnusedExpectation, Verdict,
 };
 
-/// Diagnoses run to kilobytes each. The page has this many, and `report.json` has them all.
+/// A diagnosis can take kilobytes, so the page holds only this many. `report.json` has them all.
 const MAX_DIAGNOSES: usize = 3_000;
 
 #[derive(Serialize)]
@@ -35,7 +35,8 @@ pub(super) struct PageData<'a> {
 #[derive(Serialize)]
 struct CaseRow<'a>(&'a str, Text, Vec<Cell<'a>>);
 
-/// A result: its target, status, microseconds, reason and rerun command, and what is rarer.
+/// A result: its target, status, microseconds, reason and rerun command, and then the fields that
+/// few results have.
 #[derive(Serialize)]
 struct Cell<'a>(
     usize,
@@ -96,7 +97,7 @@ impl<'a> PageData<'a> {
         let mut rows = BTreeMap::new();
         let mut connections = Vec::new();
         let mut diagnoses = 0;
-        // The results that people will open come first, so that theirs are the diagnoses that fit.
+        // Unexpected results come first, so that their diagnoses are the ones that the page keeps.
         let as_expected = report
             .results
             .iter()

@@ -42,7 +42,8 @@ impl Benchmark {
         }
     }
 
-    /// The medians as text: a header and a row for each size, or else a row for each series.
+    /// The medians as a table, with a header and a row for each size. A benchmark that has no sizes
+    /// gets a row for each series instead.
     pub(crate) fn table(&self) -> Vec<Vec<String>> {
         let measured: Vec<_> = self
             .series
@@ -76,7 +77,7 @@ impl Benchmark {
         [header.collect()].into_iter().chain(rows).collect()
     }
 
-    /// Why series are missing, then the notes.
+    /// The lines below the table: why each missing series is missing, and then the notes.
     pub(crate) fn remarks(&self) -> impl Iterator<Item = String> {
         let missing = self.series.iter().filter_map(|series| {
             let reason = series.reason.as_ref()?;

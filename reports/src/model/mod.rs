@@ -137,7 +137,7 @@ impl Report {
         }
     }
 
-    /// The faults that `--fault` planted in any run, between commas.
+    /// The faults that `--fault` planted in any run, separated by commas.
     pub(crate) fn planted_faults(&self) -> Option<String> {
         let faults: BTreeSet<_> = self
             .runs

@@ -72,12 +72,12 @@ impl CaseResult {
         self
     }
 
-    /// The reason, or nothing.
+    /// The reason, or an empty string.
     pub fn reason(&self) -> &str {
         self.reason.as_deref().unwrap_or_default()
     }
 
-    /// The diagnosis, begun if there was none.
+    /// The diagnosis, which is created empty if there was none.
     pub fn diagnosis_mut(&mut self) -> &mut Diagnosis {
         self.diagnosis.get_or_insert_default()
     }

@@ -1,4 +1,4 @@
-//! The shapes of declarations. Each also records what it declared, for the header check.
+//! Macros for each kind of C declaration. Each also records what it declared, for the header check.
 
 macro_rules! handles {
     ($($name:ident,)*) => {$(

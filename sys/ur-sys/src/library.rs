@@ -11,7 +11,7 @@ use crate::error::{Cause, LoadError};
 use crate::older::Older;
 use crate::{Api, EntryPoint, Profile, locate, types::*};
 
-/// What every release exports, and without which no device can be found.
+/// The symbols that every release exports. No device can be found without them.
 const ESSENTIAL: &[&str] = &[
     "urLoaderInit",
     "urAdapterGet",
@@ -30,7 +30,8 @@ pub struct Library {
 
 /// Loads the UR library at `path`, a file or an installation folder, and runs its initialisers.
 ///
-/// The release is recognised by its symbols. `profile` names it for a library that is not.
+/// The release is recognised by its symbols. Pass `profile` for a library that cannot be
+/// recognised.
 ///
 /// # Errors
 /// When there is no usable UR library there, when its ABI is unknown and not named, and when it is
@@ -82,8 +83,9 @@ impl Library {
         &self.path
     }
 
-    /// Why each adapter beside the loader that cannot be loaded cannot. The loader passes over
-    /// these in silence, so this is the way to explain a missing backend. It loads the others.
+    /// Tries to load each adapter in the loader's folder, and returns the errors. The loader
+    /// ignores such adapters silently, so this is the only way to explain a missing backend. The
+    /// adapters that work stay loaded.
     pub fn broken_adapters(&self) -> Vec<LoadError> {
         let is_adapter = |file: &PathBuf| {
             let name = file.file_name().unwrap_or_default().to_string_lossy();

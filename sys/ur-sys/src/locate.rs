@@ -41,8 +41,8 @@ fn find_loader(installation: &Path) -> Result<PathBuf, Cause> {
     files.find(|file| file.is_file()).ok_or(Cause::NoLoader)
 }
 
-/// The dynamic linker blocks on a pipe, dies of SIGBUS on a truncated file, and calls a library
-/// for another processor missing.
+/// Catches the files that the dynamic linker handles badly. It blocks on a pipe, dies of SIGBUS on
+/// a truncated file, and reports a library for another processor as missing.
 fn check_elf(file: &Path) -> Result<(), Cause> {
     const SHARED_OBJECT: u16 = 3;
 
@@ -115,7 +115,7 @@ pub fn library_path(file: &Path, inherited: Option<OsString>) -> OsString {
     let own = [folder.into()]
         .into_iter()
         .chain(components.map(|root| root.join("latest/lib")));
-    // The system's folder is searched anyway; first, it would hide what the user put before it.
+    // The system's folder is searched anyway. Listing it first would hide the user's own folders.
     let own = own.filter(|folder| folder.is_dir() && !folder.join("libc.so.6").exists());
     // A folder with a colon in its name cannot be listed.
     let own = own.filter_map(|folder| std::env::join_paths([folder]).ok());

@@ -55,7 +55,8 @@ pub(crate) fn between_queues(gpu: &Device, sampler: &mut Sampler) -> Outcome {
     )
 }
 
-/// An event as its signaller and its waiter hold it. The fields are in the order of their release.
+/// An event and its opened copy, for the queue that signals and the queue that waits. The fields
+/// are in the order in which they must be released.
 struct Hop {
     opened: Event,
     _export: Export<Event>,

@@ -19,7 +19,7 @@ pub(crate) fn device_usm(gpu: &Device, sampler: &mut Sampler) -> Outcome {
     Ok(())
 }
 
-/// How far to time the opening of physical memory.
+/// Where the clock stops when physical memory is opened.
 #[derive(Clone, Copy)]
 pub(crate) enum Until {
     Opened,

@@ -1,4 +1,4 @@
-//! When an import pays: after how many copies their gain exceeds its cost.
+//! Works out after how many copies an import has saved more time than it cost.
 
 use memcts_fixtures::Size;
 use memcts_reports::{Benchmark, Point, Series};
@@ -38,7 +38,8 @@ fn measured<'a>(benchmark: &'a Benchmark, name: &str) -> Option<&'a [Point]> {
     (!series.points.is_empty()).then_some(&series.points)
 }
 
-/// `None` unless the imported copy is faster beyond the noise, so that the quartiles do not overlap.
+/// How many copies it takes to save `cost` seconds. It is `None` unless the imported copy is
+/// clearly faster, which means that the quartiles of the two do not overlap.
 fn copies_to_repay(cost: f64, imported: &Point, heap: &Point) -> Option<u64> {
     let seconds = |point: &Point| point.bytes as f64 / point.median;
     (imported.low > heap.high)

@@ -12,7 +12,7 @@ use crate::open::Until;
 use crate::sample::Sampler;
 use crate::{events, open};
 
-/// One benchmark: a cost, and the ways of paying it.
+/// One benchmark: an operation to time, with a series for each way of doing it.
 pub struct Plot {
     /// Its name in reports and on the command line.
     pub id: &'static str,
@@ -41,10 +41,10 @@ macro_rules! lines {
 
 pub(crate) const IMPORT: &str = "import";
 pub(crate) const RELEASE: &str = "release";
-/// The series against which the others of its plot must pay for their import.
+/// The baseline series. An import pays when it makes copies faster than this one.
 pub(crate) const HEAP: &str = "plain heap";
 
-/// Every benchmark. The costs of import come first, since the copies' notes draw on them.
+/// Every benchmark. Import and release come first, because the notes on copies use their results.
 pub const PLOTS: &[Plot] = &[
     Plot {
         id: IMPORT,

@@ -9,7 +9,7 @@ use crate::Tier;
 
 const FEWEST_SAMPLES: usize = 5;
 const MOST_SAMPLES: usize = 101;
-/// How long a point goes on sampling once it has the fewest, checks included.
+/// After the fewest samples, a point takes more until this time is up. Checking the data counts.
 const BUDGET: Duration = Duration::from_millis(100);
 
 /// Runs `work`, and gives its value and how long it took.
@@ -89,7 +89,7 @@ impl<'a> Sampler<'a> {
 
 fn reduce(bytes: u64, unit: Unit, times: &[Duration]) -> Point {
     let value = |time: &Duration| {
-        // A clock may not tick within a short call, and neither JSON nor a log axis has room for that.
+        // A short call may measure as zero, which gives an infinite bandwidth and has no logarithm.
         let seconds = time.max(&Duration::from_nanos(1)).as_secs_f64();
         match unit {
             Unit::Seconds => seconds,

@@ -30,7 +30,8 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// A line for each step up to `last`. Without one, a leak, the tear-down is told too.
+    /// Describes each step up to `last` on a line. A leak has no last step, and then the tear-down
+    /// is described too.
     pub fn narration(&self, last: Option<usize>) -> Vec<String> {
         let told = &self.plan[..last.map_or(self.plan.len(), |last| last + 1)];
         let line = |(index, planned): (usize, &Planned)| {
@@ -189,7 +190,8 @@ impl<'a> Script<'a> {
                     "{of} = create_phys_mem(round_up({size}), UR_PHYSICAL_MEM_FLAG_ENABLE_IPC);"
                 ),
                 ObjectKind::PhysMem => format!("{of} = create_phys_mem(round_up({size}), 0);"),
-                // As large as in memcts, which adds guards, since the size decides on pooling.
+                // The fixtures add 512 bytes of guards. So does this, because the size decides
+                // whether the allocation comes from a pool.
                 ObjectKind::Usm => format!(
                     "OK(urUSMDeviceAlloc(context, device, NULL, NULL, {size} + 512, &{of}));"
                 ),

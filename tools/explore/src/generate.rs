@@ -12,10 +12,10 @@ use crate::scope::Scope;
 /// Long enough for several objects to meet, short enough to shrink quickly.
 const STEPS: std::ops::Range<usize> = 20..100;
 
-/// With more things alive than this, steps would too rarely meet the same one.
+/// With more live objects than this, steps would too rarely act on the same one.
 const CROWDED: usize = 12;
 
-/// Which call, which of its valid forms, and the seed of any data.
+/// The random input of one step: which call, which of its valid forms, and the seed of any data.
 type Draw = (Index, Index, u32);
 
 /// The `nth` history of `seed`.

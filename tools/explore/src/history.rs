@@ -115,7 +115,7 @@ pub(crate) enum Step {
         of: Name,
         after: Option<KernelFill>,
     },
-    /// On the host, or, with `then`, in the wait list of a kernel that checks that memory.
+    /// Waits on the host. With `then`, a kernel that checks that memory waits instead.
     Wait {
         of: Name,
         then: Option<Name>,
@@ -129,7 +129,7 @@ pub(crate) enum Step {
 }
 
 impl Step {
-    /// Every name in it, the one that it makes included.
+    /// Every name in the step, including the one that it creates.
     pub fn names_mut(&mut self) -> Vec<&mut Name> {
         match self {
             Self::Create { new, .. } => vec![new],

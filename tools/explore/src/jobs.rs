@@ -14,8 +14,8 @@ use crate::scope::{Avoid, Scope};
 /// How many repeats of a history make one window of the leak count.
 pub(crate) const LEAK_CYCLES: usize = 8;
 
-/// Descriptors are counted after every history. Mappings and heap come and go with caches, so only
-/// repeating a history tells, and one in this many is repeated.
+/// One history in this many is repeated to look for leaks of mappings and heap, which caches make
+/// too noisy to judge from one pass. Descriptors are counted after every history.
 const REPEAT_ONE_IN: u64 = 32;
 
 /// Performs the histories of `seed`, from the `first`, until `steps` steps are done.
@@ -61,7 +61,8 @@ impl Job for Search {
                 replay(scope, &mut performer, &history, &mut |_| {})?;
                 continue;
             }
-            // A new process also opens what its runtime keeps for good, but only the first time.
+            // A runtime opens some descriptors on first use and keeps them, so only growth in two
+            // passes is suspect.
             let suspect = gains_descriptors(scope, &mut performer, &history)?
                 && gains_descriptors(scope, &mut performer, &history)?;
             if suspect || nth.is_multiple_of(REPEAT_ONE_IN) {

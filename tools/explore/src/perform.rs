@@ -35,7 +35,7 @@ impl Memory for View {
 
 /// A process of the history.
 struct Actor {
-    /// For waits, since the device's own queue may be behind the gate.
+    /// The queue for waits, because the device's own queue may be held by the gate.
     second_queue: Queue,
     device: Device,
     peer: Option<Peer>,

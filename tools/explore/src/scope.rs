@@ -29,7 +29,7 @@ pub enum Avoid {
     Leaks,
 }
 
-/// What a target can do and promises, less what the user wants to avoid.
+/// The steps that a history may use: those that the target supports and the user has not avoided.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scope {
     capabilities: Vec<Capability>,

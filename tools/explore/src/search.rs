@@ -11,10 +11,10 @@ use crate::model::plan_all;
 use crate::scope::Scope;
 use crate::shrink::shrink;
 
-/// A worker performs at most this many steps, so that a failure seldom owes anything to old ones.
+/// A worker is replaced after this many steps, so that a failure seldom depends on much older ones.
 const STEPS_PER_WORKER: usize = 2500;
 
-/// How often a failure gets to show itself again in a fresh worker.
+/// How many fresh workers try a failing history before it counts as not reproducible.
 const TRIES: usize = 3;
 
 /// How a history ended badly.
@@ -64,8 +64,9 @@ pub struct Explorer<'a> {
 }
 
 impl Explorer<'_> {
-    /// Performs `steps` steps of the histories of `seed`, or fewer if one fails. `progress` hears
-    /// how many are done. An error says why the target could not be explored.
+    /// Performs `steps` steps of the histories of `seed`, or fewer if one fails. It calls
+    /// `progress` with the number that are done. An error says why the target could not be
+    /// explored.
     pub fn search(
         &self,
         seed: u64,
@@ -116,8 +117,8 @@ impl Explorer<'_> {
         self.replay_with(history.clone(), &self.settings)
     }
 
-    /// Shrinks `finding` for up to `budget`. It gives `None` if the history does not fail again in
-    /// a fresh worker, because it needs its predecessors or luck.
+    /// Shrinks `finding` for up to `budget`. Returns `None` if the history does not fail again in a
+    /// fresh worker, as happens when the failure depends on earlier histories or on timing.
     pub fn shrink(&self, finding: &Finding, budget: Duration) -> Option<Finding> {
         let deadline = Instant::now() + budget;
         let attempt = |history, settings: &_| self.replay_with(history, settings).ok().flatten();

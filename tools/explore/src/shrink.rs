@@ -23,7 +23,7 @@ pub(crate) fn shrink(
     };
     loop {
         let before = steps.clone();
-        // From the front, since dropping a Create takes all that depends on it along.
+        // Starts at the front, because dropping a Create also drops every step that depends on it.
         let mut index = 0;
         while index < steps.len() {
             let without = [&steps[..index], &steps[index + 1..]].concat();

@@ -28,7 +28,8 @@ fn cells(gpu: &Device) -> Outcome<Vec<(Pair, MemoryKind)>> {
 struct MeasureFrom(usize);
 
 impl Job for MeasureFrom {
-    /// Each cell comes twice: before it is measured, so that a crash has a cell, and after.
+    /// Each cell is sent before it is measured, so that a crash can be assigned to it, and again
+    /// after.
     type Message = Connection;
 
     fn run(self, gpu: &Device, send: &mut dyn FnMut(Connection)) -> Outcome {

@@ -49,7 +49,7 @@ impl Scenario {
     }
 }
 
-/// How a scenario ended on a target, from least to most telling.
+/// How a scenario ended on a target. A later variant is the more important finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     /// The target or the machine does not allow it.

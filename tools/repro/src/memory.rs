@@ -1,5 +1,5 @@
-//! How much memory a worker can fill before the OOM killer takes an interest. An allocation that is
-//! too large usually succeeds, so this has to be known beforehand.
+//! Finds how much memory a worker can fill without being killed for it. An allocation that is too
+//! large usually succeeds, so the limit has to be known beforehand.
 
 use std::fs::read_to_string;
 use std::path::{Path, PathBuf};

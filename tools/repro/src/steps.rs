@@ -1,4 +1,4 @@
-//! Running a story of two processes, and showing how far it got.
+//! Running a scenario of two processes, and showing how far it got.
 
 use memcts_fixtures::Capability;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ pub(crate) enum Party {
     Importer,
 }
 
-/// A step that is about to be taken. The next one, or a good end, shows that it went well.
+/// A step that is about to be taken. It succeeded if another follows or the job ends well.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Announcement(pub Party, pub String);
 

@@ -152,7 +152,7 @@ fn attempt(run: &ScenarioRun<'_>, index: usize) -> WayResult {
             result.diagnosis.calls = calls;
             Seen::Read(reading)
         }
-        // On a CPU device, a kernel's fault is the process's.
+        // On a CPU device, a kernel that faults crashes the process.
         (Some(News::Filled), Some(what)) => Seen::Read(Reading::Fault(what)),
         (None, Some(what)) => Seen::CallFailed(what),
         (_, None) => Seen::NotRun(

@@ -72,7 +72,7 @@ pub(crate) fn load() -> Result<Version> {
             "no NVIDIA driver ({cause}); install one, or add its folder to LD_LIBRARY_PATH"
         ))
     })?;
-    // Kept loaded, it is certain to be found by cudarc, which would otherwise panic.
+    // Keeping the library loaded ensures that cudarc finds it. Otherwise cudarc would panic.
     mem::forget(library);
     // SAFETY: the library is loaded, and the symbol is only looked for.
     let has = |name: &str| unsafe { sys::culib().get::<*const ()>(name).is_ok() };
@@ -123,7 +123,7 @@ pub(crate) fn check(function: &str, result: CUresult) -> Result<()> {
     }
 }
 
-/// For the queries whose way of saying no is an error code.
+/// Checks the result of a query that answers "not yet" with an error code.
 pub(crate) fn is_ready(function: &str, result: CUresult) -> Result<bool> {
     match result {
         CUresult::CUDA_ERROR_NOT_READY => Ok(false),

@@ -101,7 +101,7 @@ impl SharedEvent {
 
     /// Signals after the work so far in `stream`, whose GPU has been entered.
     pub(crate) fn signal(&self, stream: &Stream) -> Result<()> {
-        // With nothing to wait for, the host saves the GPU a switch between processes.
+        // On an idle stream the host signals, which saves the GPU a switch between processes.
         if stream.is_idle()? {
             let signal = self.shared.page.begin();
             signal.complete();
@@ -114,7 +114,8 @@ impl SharedEvent {
         // SAFETY: the page stays pinned while any stream is busy. The write comes after a fence.
         unsafe { cu!(cuStreamWriteValue32_v2(raw, counter, ticket, 0)) }
             .inspect_err(|_| signal.complete())?;
-        // Waits are thus only ever for work that is already enqueued, and cannot form a cycle.
+        // Publishing last means that a wait is always for enqueued work, so waits cannot form a
+        // cycle.
         signal.publish();
         Ok(())
     }

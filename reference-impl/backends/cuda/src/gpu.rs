@@ -50,7 +50,8 @@ impl Gpu {
         Ok(self.context.get_or_init(|| CuHandle(context)).0)
     }
 
-    /// Directs the calling thread's next driver calls at this GPU.
+    /// Enters this GPU: makes its context current, so that this thread's next driver calls go to
+    /// it.
     #[inline]
     pub(crate) fn enter(&self) -> Result<()> {
         // SAFETY: the context is never released.

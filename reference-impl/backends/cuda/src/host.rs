@@ -17,7 +17,8 @@ use crate::usm::blame_host;
 /// The pinned ranges, by address. Pinning is process-wide, so contexts that register the same
 /// range share it.
 static PINNED: RwLock<BTreeMap<usize, Pinned>> = RwLock::new(BTreeMap::new());
-/// Held while a range is pinned or unpinned, which is too slow to lock copies out of `PINNED` for.
+/// Held while a range is pinned or unpinned. That is slow, and holding `PINNED` instead would block
+/// copies meanwhile.
 static CHANGING: Mutex<()> = Mutex::new(());
 
 struct Pinned {

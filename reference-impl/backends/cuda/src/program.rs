@@ -108,7 +108,7 @@ pub(crate) unsafe fn launch(stream: &Stream, launch: &Launch<'_>) -> Result<()> 
         return Err(Error::invalid("the launch is too large for CUDA"));
     };
 
-    // The driver takes a pointer to each argument, so those that are addresses need a home.
+    // The driver takes a pointer to each argument, so addresses must be stored somewhere first.
     let address_of = |arg: &Arg<'_>| match *arg {
         Arg::Value(_) => Ok(0),
         Arg::Pointer(address) => Ok(address as u64),

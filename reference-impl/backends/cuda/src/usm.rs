@@ -95,7 +95,7 @@ pub(crate) fn allocate_pinned(size: usize) -> Result<usize> {
     Ok(base as usize)
 }
 
-/// The driver has one code for both kinds of memory running out.
+/// Reports a lack of memory as the host's. The driver has one code for host and device memory.
 pub(crate) fn blame_host(error: Error) -> Error {
     match error.kind {
         ErrorKind::OutOfDeviceMemory => Error::new(ErrorKind::OutOfHostMemory, error.message),
@@ -164,7 +164,8 @@ impl Exported {
 /// Device USM opened from a handle.
 pub(crate) struct OpenedUsm {
     gpu: &'static Gpu,
-    /// What to close. The driver refuses to open a handle at home, where the original serves.
+    /// The address to close. It is `None` in the exporting process, where the driver refuses to
+    /// open the handle and the original allocation is used instead.
     opened_base: Option<u64>,
     address: usize,
 }

@@ -19,7 +19,7 @@ use crate::shared_event::SharedEvent;
 use crate::usm::{Allocation, Imported};
 use crate::virtual_memory::{Physical, Reservation, attribute};
 
-/// What a context's objects need of it.
+/// The driver's context, kept alive by every object that is made in it.
 pub(crate) struct ZeContext {
     pub(crate) handle: ze_context_handle_t,
     pub(crate) machine: Arc<Gpus>,
@@ -33,7 +33,8 @@ impl ZeContext {
         &self.events[usize::from(timed)]
     }
 
-    /// The device that holds `address`, if it is device memory and the context has a choice.
+    /// The device whose memory holds `address`. It is `None` for host memory, and in a context with
+    /// only one device.
     pub(crate) fn owner_of(&self, address: usize) -> Result<Option<DeviceId>> {
         if self.devices.len() == 1 {
             return Ok(None);

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 pub(crate) const DESCRIPTOR_TYPE: ze_external_memory_type_flags_t =
     ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_FD;
 
-/// Chained to a creation, makes the object exportable.
+/// The extension that makes newly created memory exportable.
 pub(crate) fn exportable() -> ze_external_memory_export_desc_t {
     ze_external_memory_export_desc_t {
         flags: DESCRIPTOR_TYPE,
@@ -33,12 +33,13 @@ pub(crate) fn importing(descriptor: &OwnedFd) -> ze_external_memory_import_fd_t 
 
 /// The one descriptor that the driver exports for an object, to be dropped after the object.
 ///
-/// Intel's driver leaves it to us to close, yet answers every later query with the same number.
+/// We must close it, yet Intel's driver answers every later query with the same number.
 #[derive(Default)]
 pub(crate) struct Descriptor(Mutex<Option<OwnedFd>>);
 
 impl Descriptor {
-    /// A duplicate. `query` asks for the object's properties, with its argument as their `pNext`.
+    /// Exports a duplicate. `query` must ask for the object's properties, with its argument as
+    /// `pNext`.
     pub(crate) fn export(&self, query: impl FnOnce(*mut c_void) -> Result<()>) -> Result<Export> {
         let mut kept = self.0.lock();
         let descriptor = match &mut *kept {

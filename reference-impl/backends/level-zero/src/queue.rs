@@ -1,4 +1,4 @@
-//! Queues: a stream on the queue's device, helped by streams on the devices that it cannot reach.
+//! Queues. Each has a stream on its own device, and helper streams for memory that it cannot reach.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -65,7 +65,8 @@ impl Queue {
         state.own.wait(helper.record(false)?)
     }
 
-    /// The device to touch `address` with: ours, unless it cannot reach the one that owns it.
+    /// The device that should access `address`: the queue's own, or the owner if ours cannot reach
+    /// it.
     fn device_for(&self, address: usize) -> Result<DeviceId> {
         Ok(match self.context.owner_of(address)? {
             Some(owner) if !self.context.machine.reaches(self.device, owner)? => owner,

@@ -1,7 +1,8 @@
 //! Events that processes share: a page of tickets that GPUs write and hosts watch.
 //!
-//! Level Zero's own counter-based IPC events are one-way on some drivers, and nothing can release
-//! a queue that waits for one whose producer has died. The reference promises both.
+//! The reference promises that either side can signal, and that a wait ends if the producer dies.
+//! Level Zero's own counter-based IPC events are one-way on some drivers, and nothing can release a
+//! queue that waits for one whose producer has died.
 
 use std::sync::Arc;
 use std::thread;
@@ -77,7 +78,7 @@ impl SharedEvent {
     }
 }
 
-/// A GPU's write wakes nobody, so this polls, ever less eagerly.
+/// Polls at growing intervals, because a GPU's write wakes no thread.
 fn await_end(signal: &Signal, context: &ZeContext) -> Result<()> {
     const LONGEST_NAP: Duration = Duration::from_micros(500);
 

@@ -16,7 +16,7 @@ use crate::program::Program;
 use crate::queue::Queue;
 use crate::usm::{IntelUsm, Owner, Usm};
 
-/// What a context's objects need of it.
+/// The driver's context, kept alive by every object that is made in it.
 pub(crate) struct ClContext {
     pub(crate) handle: opencl3::context::Context,
     pub(crate) usm: Usm,
@@ -100,7 +100,7 @@ impl backend::Context for Context {
         if !Arc::ptr_eq(&self.shared, &other.downcast::<Self>()?.shared) {
             return Ok(Connection::None);
         }
-        // Everything belongs to the whole context, but for the extension's device allocations.
+        // All memory belongs to the whole context, except device USM from Intel's extension.
         Ok(match (kind, &self.shared.usm) {
             (MemoryKind::DeviceUsm, Usm::Intel { .. }) => Connection::Migratable,
             _ => Connection::Unified,

@@ -37,7 +37,7 @@ impl Device {
         })
     }
 
-    /// Two sub-devices, which is all that it takes to have two devices in a context, or none.
+    /// Two sub-devices, or none if the device cannot be split. Two are enough to test a pair.
     pub(crate) fn parts(&self) -> Vec<Self> {
         // PoCL's sub-devices advertise images, and crash the process when their queue touches one.
         if self
@@ -73,7 +73,7 @@ impl Device {
                 name: format!("{} (sub-device {index})", self.info.name),
                 compute_units: handle.max_compute_units().unwrap_or(1),
                 memory_bytes: handle.global_mem_size().unwrap_or(self.info.memory_bytes),
-                // These select a target, and would select the whole device along with it.
+                // `--target` matches these, and would otherwise select the whole device as well.
                 uuid: None,
                 pci_address: None,
                 ..self.info.clone()
@@ -154,7 +154,7 @@ fn intel_usm_features(device: opencl3::device::Device) -> Features {
     }
 }
 
-/// The host may touch coarse-grain SVM only while it is mapped, so that makes device USM alone.
+/// The host may touch coarse-grain SVM only while it is mapped, so it serves only as device USM.
 fn svm_features(device: opencl3::device::Device) -> Features {
     let capabilities = device.svm_mem_capability();
     let has = |capability| capabilities & capability != 0;

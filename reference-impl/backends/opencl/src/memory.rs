@@ -48,7 +48,7 @@ impl Drop for Allocation {
     }
 }
 
-/// Host memory on devices whose kernels reach all of it in place: the driver needs no telling.
+/// Host memory on a device whose kernels can already reach all of it, so no driver call is needed.
 pub(crate) struct SystemRange(pub(crate) usize);
 
 impl Memory for SystemRange {

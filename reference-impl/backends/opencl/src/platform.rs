@@ -56,7 +56,7 @@ impl Platform {
         let ids = handle
             .get_devices(CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)
             .ok()?;
-        // One kind of pointer must serve any context, so the extension is for all or for none.
+        // A context can hold any of the devices, so the extension is used only if all have it.
         let intel_usm = ids.iter().all(|&id| Device::has_intel_usm(id));
         let intel_usm = intel_usm.then(|| IntelUsm::of(handle)).flatten();
 

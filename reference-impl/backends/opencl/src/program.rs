@@ -129,7 +129,8 @@ pub(crate) struct Kernel {
 
 pub(crate) struct Instance {
     pub(crate) handle: opencl3::kernel::Kernel,
-    /// A list of SVM pointers cannot be taken back, so once given it must be kept current.
+    /// Whether any launch has asked for indirect access. A kernel's list of SVM pointers cannot be
+    /// cleared, so every later launch must bring it up to date.
     pub(crate) indirect_access: bool,
     /// Which arguments are pointers.
     pointers: Vec<bool>,

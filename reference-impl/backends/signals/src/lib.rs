@@ -1,8 +1,8 @@
 //! The state of a shared event: one page that every process maps, and that GPUs write and poll.
 //!
-//! Each signal draws a ticket, and is complete once the ticket has been written to its slot. One
-//! counter would not do. Signals from two queues finish in any order, and the earlier, written
-//! last, would make a complete event incomplete for ever.
+//! Each signal draws a ticket, and is complete once the ticket has been written to its slot. A
+//! single counter would not work, because signals from two queues finish in any order. If the
+//! earlier one wrote last, a complete event would become incomplete for ever.
 
 mod awaited;
 mod watchdog;
@@ -103,7 +103,7 @@ impl Page {
         unsafe { self.0.as_ref() }
     }
 
-    /// The signal for which the event stands now.
+    /// The event's latest signal, which is the one that waits and queries apply to.
     pub fn latest(self: &Arc<Self>) -> Signal {
         self.signal(self.layout().latest.load(SeqCst))
     }
@@ -115,8 +115,8 @@ impl Page {
         }
     }
 
-    /// Starts a signal that this process owes. With every slot taken it waits for one, as a driver
-    /// does when a stream is full.
+    /// Starts a signal that this process must complete. If every slot is taken it waits for a free
+    /// one, as a driver does when a stream is full.
     pub fn begin(self: &Arc<Self>) -> Signal {
         self.begin_for(process::id())
     }
@@ -217,7 +217,7 @@ impl Signal {
         self.slot().done.as_ptr() as u64
     }
 
-    /// Makes the event stand for this signal, unless a later one got there first.
+    /// Makes this the event's latest signal, unless a later one has been published already.
     pub fn publish(&self) {
         self.advance(&self.page.layout().latest);
     }

@@ -18,10 +18,10 @@ pub type Payload = [u8; PAYLOAD_BYTES];
 /// What another process needs in order to open an object.
 #[derive(Debug)]
 pub struct Export {
-    /// A descriptor for this export alone; duplicate one that the driver caches. The front closes it
-    /// at Put, and gives each opener a duplicate.
+    /// A descriptor that belongs to this export alone, so duplicate one that the driver caches. The
+    /// front gives each opener a duplicate, and closes it when the handle is put.
     pub descriptor: Option<OwnedFd>,
-    /// Anything else.
+    /// Any other bytes that the opener needs.
     pub payload: Payload,
 }
 
@@ -101,8 +101,8 @@ pub trait Context: Any + Send + Sync {
     /// How memory of `kind` on `device` reaches `other_device` in `other`, a context of this platform
     /// and possibly this one. The two endpoints differ.
     ///
-    /// Within a context the answer is at least [`Connection::Migratable`]. Where it is no more than
-    /// that, the front keeps a copy of each plain buffer or image per device, and migrates it.
+    /// Within a context the answer is at least [`Connection::Migratable`]. If it is exactly that,
+    /// the front keeps a copy of each plain buffer or image on each device, and moves the contents.
     fn connection(
         &self,
         device: DeviceId,

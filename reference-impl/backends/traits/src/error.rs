@@ -1,4 +1,4 @@
-//! How a backend says no.
+//! The errors of a backend.
 
 use std::borrow::Cow;
 use std::io;

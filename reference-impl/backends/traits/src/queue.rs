@@ -7,17 +7,18 @@ use crate::{Error, Kernel, Memory, Place, Rect, Result};
 
 /// A marker from [`Queue::record`], or a shared event, which stands for its latest enqueued signal.
 ///
-/// The front may drop its reference while commands still use the event. A backend whose driver
-/// minds keeps the `Arc` that it was given.
+/// The front may drop its reference while commands still use the event. If the driver does not
+/// allow that, the backend must keep the `Arc` that it was given.
 pub trait Event: Any + Send + Sync {
     /// Whether the work before it is done. Never blocks.
     fn is_complete(&self) -> Result<bool>;
 
-    /// Blocks until the work before it is done, or with
-    /// [`ProducerDied`](crate::ErrorKind::ProducerDied) until it never will be.
+    /// Blocks until the work before it is done. Fails with
+    /// [`ProducerDied`](crate::ErrorKind::ProducerDied) if the process that was to signal it has
+    /// died.
     fn wait(&self) -> Result<()>;
 
-    /// When a timed marker that is complete was reached, in nanoseconds.
+    /// The time in nanoseconds at which a timed marker was reached. The marker must be complete.
     fn timestamp(&self) -> Result<u64> {
         Err(Error::unsupported("timestamps"))
     }
@@ -126,8 +127,8 @@ pub trait Queue: Send + Sync {
         Err(Error::unsupported("images"))
     }
 
-    /// Copies between equal-sized parts of two images, which may lie wherever buffers may for
-    /// [`copy`](Self::copy).
+    /// Copies between equal-sized parts of two images. As for [`copy`](Self::copy), they may be on
+    /// any devices of the context, or in two connected contexts.
     fn copy_image(
         &self,
         to: &dyn Memory,
@@ -147,7 +148,8 @@ pub trait Queue: Send + Sync {
     /// Makes a marker that completes with the commands so far. A `timed` one has a timestamp.
     fn record(&self, timed: bool) -> Result<Arc<dyn Event>>;
 
-    /// Makes a shared event incomplete at once, in every process, until the commands so far are done.
+    /// Makes a shared event incomplete at once, in every process. It completes again when the
+    /// commands enqueued so far are done.
     fn signal(&self, event: &Arc<dyn Event>) -> Result<()> {
         Err(Error::unsupported("event IPC"))
     }

@@ -41,7 +41,7 @@ pub(crate) struct Older {
     profile: Profile,
     exports: ExportedFunctions,
     functions: signatures::Functions,
-    /// Arguments used to be state of the kernel, so setting them and launching must be one step.
+    /// Older releases keep arguments in the kernel, so this lock covers setting them and launching.
     launching: Mutex<()>,
 }
 

@@ -1,4 +1,4 @@
-//! The functions that 2026.2 has changed or dropped, each with the releases that have it so.
+//! The functions that 2026.2 changed or dropped. Each lists the releases that have this signature.
 
 use crate::*;
 

@@ -15,7 +15,8 @@ use memcts_fixtures::Size;
 use crate::history::{KernelFill, Name, ObjectKind, Process, SizeClass, Step};
 use crate::scope::Scope;
 
-/// What one Create made, which every process that opens it shares. Named after that step's result.
+/// What one Create step made, shared by every process that opens it. Its key is the name of that
+/// step's result.
 #[derive(Clone)]
 struct Resource {
     kind: ObjectKind,
@@ -81,13 +82,13 @@ struct ClosedGate {
 pub(crate) struct Planned {
     pub step: Step,
     pub process: Process,
-    /// Of the object that the step is about.
+    /// The kind of the object that the step acts on.
     pub kind: ObjectKind,
     pub size: Size,
-    /// The size of the memory that a signal writes or a wait checks, and the data to find in it.
+    /// The size of the memory that a signal writes or a wait checks.
     pub payload: Size,
     pub data: Option<u32>,
-    /// The reference count, where nothing else may hold the object.
+    /// The expected reference count. It is unknown if a mapping, handle or queue may hold one.
     pub references: Option<u32>,
     /// The event's state before the step.
     pub signal: Option<SignalState>,
@@ -253,7 +254,7 @@ pub(crate) fn plan_all<'a>(
     Ok((planned, model))
 }
 
-/// `steps`, less those that are not valid where they stand.
+/// Drops each of `steps` that is not valid at its place.
 pub(crate) fn repair(scope: &Scope, steps: impl IntoIterator<Item = Step>) -> Vec<Step> {
     let mut model = Model::new(scope);
     steps
