@@ -27,6 +27,16 @@ document() {
     mv "$target/doc" "$2"
 }
 
+# cargo-semver-checks follows neither a type alias nor a re-export from another crate, and calls such an
+# item missing. A test in cli/tests uses each of these as a released program would.
+readonly FORWARDED='^  (enum|struct) memcts_(fixtures::(Class|Claim|Connection)|reports::Connection), previously in'
+
+only_forwarded_items_failed() {
+    local failed
+    failed=$(sed -n '/^Failed in:$/,/^$/{/^  /p}' "$1")
+    [[ -n $failed ]] && ! grep -qvE "$FORWARDED" <<<"$failed"
+}
+
 document . "$scratch/now"
 status=0
 for record in ci/promises/released/*; do
@@ -40,7 +50,7 @@ for record in ci/promises/released/*; do
     for old in "$baseline"/*.json; do
         "$checker/bin/cargo-semver-checks" semver-checks --release-type minor \
             --baseline-rustdoc "$old" --current-rustdoc "$scratch/now/${old##*/}" >"$scratch/log" 2>&1 ||
-            { cat "$scratch/log" >&2; status=1; }
+            only_forwarded_items_failed "$scratch/log" || { cat "$scratch/log" >&2; status=1; }
     done
     ((status)) || echo "semver: the public items of $release remain"
 done
