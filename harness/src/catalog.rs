@@ -2,6 +2,7 @@
 
 use crate::case::Definition;
 use crate::rule::Declaration;
+use crate::run::SHUTDOWN;
 use crate::{Case, Rule};
 
 /// Cases and rules, each sorted by id.
@@ -51,10 +52,17 @@ impl Catalog {
         &self.rules
     }
 
-    /// The case with this id.
+    /// The case with this id, which may also be the harness's own case, `process::shutdown`.
     pub fn case(&self, id: &str) -> Option<&Case> {
-        let index = self.cases.binary_search_by(|case| case.id().cmp(id)).ok()?;
-        Some(&self.cases[index])
+        match self.cases.binary_search_by(|case| case.id().cmp(id)) {
+            Ok(index) => Some(&self.cases[index]),
+            Err(_) => (id == SHUTDOWN.id()).then(|| &*SHUTDOWN),
+        }
+    }
+
+    /// Every id that [`case`](Self::case) knows, and so that an expectation may name.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.cases.iter().chain([&*SHUTDOWN]).map(Case::id)
     }
 
     /// The cases that check `rule`.

@@ -3,6 +3,7 @@
 use memcts_reports::program::hint;
 use memcts_reports::shell_command;
 
+use crate::run::SHUTDOWN;
 use crate::{Case, Catalog, Error};
 
 /// Which cases are wanted. The default wants them all.
@@ -25,15 +26,15 @@ impl Filter {
     /// The wanted cases. Every filter must match one, so that a misspelt name cannot quietly
     /// shrink a run.
     pub fn select<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Case>, Error> {
-        let cases = catalog.cases();
+        let is_named = self.include.iter().any(|filter| filter == SHUTDOWN.id());
+        let cases = catalog.cases().iter().chain(is_named.then(|| &*SHUTDOWN));
         for filter in &self.include {
-            if !cases.iter().any(|case| self.matches(filter, case)) {
+            if !cases.clone().any(|case| self.matches(filter, case)) {
                 return Err(self.no_match(filter, catalog));
             }
         }
         let any = |filters: &[String], case| filters.iter().any(|text| self.matches(text, case));
         let wanted: Vec<_> = cases
-            .iter()
             .filter(|case| self.include.is_empty() || any(&self.include, case))
             .filter(|case| !any(&self.skip, case))
             .collect();

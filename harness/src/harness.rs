@@ -1,15 +1,17 @@
 //! The targets of one command, and the workers that wait to serve them.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use memcts_reports::Absence;
 use parking_lot::Mutex;
 
+use crate::process::limits;
 use crate::targets::{Discovery, discover};
 use crate::worker::{Attempt, End, Worker, WorkerLaunch};
 use crate::{Error, Product, Selection, Target};
 
-/// How long a library may take to load, or a device to open, however short the cases' deadline.
+/// A library gets as long to load, and a device to open, as a case gets to run, but at least this.
 const START_LIMIT: Duration = Duration::from_secs(60);
 
 /// The way to run cases ([`run`](Self::run)) and jobs ([`run_job`](Self::run_job)) on targets.
@@ -20,22 +22,38 @@ pub struct Harness {
     absences: Vec<Absence>,
     /// Workers that have loaded a library and opened no device yet.
     spares: Mutex<Vec<Worker>>,
+    most_workers: usize,
+    /// Why the first job that could not be run could not.
+    pub(crate) job_not_run: OnceLock<String>,
 }
 
 impl Harness {
     /// Finds the selected targets, in worker processes. The program's `main` must begin with
     /// [`serve_if_child`](crate::serve_if_child).
     pub fn start(product: &Product, selection: &Selection) -> Result<Self, Error> {
+        Self::start_within(product, selection, START_LIMIT)
+    }
+
+    /// Like [`start`](Self::start), but a library may take `timeout` to load if that is more than
+    /// the usual minute.
+    pub fn start_within(
+        product: &Product,
+        selection: &Selection,
+        timeout: Duration,
+    ) -> Result<Self, Error> {
+        let most_workers = limits::make_room()?;
         let Discovery {
             targets,
             absences,
             spares,
-        } = discover(product, selection, START_LIMIT)?;
+        } = discover(product, selection, timeout.max(START_LIMIT))?;
         Ok(Self {
             product: *product,
             targets,
             absences,
             spares: Mutex::new(spares),
+            most_workers,
+            job_not_run: OnceLock::new(),
         })
     }
 
@@ -49,11 +67,16 @@ impl Harness {
         &self.absences
     }
 
+    /// How many workers the machine's limits on descriptors and processes allow at once.
+    pub fn most_workers(&self) -> usize {
+        self.most_workers
+    }
+
     pub(crate) fn product(&self) -> &Product {
         &self.product
     }
 
-    /// Has a worker load its library now, for later. If it cannot start, that shows then.
+    /// Starts a worker that will be needed later. If it cannot start, the error comes when it is needed.
     pub(crate) fn prestart(&self, launch: &WorkerLaunch) {
         self.spares.lock().extend(Worker::spawn(launch));
     }
@@ -62,7 +85,7 @@ impl Harness {
         self.spares.lock().clear();
     }
 
-    /// A worker that has opened `target` and done nothing else, but to start `peers` peers.
+    /// A worker that has opened `target`, is starting `peers` peers, and has run nothing yet.
     pub(crate) fn fresh_worker(
         &self,
         target: &Target,
@@ -77,8 +100,9 @@ impl Harness {
             .next();
         let worker = spare.map_or_else(|| Worker::spawn(launch), Ok);
         let mut worker = worker.map_err(|why| Attempt::from(End::NotRun(why)))?;
-        match worker.open(target.info().address, peers, timeout.max(START_LIMIT)) {
+        match worker.open(target, peers, timeout.max(START_LIMIT)) {
             Ok(()) => Ok(worker),
+            Err(attempt) if matches!(attempt.end, End::NotRun(_)) => Err(attempt),
             Err(mut attempt) => {
                 let why = attempt.end.text();
                 attempt.end = End::NotRun(format!("not run: the target did not open: {why}"));

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::worker::{End, Task};
-use crate::{Harness, Target};
+use crate::{Error, Harness, Target};
 
 /// Work that is sent to a fresh worker, and sends messages back while it runs. Register the type
 /// with [`job!`](crate::job!).
@@ -137,7 +137,7 @@ impl JobEnd {
 
 impl Harness {
     /// Runs `job` in a fresh worker on `target`, and passes each message on as it arrives. The
-    /// worker and its peers are gone when this returns.
+    /// worker and its peers then shut down, and if that goes wrong, so does the job.
     pub fn run_job<J: Job>(
         &self,
         target: &Target,
@@ -150,15 +150,21 @@ impl Harness {
             name: std::any::type_name::<J>().to_owned(),
             input: to_value(job),
         };
-        let attempt = match self.fresh_worker(target, &launch, 0, Duration::ZERO) {
+        let attempt = match self.fresh_worker(target, &launch, 0, settings.timeout) {
             Err(attempt) => *attempt,
             Ok(mut worker) => {
                 let mut receive = |message| on_message(from_value(message));
                 let attempt = worker.perform(task, settings.seed, settings.timeout, &mut receive);
-                worker.dismiss();
-                attempt
+                match worker.shut_down(settings.timeout) {
+                    Ok(()) => attempt,
+                    Err(shutdown) => *shutdown,
+                }
             }
         };
+        if let End::NotRun(why) = &attempt.end {
+            self.job_not_run
+                .get_or_init(|| format!("{}: {why}", target.id()));
+        }
         JobResult {
             end: match attempt.end {
                 End::Held | End::Observed(_) => JobEnd::Done,
@@ -171,5 +177,12 @@ impl Harness {
             diagnosis: attempt.diagnosis,
             seconds: attempt.seconds,
         }
+    }
+
+    /// Fails if some job ended as [`JobEnd::NotRun`], for example because its device was gone.
+    pub fn expect_all_jobs_ran(&self) -> Result<(), Error> {
+        self.job_not_run
+            .get()
+            .map_or(Ok(()), |why| Err(Error::plain(why)))
     }
 }

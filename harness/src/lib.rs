@@ -97,5 +97,6 @@ pub mod __private {
 
     pub use crate::case::{CaseReturn, Definition, owned};
     pub use crate::job::Registration;
+    pub use crate::process::clock::advance_clock;
     pub use crate::rule::Declaration;
 }

@@ -9,7 +9,7 @@ use memcts_reports::terminal::{self, Style};
 use memcts_reports::{CaseResult, Expectations, Status};
 use parking_lot::Mutex;
 
-use crate::run::{Executor, WorkerSeat, compared, decide};
+use crate::run::{Executor, SHUTDOWN, WorkerSeat, compared, decide};
 use crate::{Case, Catalog, Error, Harness, Product, Selection, Settings, Target};
 
 /// The whole `main` of a test target with `harness = false`. A trial is named `case@target`.
@@ -38,7 +38,7 @@ fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
     }
     let expectations = match paths_in("MEMCTS_EXPECT").as_slice() {
         [] => Expectations::default(),
-        files => Expectations::load(files, catalog.cases().iter().map(Case::id))?,
+        files => Expectations::load(files, catalog.ids())?,
     };
     let harness: &Harness = Box::leak(Box::new(Harness::start(product, &selection)?));
     let settings: &Settings = Box::leak(Box::new(Settings {
@@ -67,10 +67,18 @@ fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
             trials.extend(alike.map(|case| shared.trial(target, case, arguments)));
         }
     }
-    let conclusion = libtest_mimic::run(arguments, trials);
-    shared.seats.lock().clear();
+    let mut arguments = arguments.clone();
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = arguments.test_threads.unwrap_or_else(cores);
+    arguments.test_threads = Some(threads.min(harness.most_workers()));
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    let is_clean = shared.shut_down(harness);
     harness.dismiss_spares();
-    Ok(conclusion.exit_code())
+    Ok(match is_clean {
+        true => conclusion.exit_code(),
+        // The code with which libtest fails.
+        false => ExitCode::from(101),
+    })
 }
 
 /// The paths between the colons of a variable.
@@ -145,6 +153,22 @@ impl TrialRunner {
         let result = self.executor.run(&mut seat, target, case);
         self.seats.lock().push(seat);
         result
+    }
+
+    /// Ends the workers, prints each unexpected failure of that, and says whether there was none.
+    fn shut_down(&self, harness: &'static Harness) -> bool {
+        let mut seats = std::mem::take(&mut *self.seats.lock());
+        (seats.iter_mut()).for_each(|seat| self.executor.begin_to_vacate(seat));
+        (seats.iter_mut()).for_each(|seat| self.executor.vacate(seat));
+        let (rule, mut is_clean) = (SHUTDOWN.rule().describe(), true);
+        for target in harness.targets() {
+            let result = self.executor.conclude_shutdown(target, false);
+            if let Some(bad) = result.filter(|it| it.status.is_failure() && it.is_unexpected()) {
+                eprint!("{}", terminal::failure(&bad, Some(&rule), Style::Plain));
+                is_clean = false;
+            }
+        }
+        is_clean
     }
 
     fn conclude(&self, result: &CaseResult, case: &Case) -> Result<Completion, Failed> {

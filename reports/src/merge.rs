@@ -8,6 +8,9 @@ use memcts_text::one_line;
 use crate::journal::is_superseded;
 use crate::{CaseResult, ReadError, Report, Status, Target};
 
+/// The harness's own case, which every shard checks.
+const SHUTDOWN_CASE: &str = "process::shutdown";
+
 const MAX_RESULTS: usize = 5_000_000;
 
 /// Some reports cannot be merged.
@@ -93,9 +96,14 @@ impl Report {
         merged.cases.sort_by(|a, b| a.id.cmp(&b.id));
         merged.cases.dedup_by(|a, b| a.id == b.id);
         merged.sort();
-        merged
-            .results
-            .dedup_by(|a, b| (&a.case, &a.target) == (&b.case, &b.target));
+        merged.results.dedup_by(|other, kept| {
+            let is_twin = (&other.case, &other.target) == (&kept.case, &kept.target);
+            let gravity = |it: &CaseResult| (it.is_unexpected(), it.status.is_failure());
+            if is_twin && gravity(other) > gravity(kept) {
+                std::mem::swap(other, kept);
+            }
+            is_twin
+        });
         merged.gaps = gaps(&merged);
         Ok(merged)
     }
@@ -219,7 +227,9 @@ fn refuse_overlap(parts: &[Report], paths: &[PathBuf]) -> Result<(), MergeError>
                 continue;
             };
             // Every shard may report the same finding about a target, such as an unmet `--require`.
-            let is_echo = (twin.status, &twin.reason) == (result.status, &result.reason)
+            // Each also shuts its own workers down, and that may go wrong in different ways.
+            let is_echo = (result.case == SHUTDOWN_CASE
+                || (twin.status, &twin.reason) == (result.status, &result.reason))
                 && shards(earlier).all(|shard| {
                     shard.is_some() && shards(index).all(|other| other.is_some() && other != shard)
                 })

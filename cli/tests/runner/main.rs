@@ -4,8 +4,10 @@
 //! with the cases of `mock`, which crash, hang and misbehave on request.
 
 mod bad_input;
+mod identity;
 mod in_flight;
 mod jobs;
+mod machine;
 mod mock;
 mod output;
 mod planning;
@@ -14,6 +16,7 @@ mod reruns;
 mod resume;
 mod sandbox;
 mod seccomp;
+mod shutdown;
 mod trials;
 
 use std::process::ExitCode;
@@ -35,12 +38,15 @@ fn main() -> ExitCode {
     let modules = [
         bad_input::TESTS,
         in_flight::TESTS,
+        identity::TESTS,
         jobs::TESTS,
+        machine::TESTS,
         output::TESTS,
         planning::TESTS,
         processes::TESTS,
         reruns::TESTS,
         resume::TESTS,
+        shutdown::TESTS,
         trials::TESTS,
     ];
     let trials = modules.concat().into_iter().map(|(name, test)| {

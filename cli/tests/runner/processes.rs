@@ -27,24 +27,25 @@ crate::tests![
     a_target_that_does_not_open_is_given_up,
     nothing_is_left_after_ctrl_c,
     nothing_is_left_after_the_runner_is_killed,
+    a_daemon_ends_with_its_worker,
+    no_driver_can_outlive_a_killed_runner,
     a_worker_that_cannot_be_reaped_does_not_hang_the_runner,
     a_real_device_never_has_two_workers,
 ];
 
-/// For cases that hang. It must also be enough for their neighbours on a busy machine.
-const TIMEOUT: &str = "--timeout 2";
-
 #[track_caller]
-fn costs_one_result(case: &str, options: &str, status: Status, reason: &str) -> CaseResult {
-    let filter = format!("--exact mock::before mock::harm::{case} mock::later {options}");
-    let report = Sandbox::new().run(&filter, i32::from(status.is_failure()));
+fn costs_one_result(case: &str, status: Status, reason: &str) -> CaseResult {
+    let filter = format!("--exact mock::before mock::harm::{case} mock::later");
+    let report = Sandbox::new()
+        .with_leaping_clock()
+        .run(&filter, i32::from(status.is_failure()));
     assert_eq!(statuses(&report), [Pass, status, Pass]);
     assert_has(result(&report, case).reason(), reason);
     result(&report, case).clone()
 }
 
 fn a_segfault_costs_one_result() {
-    let diagnosis = costs_one_result("segfault", "", Crash, "SIGSEGV")
+    let diagnosis = costs_one_result("segfault", Crash, "SIGSEGV")
         .diagnosis
         .unwrap();
     assert_eq!(diagnosis.stderr, "about to fall\n");
@@ -53,7 +54,7 @@ fn a_segfault_costs_one_result() {
 }
 
 fn an_abort_costs_one_result() {
-    costs_one_result("abort", "", Crash, "SIGABRT");
+    costs_one_result("abort", Crash, "SIGABRT");
 }
 
 fn an_abort_shows_its_calls_although_a_driver_took_the_signal() {
@@ -63,20 +64,20 @@ fn an_abort_shows_its_calls_although_a_driver_took_the_signal() {
 }
 
 fn an_exit_costs_one_result() {
-    costs_one_result("exit", "", Crash, "exited with code 0");
+    costs_one_result("exit", Crash, "exited with code 0");
 }
 
 fn a_panic_costs_one_result() {
-    costs_one_result("panic", "", Fail, "panicked: on request");
+    costs_one_result("panic", Fail, "panicked: on request");
 }
 
 fn a_stack_overflow_costs_one_result() {
-    let result = costs_one_result("overflow", "", Crash, "SIGABRT");
+    let result = costs_one_result("overflow", Crash, "SIGABRT");
     assert_has(&result.diagnosis.unwrap().stderr, "overflowed its stack");
 }
 
 fn a_hang_costs_one_result() {
-    let result = costs_one_result("hang", TIMEOUT, Timeout, "within 2 s");
+    let result = costs_one_result("hang", Timeout, "within 60 s");
     assert_has(
         result.diagnosis.unwrap().calls.last().unwrap(),
         "urContextRetain",
@@ -84,7 +85,7 @@ fn a_hang_costs_one_result() {
 }
 
 fn a_flood_costs_nothing_but_its_middle() {
-    let stderr = costs_one_result("flood", "", Pass, "")
+    let stderr = costs_one_result("flood", Pass, "")
         .diagnosis
         .unwrap()
         .stderr;
@@ -93,16 +94,16 @@ fn a_flood_costs_nothing_but_its_middle() {
 }
 
 fn an_endless_flood_costs_one_result() {
-    let result = costs_one_result("endless_flood", TIMEOUT, Timeout, "");
+    let result = costs_one_result("endless_flood", Timeout, "");
     assert!(result.diagnosis.unwrap().stderr.len() < 20_000);
 }
 
 fn a_dead_peer_costs_one_result() {
-    costs_one_result("peer_dies", "", Fail, "peer");
+    costs_one_result("peer_dies", Fail, "peer");
 }
 
 fn a_garbled_channel_costs_one_result() {
-    costs_one_result("scribble", "", Crash, "garbled");
+    costs_one_result("scribble", Crash, "garbled");
 }
 
 fn one_worker_serves_many_cases_unless_isolated() {
@@ -115,9 +116,9 @@ fn one_worker_serves_many_cases_unless_isolated() {
 }
 
 fn timeouts_in_a_row_wedge_only_their_device() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().with_leaping_clock();
     let arguments = "run --target reference:soft:[02] --jobs 1 --out out mock::wedge";
-    sandbox.memcts(&format!("{arguments} {TIMEOUT}")).exits(1);
+    sandbox.memcts(arguments).exits(1);
 
     let report = sandbox.report();
     let on = |target: &'static str| {
@@ -141,7 +142,7 @@ fn known_timeouts_wedge_nothing() {
         "known.toml",
         "[[expect]]\ncase = 'mock::wedge::*'\nstatus = 'timeout'\nreason = 'old'",
     );
-    // Every case hangs, so the deadline can be short.
+    // Every case hangs, so the deadline can be short, and pass on the real clock.
     let run = sandbox
         .memcts("run --target *:soft:2 --jobs 1 --timeout 0.1 --expect known.toml mock::wedge");
     assert_has(&run.exits(0).stdout, "5 timeout");
@@ -192,13 +193,31 @@ fn nothing_is_left_after_the_runner_is_killed() {
     wait_until("no process is left", || sandbox.live_processes().is_empty());
 }
 
+/// The sandbox checks that no process is left, after a clean end and after a crash.
+fn a_daemon_ends_with_its_worker() {
+    let sandbox = Sandbox::with_driver("starts-a-daemon,reopens-stdin");
+    let report = sandbox.run("harm::abort needs::peer", 1);
+    assert_eq!(statuses(&report), [Crash, Pass]);
+    assert_ne!(sandbox.started("__stray"), [0; 0]);
+}
+
+fn no_driver_can_outlive_a_killed_runner() {
+    let sandbox = Sandbox::with_driver("starts-a-daemon,reopens-stdin");
+    let runner = sandbox.start(&format!("{RUN} harm::hang_once"));
+    sandbox.wait_for_hang();
+    assert_ne!(sandbox.started("__stray"), [0; 0]);
+
+    kill_process(Pid::from_child(&runner), Signal::KILL).unwrap();
+
+    assert_eq!(Finished::of(runner).code, None);
+    wait_until("no process is left", || sandbox.live_processes().is_empty());
+}
+
 /// A process that is stuck in a driver cannot be made to order. One that we trace and never wait
 /// for looks the same to its parent: it is sent SIGKILL, and never reported dead.
 fn a_worker_that_cannot_be_reaped_does_not_hang_the_runner() {
     let sandbox = Sandbox::new();
-    let runner = sandbox.start(&format!(
-        "{RUN} --timeout 5 --exact mock::harm::hang_once mock::later"
-    ));
+    let runner = sandbox.start(&format!("{RUN} --exact mock::harm::hang_once mock::later"));
     sandbox.wait_for_hang();
     let worker = sandbox.started("__worker")[0];
     let null = ptr::null_mut::<libc::c_void>();
@@ -211,6 +230,15 @@ fn a_worker_that_cannot_be_reaped_does_not_hang_the_runner() {
         io::Error::last_os_error()
     );
 
+    // The clock leaps past the case's deadline, the time for last words and the wait for death.
+    for sign in [Some('t'), Some('Z'), None] {
+        kill_process(Pid::from_child(&runner), Signal::USR1).unwrap();
+        if sign.is_some() {
+            wait_until("the runner takes the next step", || {
+                state_of(worker) == sign
+            });
+        }
+    }
     Finished::of(runner).exits(1);
 
     // SAFETY: a null status is allowed. This releases the worker.
@@ -218,7 +246,7 @@ fn a_worker_that_cannot_be_reaped_does_not_hang_the_runner() {
     let report = sandbox.report();
     assert_has(
         report.results[0].reason(),
-        &format!("group {worker} could not be killed"),
+        &format!("process {worker} could not be killed"),
     );
     assert_eq!(report.results[1].status, Pass);
 }

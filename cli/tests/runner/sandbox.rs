@@ -29,6 +29,16 @@ impl Sandbox {
         self
     }
 
+    /// With a driver that has these habits; see `mock::driver`.
+    pub fn with_driver(habits: &str) -> Self {
+        Self::new().with("MOCK_DRIVER", habits)
+    }
+
+    /// Lets a minute pass at once whenever a mock hangs; see `mock::clock`.
+    pub fn with_leaping_clock(self) -> Self {
+        self.with("MOCK_CLOCK", "leaps")
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -102,20 +112,23 @@ impl Sandbox {
         in_role.map(|(pid, _)| pid.parse().unwrap()).collect()
     }
 
-    /// The workers, peers and strays that still run. A zombie does not.
+    /// The keepers, workers, peers and strays that still run. A zombie does not.
     pub fn live_processes(&self) -> Vec<i32> {
-        let is_live = |pid: &i32| {
-            let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-            stat.rsplit_once(") ")
-                .is_some_and(|(_, rest)| !rest.starts_with(['Z', 'X']))
-        };
-        self.started("__").into_iter().filter(is_live).collect()
+        let is_live = |&pid: &i32| !matches!(state_of(pid), None | Some('Z' | 'X'));
+        let started = [self.started("keeper"), self.started("__")].concat();
+        started.into_iter().filter(is_live).collect()
     }
 
     /// Waits until a mock case has begun to hang.
     pub fn wait_for_hang(&self) {
         wait_until("a case hangs", || self.path("hanging").exists());
     }
+}
+
+/// The letter that `ps` shows for a process.
+pub fn state_of(pid: i32) -> Option<char> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    stat.rsplit_once(") ")?.1.chars().next()
 }
 
 pub fn wait_until(what: &str, condition: impl Fn() -> bool) {

@@ -34,7 +34,9 @@ fn find_cases<'a>(catalog: &'a Catalog, name: &str) -> Result<Vec<&'a Case>, Err
         let cases: Vec<_> = catalog.cases().iter().filter(|case| test(case)).collect();
         (!cases.is_empty()).then_some(cases)
     };
-    let cases = matching(&|case| case.id() == name)
+    let cases = catalog
+        .case(name)
+        .map(|case| vec![case])
         .or_else(|| matching(&|case| case.function() == name))
         .or_else(|| matching(&|case| case.id().contains(name)))
         .unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Ctrl-C, turned from a sudden death into an orderly stop.
+//! Turns Ctrl-C into an orderly stop, so that the run can still write its report.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -22,6 +22,10 @@ pub fn catch_interrupts() {
             action.sa_sigaction = note as *const () as libc::sighandler_t;
             action.sa_flags = libc::SA_RESETHAND | libc::SA_RESTART;
             libc::sigaction(signal, &action, std::ptr::null_mut());
+            // Whatever started the runner may have left the signal blocked.
+            let mut only = action.sa_mask;
+            libc::sigaddset(&mut only, signal);
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
         }
     }
 }

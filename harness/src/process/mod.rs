@@ -1,37 +1,35 @@
 //! A child process that cannot outlive the runner, hang it, or fill its memory.
 //!
-//! The child leads a process group, which its peers join. Its standard input is a pipe that only
-//! the runner can write to, armed so that the *kernel* sends SIGKILL to the group when that end
-//! closes. So the group dies with the runner however the runner dies, and whatever state the
-//! child is in.
+//! The child is the [`keeper`] of a worker. It ends the worker and all that the worker started when
+//! a pipe from the runner closes, so they die with the runner however the runner dies.
 
+pub(crate) mod clock;
 mod interrupt;
+pub(crate) mod keeper;
+pub(crate) mod limits;
 mod output;
+mod tasks;
 
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, PipeWriter, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
-use std::time::{Duration, Instant};
-use std::{fmt, thread};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command};
+use std::time::Duration;
+use std::{fmt, mem, ptr, thread};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
-use rustix::process::{self as sys, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
+use rustix::process::{Pid, Signal, kill_process};
 
+use clock::TICK;
 pub use interrupt::{catch_interrupts, interrupted};
 use output::Output;
 
 /// Where the child finds its end of the channel.
 pub(crate) const CHANNEL: RawFd = 3;
 
-/// How long a killed group may take to go. One stuck in a driver's ioctl never does.
+/// How long killed processes may take to go. One that is stuck in a driver's ioctl never does.
 const KILL_PATIENCE: Duration = Duration::from_secs(10);
-
-/// How often a wait looks for what no descriptor announces: an interrupt, or the death of a child
-/// whose own child holds the channel open.
-const TICK: Duration = Duration::from_millis(100);
 
 /// No message comes near this size; a child that sends one is writing to the wrong descriptor.
 const MESSAGE_LIMIT: usize = 64 << 20;
@@ -69,28 +67,26 @@ impl fmt::Display for Exit {
     }
 }
 
-/// A child that exchanges lines with the runner. Dropping it kills its whole group.
+/// A worker with its keeper and peers, which exchanges lines with the runner. Dropping it kills them.
 pub(crate) struct ProcessGroup {
-    pid: Pid,
+    keeper: Child,
     channel: UnixStream,
     channel_open: bool,
     inbox: Vec<u8>,
     output: Output,
-    reaped: bool,
-    _lifeline: PipeWriter,
+    /// Closing this pipe tells the keeper to kill everything.
+    lifeline: Option<PipeWriter>,
 }
 
 impl ProcessGroup {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
-        // Peers whose worker died become our children, so that we can see them go.
-        let _ = sys::set_child_subreaper(Some(sys::getpid()));
-
+        stop_ignoring_children();
         let (channel, far_end) = UnixStream::pair()?;
         let (lifeline_end, lifeline) = io::pipe()?;
         let (output, output_end) = Output::pipe()?;
         command
             .process_group(0)
-            .stdin(lifeline_end.try_clone()?)
+            .stdin(lifeline_end)
             .stdout(output_end.try_clone()?)
             .stderr(output_end);
         let far_end_fd = far_end.as_raw_fd();
@@ -106,17 +102,15 @@ impl ProcessGroup {
             }
         };
         // SAFETY: the closure neither allocates nor locks.
-        let child = unsafe { command.pre_exec(pass_channel) }.spawn()?;
+        let keeper = unsafe { command.pre_exec(pass_channel) }.spawn()?;
         let process = Self {
-            pid: Pid::from_child(&child),
+            keeper,
             channel,
             channel_open: true,
             inbox: Vec::new(),
             output,
-            reaped: false,
-            _lifeline: lifeline,
+            lifeline: Some(lifeline),
         };
-        arm(&lifeline_end, process.pid);
         process.channel.set_write_timeout(Some(KILL_PATIENCE))?;
         Ok(process)
     }
@@ -126,8 +120,9 @@ impl ProcessGroup {
         let _ = self.channel.write_all(line);
     }
 
-    /// Waits for the next line, keeping the child's output meanwhile.
-    pub fn receive(&mut self, deadline: Instant) -> Result<Vec<u8>, Silence> {
+    /// Waits for the next line until the [`clock`] shows `deadline`, and keeps the child's output
+    /// meanwhile.
+    pub fn receive(&mut self, deadline: Duration) -> Result<Vec<u8>, Silence> {
         let mut searched = 0;
         let mut nap = Duration::from_micros(200);
         loop {
@@ -144,7 +139,8 @@ impl ProcessGroup {
             if interrupted() {
                 return Err(Silence::Interrupted);
             }
-            // A child closes its descriptors just before it can be waited for.
+            // No descriptor announces an interrupt or the child's end, so the wait looks for them.
+            // The channel closes just before that end.
             let patience = if self.channel_open {
                 TICK
             } else {
@@ -152,7 +148,7 @@ impl ProcessGroup {
                 nap
             };
             // Reading comes before the deadline's check: after Ctrl-Z the answer is already there.
-            if self.pump(patience.min(deadline.saturating_duration_since(Instant::now()))) {
+            if self.pump(patience.min(deadline.saturating_sub(clock::now()))) {
                 continue;
             }
             if let Some(exit) = self.exit() {
@@ -161,7 +157,7 @@ impl ProcessGroup {
                 }
                 return Err(Silence::Ended(exit));
             }
-            if Instant::now() >= deadline {
+            if clock::now() >= deadline {
                 return Err(Silence::Deadline);
             }
         }
@@ -197,18 +193,20 @@ impl ProcessGroup {
         }
     }
 
-    /// How the child ended, if it has. It stays a zombie, so its group's id cannot be reused yet.
-    pub fn exit(&self) -> Option<Exit> {
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        let status = sys::waitid(WaitId::Pid(self.pid), options).ok()??;
-        let code = status.exit_status().map(Exit::Code);
-        code.or(status.terminating_signal().map(Exit::Signal))
+    /// How the worker ended, if it has. The keeper ends in the same way.
+    fn exit(&mut self) -> Option<Exit> {
+        let status = self.keeper.try_wait().ok()??;
+        (status.code().map(Exit::Code)).or(status.signal().map(Exit::Signal))
     }
 
-    /// Signals the child alone.
-    pub fn signal(&self, signal: Signal) {
-        if !self.reaped {
-            let _ = sys::kill_process(self.pid, signal);
+    fn is_running(&mut self) -> bool {
+        matches!(self.keeper.try_wait(), Ok(None))
+    }
+
+    /// Signals the keeper, which passes SIGTERM on to the worker.
+    pub fn signal(&mut self, signal: Signal) {
+        if self.is_running() {
+            let _ = kill_process(Pid::from_child(&self.keeper), signal);
         }
     }
 
@@ -217,44 +215,39 @@ impl ProcessGroup {
         self.output.take()
     }
 
-    /// Kills the group and waits for it. If something survives, returns the group's id.
-    pub fn kill(&mut self) -> Result<(), Pid> {
-        if std::mem::replace(&mut self.reaped, true) {
-            return Ok(());
+    /// Kills the worker and all that it started, and waits for them. Returns those that survive.
+    pub fn kill(&mut self) -> Vec<Pid> {
+        let deadline = clock::now() + KILL_PATIENCE;
+        if self.lifeline.take().is_none() {
+            return Vec::new();
         }
-        let _ = sys::kill_process_group(self.pid, Signal::KILL);
-        let deadline = Instant::now() + KILL_PATIENCE;
+        self.signal(Signal::CONT);
         let mut nap = Duration::from_micros(100);
-        loop {
-            match sys::waitpgid(self.pid, WaitOptions::NOHANG) {
-                Ok(Some(_)) | Err(Errno::INTR) => {}
-                Err(_) => return Ok(()),
-                Ok(None) if Instant::now() >= deadline => return Err(self.pid),
-                Ok(None) => {
-                    thread::sleep(nap);
-                    nap = (nap * 3 / 2).min(Duration::from_millis(10));
-                }
+        while self.is_running() {
+            if clock::now() >= deadline {
+                return tasks::children_of(Pid::from_child(&self.keeper));
             }
+            thread::sleep(nap);
+            nap = (nap * 3 / 2).min(Duration::from_millis(10));
         }
+        Vec::new()
     }
 }
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        let _ = self.kill();
+        self.kill();
     }
 }
 
-/// Makes the kernel kill `group` when the write end of `pipe` closes. Where a sandbox lacks this,
-/// a worker still ends when it finds its channel closed.
-fn arm(pipe: &PipeReader, group: Pid) {
-    /// From the kernel's asm-generic/fcntl.h; the libc crate has it only for some targets.
-    const F_SETSIG: libc::c_int = 10;
-    let fd = pipe.as_raw_fd();
-    // SAFETY: these commands take an integer, and change only the open file behind `pipe`.
+/// A process that ignores SIGCHLD cannot learn how its children ended, and they inherit the setting.
+fn stop_ignoring_children() {
+    // SAFETY: a zeroed sigaction is valid, and so is the default action.
     unsafe {
-        libc::fcntl(fd, libc::F_SETOWN, -group.as_raw_nonzero().get());
-        libc::fcntl(fd, F_SETSIG, libc::SIGKILL);
-        libc::fcntl(fd, libc::F_SETFL, libc::O_ASYNC);
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, ptr::null(), &mut action);
+        if action.sa_sigaction == libc::SIG_IGN {
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        }
     }
 }

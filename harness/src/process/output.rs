@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, PipeWriter, Read};
 
-/// The first complaint usually names the cause, and the last one the effect.
+/// Both ends are kept: the first complaint usually names the cause, and the last one the effect.
 const HEAD: usize = 4 << 10;
 const TAIL: usize = 12 << 10;
 
-/// One drain empties a full pipe, yet returns although a flood keeps refilling it.
+/// Enough reads to empty a full pipe. There is a limit because a child may write without end.
 const READS_PER_DRAIN: usize = 16;
 
 pub(super) struct Output {

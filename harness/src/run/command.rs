@@ -10,7 +10,7 @@ use memcts_text::count;
 
 use super::progress::{Progress, Verbosity};
 use crate::{
-    Case, Catalog, Conclusion, Draft, Error, Event, Filter, Harness, Journal, Plan, Product, Rule,
+    Catalog, Conclusion, Draft, Error, Event, Filter, Harness, Journal, Plan, Product, Rule,
     Selection, Settings, console,
 };
 
@@ -58,7 +58,8 @@ impl RunCommand {
             *fault = product.fault_named(fault)?;
         }
         let mut draft = Draft::begin(self.settings.seed, self.settings.fault.clone());
-        let harness = Harness::start(product, &self.selection)?;
+        let timeout = self.settings.timeout.unwrap_or_default();
+        let harness = Harness::start_within(product, &self.selection, timeout)?;
         check_targets(&harness, &self.selection)?;
         let plan = Plan::new(&harness, harness.targets(), &cases, &self.settings)?;
         let mut journal = self.open_journal(draft.report.runs[0].started)?;
@@ -78,6 +79,7 @@ impl RunCommand {
             match event {
                 Event::Started(target, case) => progress.started(target, case),
                 Event::Resumed(result) | Event::Finished(result) => {
+                    super::shutdown::describe_if_needed(report, &result);
                     progress.finished(&result, report.rule(&result.rule));
                     report.results.push(result);
                 }
@@ -88,7 +90,7 @@ impl RunCommand {
         if let Some(journal) = &journal {
             report.runs[0].started = journal.started();
         }
-        let interrupted = report.results.len() < planned;
+        let interrupted = crate::interrupted();
         let mut report = draft.finish(interrupted);
         expectations.record(&mut report);
         // Whatever cannot be written, the rest still is.
@@ -120,7 +122,7 @@ impl RunCommand {
     }
 
     fn expectations(&self, catalog: &Catalog) -> Result<Expectations, Error> {
-        let ids = catalog.cases().iter().map(Case::id);
+        let ids = catalog.ids();
         if self.update_expect && self.settings.fault.is_some() {
             return Err(Error::new(
                 "--update-expect would record the failures that --fault plants as known ones",

@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 use std::mem::discriminant;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use memcts_reports::{CaseResult, Status, Verdict};
 use parking_lot::Mutex;
 
 use super::judge::{compared, is_promised, judge, spoils_worker};
+use super::seat::{Seated, WorkerSeat};
+use super::shutdown::{SHUTDOWN, is_shutdown};
 use super::stable_hash;
-use crate::worker::{Attempt, End, Task, Worker};
+use crate::process::clock;
+use crate::worker::{Attempt, End, Task};
 use crate::{Case, Harness, Isolation, Settings, Target, interrupted};
 
 /// How many cases in a row may time out, or fail to get a worker, before a device counts as wedged.
@@ -18,44 +21,8 @@ const STRIKES: u32 = 3;
 /// How long to go on narrowing down which predecessors a failure needs.
 const NARROWING_TIME: Duration = Duration::from_secs(30);
 
-/// A case, and which of its repeats.
+/// A case and the number of its round, which `--repeat` counts.
 type Round<'a> = (&'a Case, u32);
-
-/// A place for one worker, which stays as long as the cases that come suit it.
-#[derive(Default)]
-pub(crate) struct WorkerSeat<'a> {
-    seated: Option<Seated<'a>>,
-    /// How many peers the next worker should start at once, before a case asks for them.
-    pub warm_peers: usize,
-}
-
-struct Seated<'a> {
-    worker: Worker,
-    target: &'a Target,
-    /// The cases that it has run, each once however often it was repeated.
-    history: Vec<&'a Case>,
-}
-
-impl WorkerSeat<'_> {
-    pub fn suits(&self, target: &Target, case: &Case) -> bool {
-        self.seated.as_ref().is_some_and(|seated| {
-            seated.target.id() == target.id()
-                && seated.worker.launch().validation == case.needs_validation()
-        })
-    }
-
-    pub fn vacate(&mut self) {
-        if let Some(seated) = self.seated.take() {
-            seated.worker.dismiss();
-        }
-    }
-}
-
-impl Drop for WorkerSeat<'_> {
-    fn drop(&mut self) {
-        self.vacate();
-    }
-}
 
 pub(crate) struct Executor<'a> {
     harness: &'a Harness,
@@ -64,6 +31,8 @@ pub(crate) struct Executor<'a> {
     strikes: Mutex<HashMap<&'a str, (u32, String)>>,
     /// Held during a large case: two at once could exhaust the host's memory.
     large: Mutex<()>,
+    /// For each target, its worst shutdown so far, with the cases that the worker had run.
+    bad_shutdowns: Mutex<HashMap<&'a str, Worst<Vec<&'a Case>>>>,
 }
 
 impl<'a> Executor<'a> {
@@ -73,10 +42,11 @@ impl<'a> Executor<'a> {
             settings,
             strikes: Mutex::default(),
             large: Mutex::default(),
+            bad_shutdowns: Mutex::default(),
         }
     }
 
-    /// The result, unless the user interrupted.
+    /// Runs `case` and returns its result, or `None` if the user interrupted.
     pub fn run(
         &self,
         seat: &mut WorkerSeat<'a>,
@@ -93,6 +63,9 @@ impl<'a> Executor<'a> {
         let (mut done, mut failures, mut timeouts, mut seconds) = (0, 0, 0, 0.0);
         while done < rounds && timeouts < STRIKES && !interrupted() {
             let (attempt, predecessors) = self.attempt(seat, target, (case, done));
+            if self.settings.isolate == Isolation::Case {
+                self.vacate(seat);
+            }
             seconds += attempt.seconds;
             timeouts += u32::from(matches!(attempt.end, End::TimedOut(_) | End::NotRun(_)));
             if attempt.end.is_bad() {
@@ -135,7 +108,7 @@ impl<'a> Executor<'a> {
         (!interrupted()).then_some(result)
     }
 
-    /// Runs one step. If it goes badly, also returns the cases that the worker had run before.
+    /// Runs one round. If that ends the worker, it also returns the cases that the worker had run.
     fn attempt(
         &self,
         seat: &mut WorkerSeat<'a>,
@@ -144,7 +117,7 @@ impl<'a> Executor<'a> {
     ) -> (Attempt, Vec<&'a Case>) {
         let timeout = self.settings.timeout_of(case);
         if !seat.suits(target, case) {
-            seat.vacate();
+            self.begin_to_vacate(seat);
         }
         let mut seated = match seat.seated.take() {
             Some(seated) => seated,
@@ -171,14 +144,77 @@ impl<'a> Executor<'a> {
         if !seated.worker.is_usable() || spoils_worker(target, case) {
             return (attempt, seated.history);
         }
+        if is_shutdown(case) {
+            let shutdown = seated.worker.shut_down(timeout);
+            return (
+                shutdown.map_or_else(|bad| *bad, |()| attempt),
+                seated.history,
+            );
+        }
         if round == 0 {
             seated.history.push(case);
         }
         seat.seated = Some(seated);
-        if self.settings.isolate == Isolation::Case {
-            seat.vacate();
-        }
         (attempt, Vec::new())
+    }
+
+    /// Shuts the seat's workers down, and notes what goes wrong for
+    /// [`conclude_shutdown`](Self::conclude_shutdown).
+    pub fn vacate(&self, seat: &mut WorkerSeat<'a>) {
+        self.begin_to_vacate(seat);
+        self.see_off(seat.leaving.take());
+    }
+
+    /// Frees the seat at once. Its worker shuts down while the next one runs cases.
+    pub fn begin_to_vacate(&self, seat: &mut WorkerSeat<'a>) {
+        if let Some(mut seated) = seat.seated.take() {
+            seated.worker.begin_shutdown();
+            self.see_off(seat.leaving.replace(seated));
+        }
+    }
+
+    fn see_off(&self, leaving: Option<Seated<'a>>) {
+        // One hang is enough to report, and each further one would cost a whole deadline.
+        let has_hung = |target: &Target| {
+            let shutdowns = self.bad_shutdowns.lock();
+            shutdowns.get(target.id()).is_some_and(|bad| bad.timed_out)
+        };
+        if let Some(Seated {
+            worker,
+            target,
+            history,
+        }) = leaving
+            && !has_hung(target)
+            && let Err(attempt) = worker.shut_down(self.settings.timeout_of(&SHUTDOWN))
+            && severity(&attempt.end) > 0
+        {
+            let mut shutdowns = self.bad_shutdowns.lock();
+            shutdowns
+                .entry(target.id())
+                .or_default()
+                .note(*attempt, history);
+        }
+    }
+
+    /// The result of [`SHUTDOWN`], once all the target's seats are vacated. If nothing has gone
+    /// wrong, `try_one_more` has a fresh worker shut down too. An interrupt keeps only a failure.
+    pub fn conclude_shutdown(&self, target: &'a Target, try_one_more: bool) -> Option<CaseResult> {
+        let (case, settings) = (&*SHUTDOWN, self.settings);
+        let bad = self.bad_shutdowns.lock().remove(target.id());
+        let result = match bad.and_then(|bad| bad.kept) {
+            Some((attempt, history)) => {
+                let end = attempt.end.clone();
+                let mut result = judge(target, case, settings, attempt);
+                if settings.rerun_failures && !interrupted() {
+                    self.rerun(&mut result, &end, target, (case, 0), &history);
+                }
+                result
+            }
+            None if interrupted() => return None,
+            None if try_one_more => return self.run(&mut WorkerSeat::default(), target, case),
+            None => judge(target, case, settings, End::Held.into()),
+        };
+        Some(compared(result, target, settings))
     }
 
     /// Investigates a failure. A rerun that ends worse takes its place, so that a known failure
@@ -246,9 +282,9 @@ impl<'a> Executor<'a> {
             return make_flaky(result, "a rerun in a fresh worker passed");
         }
 
-        let deadline = Instant::now() + NARROWING_TIME;
+        let deadline = clock::now() + NARROWING_TIME;
         let mut needed = predecessors;
-        while needed.len() > 1 && Instant::now() < deadline {
+        while needed.len() > 1 && clock::now() < deadline {
             let (earlier, later) = needed.split_at(needed.len() / 2);
             match [later, earlier].into_iter().find(|half| recurs_after(half)) {
                 Some(half) => needed = half,
@@ -291,11 +327,13 @@ impl<'a> Executor<'a> {
     }
 }
 
-/// The first of the most severe among some bad attempts, with its circumstances.
+/// Keeps the most severe of some bad attempts, with its circumstances. Of equals it keeps the first.
 struct Worst<T> {
     kept: Option<(Attempt, T)>,
     /// Whether they did not all end in the same way.
     differed: bool,
+    /// Whether any of them was a timeout.
+    timed_out: bool,
 }
 
 impl<T> Default for Worst<T> {
@@ -303,6 +341,7 @@ impl<T> Default for Worst<T> {
         Self {
             kept: None,
             differed: false,
+            timed_out: false,
         }
     }
 }
@@ -312,13 +351,14 @@ impl<T> Worst<T> {
         let so_far = self.kept.as_ref().map(|(kept, _)| severity(&kept.end));
         let now = severity(&attempt.end);
         self.differed |= so_far.is_some_and(|so_far| so_far != now);
+        self.timed_out |= matches!(attempt.end, End::TimedOut(_));
         if so_far < Some(now) {
             self.kept = Some((attempt, circumstances));
         }
     }
 }
 
-/// Zero for an end that says nothing against the case.
+/// Ranks how badly an attempt ended. Zero means that nothing speaks against the case.
 fn severity(end: &End) -> u8 {
     match end {
         End::Held | End::Observed(_) | End::Skipped(_) | End::NotRun(_) => 0,

@@ -8,19 +8,23 @@ mod lane;
 mod plan;
 mod progress;
 mod schedule;
+mod seat;
 mod settings;
+mod shutdown;
 
 use memcts_reports::CaseResult;
 
 pub use command::RunCommand;
-pub(crate) use executor::{Executor, WorkerSeat};
+pub(crate) use executor::Executor;
 pub use journal::Journal;
 pub(crate) use judge::compared;
 pub use lane::Lane;
 pub use plan::Plan;
 pub(crate) use plan::decide;
 pub use schedule::Event;
+pub(crate) use seat::WorkerSeat;
 pub use settings::{Isolation, Settings};
+pub(crate) use shutdown::SHUTDOWN;
 
 use crate::{Case, Error, Harness, Target};
 

@@ -32,6 +32,9 @@ impl<'a> Plan<'a> {
         if let Some(fault) = &settings.fault {
             harness.product().check_fault(fault)?;
         }
+        if settings.large {
+            crate::process::limits::check_room_for_large_cases()?;
+        }
         let targets: Vec<_> = targets.into_iter().collect();
         let is_mine = |target: &str, case: &str| {
             settings.shard.is_none_or(|shard| {
@@ -64,7 +67,7 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// How many results there will be.
+    /// How many results there will be, if no shutdown fails.
     pub fn results(&self) -> usize {
         self.decided.len() + self.to_run.len()
     }

@@ -3,13 +3,14 @@
 //! The cases that one kind of worker can run form a queue. Each lane, a thread with one worker,
 //! stays with its queue until that is empty, because changing queues costs a process.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::thread;
 
 use memcts_reports::CaseResult;
 use parking_lot::Mutex;
 
 use super::judge::spoils_worker;
+use super::shutdown::{SHUTDOWN, is_shutdown};
 use super::{Executor, Journal, Plan, WorkerSeat};
 use crate::{Case, Error, Harness, Isolation, Settings, Target, interrupted};
 
@@ -50,15 +51,28 @@ impl<'a> Plan<'a> {
         mut journal: Option<&mut Journal>,
         mut on_event: impl FnMut(Event<'a>) + Send,
     ) -> Result<(), Error> {
+        // The shutdown of every target is checked, and journalled like a case.
+        let named = self.take_shutdowns();
+        let is_shown = |result: &CaseResult| {
+            result.case != SHUTDOWN.id()
+                || result.status.is_failure()
+                || named.iter().any(|target| target.id() == result.target)
+        };
+        let shutdowns = self.targets.iter().map(|&target| (target, &*SHUTDOWN));
+        self.to_run.extend(shutdowns);
+        let mut resumed_targets = HashSet::new();
         if let Some(journal) = &mut journal {
-            for result in journal.recover(&mut self)? {
+            for result in journal.recover(&mut self)?.into_iter().filter(is_shown) {
+                resumed_targets.insert(result.target.clone());
                 on_event(Event::Resumed(result));
             }
         }
+        let to_conclude = self.take_shutdowns();
         for result in self.decided {
             on_event(Event::Finished(result));
         }
-        let lanes = self.settings.job_count().min(self.to_run.len());
+        let jobs = self.settings.job_count().min(self.harness.most_workers());
+        let lanes = jobs.min(self.to_run.len());
         let executor = Executor::new(self.harness, self.settings);
         let mut queues = queues(self.to_run);
         if self.settings.isolate != Isolation::Case {
@@ -70,11 +84,11 @@ impl<'a> Plan<'a> {
             stopped: false,
         });
 
-        let run_one = |seat: &mut WorkerSeat<'a>, target, case| {
+        let run_one = |target, case, run: &mut dyn FnMut() -> Option<CaseResult>| {
             journal
                 .iter()
                 .try_for_each(|journal| journal.begin(target, case))?;
-            let Some(result) = executor.run(seat, target, case) else {
+            let Some(result) = run() else {
                 return journal
                     .iter()
                     .try_for_each(|journal| journal.withdraw(target, case));
@@ -82,7 +96,9 @@ impl<'a> Plan<'a> {
             let written = journal
                 .iter()
                 .try_for_each(|journal| journal.finish(&result));
-            (board.lock().on_event)(Event::Finished(result));
+            if is_shown(&result) {
+                (board.lock().on_event)(Event::Finished(result));
+            }
             written
         };
         let lane = || {
@@ -90,21 +106,37 @@ impl<'a> Plan<'a> {
             let mut current = None;
             loop {
                 let Some((target, case)) = board.lock().next(&mut current, &mut seat) else {
-                    return Ok(());
+                    executor.vacate(&mut seat);
+                    return Ok::<_, Error>(());
                 };
-                run_one(&mut seat, target, case).inspect_err(|_| board.lock().stopped = true)?;
+                run_one(target, case, &mut || executor.run(&mut seat, target, case))
+                    .inspect_err(|_| board.lock().stopped = true)?;
             }
         };
         thread::scope(|scope| {
             let lanes: Vec<_> = (0..lanes).map(|_| scope.spawn(lane)).collect();
             let mut ends = lanes.into_iter().map(|lane| lane.join());
             ends.try_for_each(|end| end.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        to_conclude.into_iter().try_for_each(|target| {
+            // The workers of a run that did not finish were killed, so their end is still unknown.
+            let try_one_more = resumed_targets.contains(target.id())
+                || named.iter().any(|named| named.id() == target.id());
+            run_one(target, &SHUTDOWN, &mut || {
+                executor.conclude_shutdown(target, try_one_more)
+            })
         })
+    }
+
+    /// Takes the shutdown case out of the work, and returns the targets that it was planned for.
+    fn take_shutdowns(&mut self) -> Vec<&'a Target> {
+        let taken = self.to_run.extract_if(.., |(_, case)| is_shutdown(case));
+        taken.map(|(target, _)| target).collect()
     }
 }
 
 fn queues<'a>(mut work: Vec<(&'a Target, &'a Case)>) -> Vec<Backlog<'a>> {
-    // Probes go last, so that a device that one of them harms has had its say.
+    // Undefined behaviour goes last, because it may harm the device for the other cases.
     work.sort_by_key(|(target, case)| spoils_worker(target, case));
     let mut queues = Vec::<Backlog>::new();
     for (target, case) in work {
@@ -146,8 +178,8 @@ fn start_early(queues: &mut [Backlog], harness: &Harness, settings: &Settings) {
 }
 
 impl<'a, F: FnMut(Event<'a>)> Board<'a, F> {
-    /// The next case for the lane that is on queue `current`. A lane that gets none may end: a
-    /// queue that waits for a busy device is taken up by the lane that has the device.
+    /// The next case for the lane that is on queue `current`. A lane that gets none can end. If a
+    /// queue is still waiting for a busy device, the lane that is using the device will take it.
     fn next(
         &mut self,
         current: &mut Option<usize>,

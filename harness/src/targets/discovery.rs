@@ -157,7 +157,7 @@ impl TargetSearch<'_> {
         let libraries = (0..=self.selection.libraries.len()).map(LibraryNumber);
         let mut all = Discovery::default();
         for found in in_parallel(libraries, |library| match library.0 {
-            0 => Ok(self.reference_backends(library, &REFERENCE_BACKENDS)),
+            0 => self.reference_backends(library, &REFERENCE_BACKENDS),
             _ => self.named_library(library),
         }) {
             all.merge(found?);
@@ -200,7 +200,7 @@ impl TargetSearch<'_> {
         })?;
         if found.reference {
             let mut all = self.keep(library, worker, found, |b| b == SOFT && is_allowed(b));
-            all.merge(self.reference_backends(library, &REFERENCE_BACKENDS[1..]));
+            all.merge(self.reference_backends(library, &REFERENCE_BACKENDS[1..])?);
             return Ok(all);
         }
         let is_v1 = |backend: &str| backend == "level-zero-v1";
@@ -221,7 +221,11 @@ impl TargetSearch<'_> {
         Ok(all)
     }
 
-    fn reference_backends(&self, library: LibraryNumber, backends: &[&str]) -> Discovery {
+    fn reference_backends(
+        &self,
+        library: LibraryNumber,
+        backends: &[&str],
+    ) -> Result<Discovery, Error> {
         let wanted = backends
             .iter()
             .filter(|b| self.wants(library, b) && is_allowed(b));
@@ -232,17 +236,21 @@ impl TargetSearch<'_> {
                 Ok((worker, found)) => {
                     all.merge(self.keep(library, worker, found, |b| b == backend))
                 }
+                // That says nothing about the backend, which may well have devices.
+                Err(attempt) if matches!(attempt.end, End::NotRun(_)) => {
+                    return Err(Error::plain(attempt.end.text()));
+                }
                 Err(attempt) => all.absences.push(Absence {
                     runtime: format!("{}:{backend}", library.label()),
                     reason: format!("listing its devices failed: {}", explain(&attempt)),
                 }),
             }
         }
-        all
+        Ok(all)
     }
 
     fn launch(&self, library: LibraryNumber, backend: &str) -> WorkerLaunch {
-        // The software devices cost nothing, and give the cases that span two backends a second.
+        // The software devices cost nothing, and some cases need a device of a second backend.
         let backends = if backend == SOFT {
             SOFT.to_owned()
         } else {
@@ -272,7 +280,8 @@ impl TargetSearch<'_> {
         Ok((worker, found))
     }
 
-    /// The wanted targets among what one worker found, of the backends that it was asked about.
+    /// Keeps the targets that the user wants among those that one worker found. Only the backends
+    /// for which `is_asked` holds count, because other workers answer for the rest.
     fn keep(
         &self,
         library: LibraryNumber,
@@ -293,6 +302,7 @@ impl TargetSearch<'_> {
             let target = Target {
                 description,
                 info,
+                identity: found.identity.clone(),
                 launch: worker.launch().clone(),
                 arguments,
             };
@@ -315,7 +325,7 @@ impl TargetSearch<'_> {
     }
 }
 
-/// The user may limit the reference's backends too.
+/// Whether `MEMCTS_REFERENCE_BACKENDS`, if the user has set it, lists this backend.
 fn is_allowed(backend: &str) -> bool {
     match env::var(BACKENDS_VARIABLE) {
         Ok(list) if !list.is_empty() => list.split(',').any(|name| name.trim() == backend),
@@ -328,18 +338,22 @@ fn unloadable(launch: &WorkerLaunch, attempt: &Attempt) -> Error {
         return Error::plain(refusal);
     }
     let path = launch.library.path.clone().unwrap_or_default();
-    let what = if matches!(attempt.end, End::TimedOut(_)) {
-        "hung"
-    } else {
-        "crashed"
+    let (what, if_slow) = match attempt.end {
+        End::TimedOut(_) => (
+            "hung",
+            "if it is only slow, give a longer --timeout; otherwise ",
+        ),
+        _ => ("crashed", ""),
     };
     Error::new(
         format!(
             "the UR library {path:?} {what} while it was loading: {}",
             explain(attempt)
         ),
-        "check that the library, its adapters and the drivers beneath them come from compatible \
-         releases; UR_LOG_LOADER='level:debug;output:stderr' shows how far it gets",
+        format!(
+            "{if_slow}check that the library, its adapters and the drivers beneath them come from \
+             compatible releases; UR_LOG_LOADER='level:debug;output:stderr' shows how far it gets"
+        ),
     )
 }
 

@@ -1,6 +1,6 @@
 //! One device, reached through one backend of one library.
 
-use memcts_fixtures::{Capability, DeviceInfo};
+use memcts_fixtures::{Capability, DeviceInfo, Identity};
 
 use crate::worker::WorkerLaunch;
 
@@ -9,6 +9,7 @@ use crate::worker::WorkerLaunch;
 pub struct Target {
     pub(super) description: memcts_reports::Target,
     pub(super) info: DeviceInfo,
+    pub(super) identity: Identity,
     pub(super) launch: WorkerLaunch,
     pub(super) arguments: Vec<String>,
 }
@@ -32,6 +33,11 @@ impl Target {
     /// The target as reports describe it, with its library and UR release.
     pub fn describe(&self) -> &memcts_reports::Target {
         &self.description
+    }
+
+    /// The devices and library files that discovery found, which each later worker must find too.
+    pub(crate) fn identity(&self) -> &Identity {
+        &self.identity
     }
 
     /// Whether both are one real device, perhaps through different backends or libraries.

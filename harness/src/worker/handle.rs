@@ -1,18 +1,19 @@
 //! A worker, as the runner sees it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use memcts_fixtures::DeviceAddress;
 use memcts_reports::{Connection, Diagnosis};
 use rustix::process::Signal;
 use serde_json::Value;
 
+use super::launch::cannot_start;
 use super::protocol::{Discovered, End, FromWorker, Task, ToWorker, encode};
 use super::{WorkerLaunch, last_words};
+use crate::Target;
 use crate::kernel_log::KernelLog;
-use crate::process::{ProcessGroup, Silence};
+use crate::process::{Exit, ProcessGroup, Silence, clock};
 
-/// How long a worker gets to say its last words, or to leave by itself.
+/// How long a worker gets to say its last words, and the least that it gets to shut down.
 const FAREWELL: Duration = Duration::from_secs(2);
 
 /// One try at a case or job.
@@ -41,19 +42,21 @@ pub(crate) struct Worker {
     kernel_log: KernelLog,
     last_calls: Vec<String>,
     usable: bool,
+    shutting_down: bool,
 }
 
 impl Worker {
     /// Starts the process, which loads its library while the caller goes on.
     pub fn spawn(launch: &WorkerLaunch) -> Result<Self, String> {
-        let process = ProcessGroup::spawn(launch.worker_command())
-            .map_err(|error| format!("cannot start a worker: {error}"))?;
+        let process =
+            ProcessGroup::spawn(launch.worker_command()).map_err(|error| cannot_start(&error))?;
         Ok(Self {
             process,
             launch: launch.clone(),
             kernel_log: KernelLog::open(),
             last_calls: Vec::new(),
             usable: true,
+            shutting_down: false,
         })
     }
 
@@ -74,13 +77,23 @@ impl Worker {
         }
     }
 
+    /// Opens the target's device, and starts `peers` peers in the background.
     pub fn open(
         &mut self,
-        device: DeviceAddress,
+        target: &Target,
         peers: usize,
         limit: Duration,
     ) -> Result<(), Box<Attempt>> {
-        match self.ask(&ToWorker::Open { device, peers }, limit, &mut drop)? {
+        let (device, found) = (target.info().address, target.identity().clone());
+        match self.ask(
+            &ToWorker::Open {
+                device,
+                found,
+                peers,
+            },
+            limit,
+            &mut drop,
+        )? {
             FromWorker::Opened => {
                 // What a library prints while it starts belongs to no case.
                 self.process.take_output();
@@ -98,7 +111,7 @@ impl Worker {
         on_message: &mut dyn FnMut(Value),
     ) -> Attempt {
         self.kernel_log.skip_to_now();
-        let started = Instant::now();
+        let started = clock::now();
         let mut attempt = match self.ask(&ToWorker::Perform { task, seed }, limit, on_message) {
             Ok(FromWorker::Done(done)) => {
                 let mut attempt = Attempt::from(done.end);
@@ -114,16 +127,43 @@ impl Worker {
             Ok(_) => *self.lost(Silence::Garbled, limit),
             Err(attempt) => *attempt,
         };
-        attempt.seconds = started.elapsed().as_secs_f64();
+        attempt.seconds = (clock::now() - started).as_secs_f64();
         attempt
     }
 
-    /// Lets the worker exit in order, so that a library built for coverage can write its counts.
-    pub fn dismiss(mut self) {
-        if self.usable {
-            self.process.send(&encode(&ToWorker::Quit));
-            let _ = self.process.receive(Instant::now() + FAREWELL);
+    /// Has the worker shut the library down and exit, while the caller goes on.
+    pub fn begin_shutdown(&mut self) {
+        if self.usable && !std::mem::replace(&mut self.shutting_down, true) {
+            self.process.send(&encode(&ToWorker::ShutDown));
         }
+    }
+
+    /// Waits until the worker and its peers have shut down and exited. A worker that has already
+    /// been killed for another reason has no fault here.
+    pub fn shut_down(mut self, limit: Duration) -> Result<(), Box<Attempt>> {
+        if !self.usable {
+            return Ok(());
+        }
+        let (started, limit) = (clock::now(), limit.max(FAREWELL));
+        self.begin_shutdown();
+        let deadline = started + limit;
+        let (step, mut attempt) = match self.reply(deadline, limit, &mut drop) {
+            Ok(FromWorker::ShutDown(End::Held)) => match self.next_reply(deadline) {
+                Err(Silence::Ended(Exit::Code(0))) => return Ok(()),
+                other => {
+                    let silence = other.err().unwrap_or(Silence::Garbled);
+                    ("exiting after urLoaderTearDown", self.lost(silence, limit))
+                }
+            },
+            Ok(FromWorker::ShutDown(end)) => ("shutting down", self.end_with(end)),
+            Ok(_) => ("shutting down", self.lost(Silence::Garbled, limit)),
+            Err(attempt) => ("shutting down", attempt),
+        };
+        if let Some(text) = attempt.end.complaint_mut() {
+            *text = format!("while {step}: {text}");
+        }
+        attempt.seconds = (clock::now() - started).as_secs_f64();
+        Err(attempt)
     }
 
     fn ask(
@@ -132,26 +172,36 @@ impl Worker {
         limit: Duration,
         on_message: &mut dyn FnMut(Value),
     ) -> Result<FromWorker, Box<Attempt>> {
+        let deadline = clock::now() + limit;
         self.process.send(&encode(request));
-        let deadline = Instant::now() + limit;
+        self.reply(deadline, limit, on_message)
+    }
+
+    fn reply(
+        &mut self,
+        deadline: Duration,
+        limit: Duration,
+        on_message: &mut dyn FnMut(Value),
+    ) -> Result<FromWorker, Box<Attempt>> {
         loop {
             match self.next_reply(deadline) {
-                Ok(FromWorker::Message(_)) if Instant::now() > deadline + FAREWELL => {
-                    return Err(self.lost(Silence::Deadline, limit));
+                Ok(FromWorker::Message(message)) => {
+                    on_message(message);
+                    // A job that never stops talking must still meet its deadline.
+                    if clock::now() > deadline + FAREWELL {
+                        return Err(self.time_out(limit, on_message));
+                    }
                 }
-                Ok(FromWorker::Message(message)) => on_message(message),
-                Ok(FromWorker::Refused(why)) => {
-                    let mut attempt = Attempt::from(End::Failed(why));
-                    self.autopsy(&mut attempt);
-                    return Err(attempt.into());
-                }
+                Err(Silence::Deadline) => return Err(self.time_out(limit, on_message)),
+                Ok(FromWorker::Refused(why)) => return Err(self.end_with(End::Failed(why))),
+                Ok(FromWorker::NotRun(why)) => return Err(self.end_with(End::NotRun(why))),
                 Ok(reply) => return Ok(reply),
                 Err(silence) => return Err(self.lost(silence, limit)),
             }
         }
     }
 
-    fn next_reply(&mut self, deadline: Instant) -> Result<FromWorker, Silence> {
+    fn next_reply(&mut self, deadline: Duration) -> Result<FromWorker, Silence> {
         loop {
             let line = self.process.receive(deadline)?;
             match line.strip_prefix(last_words::PREFIX.as_bytes()) {
@@ -164,36 +214,50 @@ impl Worker {
     }
 
     fn lost(&mut self, silence: Silence, limit: Duration) -> Box<Attempt> {
-        let mut attempt = Attempt::from(match silence {
+        let end = match silence {
             Silence::Ended(exit) => End::Crashed(format!("the worker {exit}")),
             Silence::Garbled => End::Crashed(
                 "the worker's reply was garbled: something wrote to a descriptor that it does not own"
                     .to_owned(),
             ),
             Silence::Interrupted => End::NotRun("the run was interrupted".to_owned()),
-            Silence::Deadline => {
-                self.process.signal(Signal::TERM);
-                let farewell = Instant::now() + FAREWELL;
-                while Instant::now() < farewell && self.next_reply(farewell).is_ok() {}
-                End::TimedOut(format!("no answer within {} s", limit.as_secs_f64()))
+            Silence::Deadline => return self.time_out(limit, &mut drop),
+        };
+        self.end_with(end)
+    }
+
+    /// Asks the worker for its last calls, and passes on the messages that it had already sent.
+    fn time_out(&mut self, limit: Duration, on_message: &mut dyn FnMut(Value)) -> Box<Attempt> {
+        let farewell = clock::now() + FAREWELL;
+        self.process.signal(Signal::TERM);
+        while clock::now() < farewell
+            && let Ok(reply) = self.next_reply(farewell)
+        {
+            if let FromWorker::Message(message) = reply {
+                on_message(message);
             }
-        });
+        }
+        let text = format!("no answer within {} s", limit.as_secs_f64());
+        self.end_with(End::TimedOut(text))
+    }
+
+    fn end_with(&mut self, end: End) -> Box<Attempt> {
+        let mut attempt = Attempt::from(end);
         attempt.diagnosis.calls = std::mem::take(&mut self.last_calls);
         self.autopsy(&mut attempt);
         attempt.into()
     }
 
-    /// Ends the worker and its peers, and collects what they left.
+    /// Kills the worker and its peers, and adds their output and the kernel's to `attempt`.
     fn autopsy(&mut self, attempt: &mut Attempt) {
         self.usable = false;
-        let killed = self.process.kill();
+        let survivors = self.process.kill();
         attempt.diagnosis.stderr = self.process.take_output();
         attempt.diagnosis.kernel_log = self.kernel_log.gpu_lines();
-        if let (Err(group), End::Failed(text) | End::Crashed(text) | End::TimedOut(text)) =
-            (killed, &mut attempt.end)
-        {
-            let group = group.as_raw_nonzero();
-            *text += &format!("; process group {group} could not be killed and was left behind");
+        if let Some(text) = attempt.end.complaint_mut() {
+            for pid in survivors {
+                *text += &format!("; process {pid} could not be killed and was left behind");
+            }
         }
     }
 }

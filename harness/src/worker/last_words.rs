@@ -9,7 +9,7 @@ use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTERM, c_int, c_void};
 
 use crate::process::CHANNEL;
 
-/// Starts each line of the channel that is a call and not a message.
+/// A line in the channel that starts with this is a UR call, not a message.
 pub(super) const PREFIX: &str = "call ";
 
 /// The runner sends SIGTERM to a worker that has missed its deadline.
@@ -17,7 +17,8 @@ const SIGNALS: [c_int; 6] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTERM];
 
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
-/// The worker's id, until it has spoken. A fork of it has the handler too, and must keep quiet.
+/// The worker's process id, or zero once it has sent its calls. A process that the worker forks
+/// inherits the handler, and must not send them too.
 static SPEAKER: AtomicU32 = AtomicU32::new(0);
 
 /// Call this before loading a library: a driver that handles page faults of its own passes the

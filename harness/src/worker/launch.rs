@@ -1,9 +1,9 @@
 //! The command line and environment of a worker or peer.
 
-use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{self, Command};
+use std::{env, io};
 
 use crate::{Environment, Library};
 
@@ -11,7 +11,7 @@ use crate::{Environment, Library};
 pub(super) const WORKER: &str = "__worker";
 pub(super) const PEER: &str = "__peer";
 
-/// Everything that is fixed when a worker starts. Two workers with equal launches are alike.
+/// Everything that is fixed when a worker starts. Workers with equal launches are interchangeable.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct WorkerLaunch {
     pub library: Library,
@@ -46,7 +46,7 @@ impl WorkerLaunch {
         arguments
     }
 
-    /// The reverse of `arguments`, after the role.
+    /// Reads what `arguments` wrote, apart from the role.
     pub(super) fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Self, String> {
         let mut launch = Self::default();
         while let Some(option) = arguments.next() {
@@ -65,6 +65,17 @@ impl WorkerLaunch {
         }
         Ok(launch)
     }
+}
+
+/// Says that a worker could not be started, and which limit may be the cause.
+pub(super) fn cannot_start(error: &io::Error) -> String {
+    let limit = match error.raw_os_error() {
+        Some(libc::EMFILE | libc::ENFILE) => "; see ulimit -n",
+        Some(libc::EAGAIN) => "; see ulimit -u and the cgroup's pids.max",
+        Some(libc::ENOMEM) => "; see ulimit -v and the machine's free memory",
+        _ => "",
+    };
+    format!("not run: cannot start a worker: {error}{limit}")
 }
 
 /// This executable, even after a build has replaced the file.

@@ -1,6 +1,6 @@
 //! What the runner and a worker say to each other: a line of JSON per message.
 
-use memcts_fixtures::{DeviceAddress, DeviceInfo};
+use memcts_fixtures::{DeviceAddress, DeviceInfo, Identity};
 use memcts_reports::{Connection, Diagnosis};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,9 +8,17 @@ use serde_json::Value;
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum ToWorker {
     Discover,
-    Open { device: DeviceAddress, peers: usize },
-    Perform { task: Task, seed: u64 },
-    Quit,
+    /// Opens the device, if the worker has the devices and files that discovery `found`.
+    Open {
+        device: DeviceAddress,
+        found: Identity,
+        peers: usize,
+    },
+    Perform {
+        task: Task,
+        seed: u64,
+    },
+    ShutDown,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,11 +31,15 @@ pub(crate) enum Task {
 pub(super) enum FromWorker {
     /// The library did not load, or the device did not open.
     Refused(String),
+    /// The task could not be tried, through no fault of its own.
+    NotRun(String),
     Discovered(Discovered),
     Opened,
     /// From a job that is still running.
     Message(Value),
     Done(Box<Done>),
+    /// How shutting down the library and the peers went. The worker exits next.
+    ShutDown(End),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -37,6 +49,7 @@ pub(crate) struct Discovered {
     /// Whether the library exports our extension.
     pub reference: bool,
     pub devices: Vec<DeviceInfo>,
+    pub identity: Identity,
     /// Backends without a device, each with the reason.
     pub absences: Vec<(String, String)>,
 }
@@ -65,6 +78,14 @@ pub(crate) enum End {
 impl End {
     pub fn is_bad(&self) -> bool {
         !matches!(self, Self::Held | Self::Observed(_) | Self::Skipped(_))
+    }
+
+    /// The text of an end in which the worker went wrong.
+    pub fn complaint_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Failed(text) | Self::Crashed(text) | Self::TimedOut(text) => Some(text),
+            _ => None,
+        }
     }
 
     pub fn text(&self) -> &str {

@@ -2,25 +2,27 @@
 
 use std::cell::LazyCell;
 use std::io::{BufRead, BufReader, Write};
-use std::os::fd::{BorrowedFd, FromRawFd};
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
 use std::os::unix::net::UnixStream;
 use std::{env, process};
 
-use memcts_fixtures::{Failure, Outcome, PeerCommand, Runtime, RuntimeOptions, Session};
+use memcts_fixtures::{
+    Failure, FailureKind, Outcome, PeerCommand, Runtime, RuntimeOptions, Session,
+};
 use rustix::fs::{FileType, fstat};
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use super::launch::{PEER, WORKER, this_program};
+use super::launch::{PEER, WORKER, cannot_start, this_program};
 use super::perform::perform;
-use super::protocol::{FromWorker, Task, ToWorker, encode};
+use super::protocol::{End, FromWorker, Task, ToWorker, encode};
 use super::survey::survey;
 use super::{WorkerLaunch, last_words};
 use crate::job::Registration;
-use crate::process::CHANNEL;
+use crate::process::{CHANNEL, keeper};
 use crate::{Loaded, Product};
 
 /// If this process was started as a worker or a peer, serves as one and never returns. Call it
-/// first in `main`.
+/// first in `main`, before any thread starts.
 pub fn serve_if_child(product: &Product) {
     let mut arguments = env::args_os().skip(1);
     let Some(role) = arguments
@@ -74,6 +76,11 @@ fn take_channel() -> Result<&'static UnixStream, String> {
 
 fn serve(product: &Product, launch: &WorkerLaunch) -> Result<(), String> {
     let channel = take_channel()?;
+    // SAFETY: this runs first in `main`.
+    if let Err(error) = unsafe { keeper::fork_worker() } {
+        send(channel, &FromWorker::NotRun(cannot_start(&error)));
+        return Ok(());
+    }
     last_words::install();
     let (loaded, runtime) = match start(product, launch) {
         Ok(started) => started,
@@ -88,10 +95,19 @@ fn serve(product: &Product, launch: &WorkerLaunch) -> Result<(), String> {
         let request =
             serde_json::from_str(&line).map_err(|error| format!("bad request: {error}"))?;
         let reply = match (request, &mut session) {
-            (ToWorker::Quit, _) => break,
+            (ToWorker::ShutDown, session) => shut_down(channel, session.take()),
             (ToWorker::Discover, _) => FromWorker::Discovered(survey(&loaded, &runtime)),
-            (ToWorker::Open { device, peers }, session) => {
-                match Session::open(&runtime, device, Some(peer_command(launch))) {
+            (
+                ToWorker::Open {
+                    device,
+                    found,
+                    peers,
+                },
+                session,
+            ) => {
+                let is_same = found.expect_same(runtime.identity()).map_err(Failure::new);
+                let open = |()| Session::open(&runtime, device, Some(peer_command(launch)));
+                match is_same.and_then(open) {
                     Ok(opened) => {
                         opened.warm_peers(peers);
                         *session = Some(opened);
@@ -122,9 +138,29 @@ fn serve(product: &Product, launch: &WorkerLaunch) -> Result<(), String> {
                 })))
             }
         };
-        send(channel, &reply);
+        match runtime.peer_mismatch() {
+            Some(why) => send(channel, &FromWorker::NotRun(format!("not run: {why}"))),
+            None => send(channel, &reply),
+        }
     }
     Ok(())
+}
+
+/// Ends as an application does: it releases everything, and exits with the library's destructors.
+fn shut_down(channel: &UnixStream, session: Option<Session>) -> ! {
+    last_words::renew();
+    // SAFETY: the process exits without another call.
+    let end = match session.map_or(Ok(()), |session| unsafe { session.shut_down() }) {
+        Ok(()) => End::Held,
+        // A bad destructor then gives the same status whether or not the cases used a peer.
+        Err(failure) if failure.kind == FailureKind::PeerDied => End::Crashed(failure.found),
+        Err(failure) => End::Failed(failure.found),
+    };
+    if end.is_bad() {
+        memcts_fixtures::trace::write_recent_calls(channel.as_fd(), last_words::PREFIX);
+    }
+    send(channel, &FromWorker::ShutDown(end));
+    process::exit(0)
 }
 
 /// A peer inherits the worker's environment, process group and output.

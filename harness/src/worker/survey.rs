@@ -16,6 +16,7 @@ pub(super) fn survey(loaded: &Loaded, runtime: &Runtime) -> Discovered {
         release: file.map_or(Profile::V2026_2, Library::profile).to_string(),
         reference: loaded.api.provides(EntryPoint::memctsGetConnection),
         devices: runtime.devices().into_iter().cloned().collect(),
+        identity: runtime.identity().clone(),
         absences: absences
             .map(|it| (it.backend.name().to_owned(), it.why.clone()))
             .collect(),
@@ -26,7 +27,8 @@ pub(super) fn survey(loaded: &Loaded, runtime: &Runtime) -> Discovered {
     found
 }
 
-/// The adapters that are installed beside a vendor's loader, and that it passed over without a word.
+/// The adapters beside a vendor's loader that brought neither a device nor an error, each with the
+/// likely reason.
 fn silent_adapters(library: &Library, found: &Discovered) -> Vec<(String, String)> {
     let has_spoken = |backend: &str| {
         // The loader uses only one of the two Level Zero adapters.

@@ -53,7 +53,7 @@ impl BenchCommand {
         };
         let settings = self.conditions.for_jobs(product, tier.timeout())?;
         let mut draft = Draft::begin(settings.seed, settings.fault.clone());
-        let harness = &Harness::start(product, &self.selection)?;
+        let harness = &Harness::start_within(product, &self.selection, settings.timeout)?;
         self.out.as_deref().map(claim_folder).transpose()?;
 
         let (bench, targets) = (

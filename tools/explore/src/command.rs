@@ -74,7 +74,7 @@ impl ExploreCommand {
         }
 
         memcts_harness::catch_interrupts();
-        let harness = &Harness::start(product, &self.selection)?;
+        let harness = &Harness::start_within(product, &self.selection, settings.timeout)?;
         let mut so_far = SoFar::default();
         for target in harness.targets() {
             let skipped = match Scope::new(target.info(), self.processes.into(), &self.avoid) {
@@ -106,6 +106,9 @@ impl ExploreCommand {
                 "note",
                 format_args!("nothing failed, so {} was not written", path.display()),
             );
+        }
+        if !so_far.failed {
+            harness.expect_all_jobs_ran()?;
         }
         let untested = Error::see(
             "no target could be explored",

@@ -62,7 +62,7 @@ impl ReproCommand {
             fault: settings.fault,
             timeout: settings.timeout,
         };
-        let harness = Harness::start(product, &self.selection)?;
+        let harness = Harness::start_within(product, &self.selection, repro.timeout)?;
         let targets = self.targets(&harness)?;
         let report = self.out.as_deref().map(|out| self.report_file(out));
         report
@@ -105,6 +105,9 @@ impl ReproCommand {
             let program = repro.in_c(target)?;
             write_atomically(file, |out| out.write_all(program.as_bytes()))?;
             console::tell("saved", format!("{}, for {}", file.display(), target.id()));
+        }
+        if verdict != Verdict::Broken {
+            harness.expect_all_jobs_ran()?;
         }
         let untested = Error::new(
             format!("{} could not run on any target", self.scenario.name()),

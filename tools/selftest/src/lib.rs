@@ -183,7 +183,7 @@ impl SelftestCommand {
             .or(thread::available_parallelism().ok())
             .map_or(1, usize::from);
         let mut done: Vec<_> = thread::scope(|scope| {
-            let threads: Vec<_> = (0..jobs.min(faults.len()))
+            let threads: Vec<_> = (0..jobs.min(faults.len()).min(hunt.harness.most_workers()))
                 .map(|_| scope.spawn(work))
                 .collect();
             let ends = threads.into_iter().map(|thread| thread.join());

@@ -118,8 +118,13 @@ fn flood() -> Outcome {
 /// Prints without end.
 #[case(rule = PROMISE)]
 fn endless_flood() -> Outcome {
+    let mut written = 0;
     loop {
         io::stderr().write_all(&[b'x'; 1 << 16]).unwrap();
+        written += 1;
+        if written == 32 {
+            super::clock::leap();
+        }
     }
 }
 

@@ -34,7 +34,7 @@ job!(CountThen);
 pub fn main(product: &Product) -> ExitCode {
     memcts_harness::serve_if_child(product);
     let harness = Harness::start(product, &Selection::default()).unwrap();
-    let settings = JobSettings::within(Duration::from_secs(3));
+    let settings = JobSettings::within(Duration::from_secs(60));
     for job in [
         CountThen::Return,
         CountThen::Fail,

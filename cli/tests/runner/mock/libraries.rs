@@ -7,6 +7,17 @@ use memcts_harness::{Library, Loaded};
 use ur_sys::*;
 
 pub fn load(library: &Library) -> Result<Loaded, String> {
+    if env::args().any(|word| word == "__worker") {
+        super::log_this_process();
+    }
+    let mut loaded = load_plain(library)?;
+    if env::var_os("MOCK_DRIVER").is_some() {
+        loaded.api = super::driver::over(loaded.api);
+    }
+    Ok(loaded)
+}
+
+fn load_plain(library: &Library) -> Result<Loaded, String> {
     let real = memcts::PRODUCT.load;
     match env::var("MOCK_LIBRARY").as_deref() {
         Ok("any-file") => real(&Library::default()),

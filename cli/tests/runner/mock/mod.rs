@@ -2,6 +2,8 @@
 //!
 //! They tell the tests what happened through files in the working folder.
 
+mod clock;
+mod driver;
 mod harm;
 mod jobs;
 mod libraries;
@@ -25,10 +27,13 @@ const MOCK: Product = Product {
 pub fn play_role() -> Option<ExitCode> {
     let role = env::var("MOCK_ROLE").ok()?;
     let arguments: Vec<_> = env::args().skip(1).collect();
-    log(
-        "processes",
-        format!("{} {}", process::id(), arguments.join(" ")),
-    );
+    // This process will be a keeper. Its child, the worker, is logged when it loads its library.
+    if arguments.first().is_some_and(|first| first == "__worker") {
+        log("processes", format!("{} keeper", process::id()));
+    } else {
+        log_this_process();
+    }
+    clock::listen();
     Some(match role.as_str() {
         _ if arguments == [STRAY] => sleep_for_ever(),
         "trials" => memcts_harness::run_trials(&MOCK),
@@ -39,6 +44,14 @@ pub fn play_role() -> Option<ExitCode> {
 
 /// The argument of a process that, unlike a peer, would never end by itself.
 const STRAY: &str = "__stray";
+
+fn log_this_process() {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    log(
+        "processes",
+        format!("{} {}", process::id(), arguments.join(" ")),
+    );
+}
 
 fn log(file: &str, line: String) {
     let mut file = File::options()
@@ -62,6 +75,7 @@ fn sleep_for_ever() -> ! {
 
 fn hang() -> ! {
     is_first("hanging");
+    clock::leap();
     sleep_for_ever()
 }
 
@@ -126,7 +140,7 @@ mod moody {
 
     use super::*;
 
-    static POISONED: AtomicBool = AtomicBool::new(false);
+    pub static POISONED: AtomicBool = AtomicBool::new(false);
 
     /// Fails once per sandbox.
     #[case(rule = PROMISE)]
