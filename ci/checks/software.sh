@@ -16,11 +16,14 @@ results() {
 }
 diff <(results "$scratch/linked/report.json") <(results "$scratch/shared/report.json")
 
-problems=$(jq --raw-output '
+large=$("$MEMCTS_BIN" list --json | jq '[.cases[] | select(.large) | {(.id): true}] | add')
+problems=$(jq --raw-output --argjson large "$large" '
     (.rules | map({(.id): .basis}) | add) as $basis
     | (.results | group_by(.case)[]
-        | select(all(.status == "skip") and (any(.reason | test("native-import|large tier")) | not))
+        | select(all(.status == "skip") and (any(.skip.capability == "native-import" or $large[.case]) | not))
         | "runs on no software device: \(.[0].case)"),
+      (.results[] | select(.skip.kind == "unchecked" or .skip.kind == "short-of")
+        | "could not be checked: \(.case): \(.reason)"),
       (.results[] | select(.status == "observed" and $basis[.rule] != "unspecified")
         | "observed, although its rule can fail: \(.case)")' "$scratch/linked/report.json")
 if [[ -n $problems ]]; then

@@ -64,6 +64,8 @@ impl Draft {
         targets: impl IntoIterator<Item = &'a Target>,
     ) {
         self.report.runs[0].absences = harness.absences().to_vec();
+        self.report.runs[0].unlisted = harness.unlisted.clone();
+        self.report.gaps = self.report.runs[0].unlisted_gaps().collect();
         self.report.targets = targets.into_iter().map(Target::describe).cloned().collect();
     }
 

@@ -20,6 +20,7 @@ pub struct Harness {
     product: Product,
     targets: Vec<Target>,
     absences: Vec<Absence>,
+    pub(crate) unlisted: Vec<Absence>,
     /// Workers that have loaded a library and opened no device yet.
     spares: Mutex<Vec<Worker>>,
     most_workers: usize,
@@ -45,12 +46,14 @@ impl Harness {
         let Discovery {
             targets,
             absences,
+            unlisted,
             spares,
         } = discover(product, selection, timeout.max(START_LIMIT))?;
         Ok(Self {
             product: *product,
             targets,
             absences,
+            unlisted,
             spares: Mutex::new(spares),
             most_workers,
             job_not_run: OnceLock::new(),

@@ -1,8 +1,9 @@
 //! Jobs: work other than a case that needs a device, and so must happen in a worker.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use memcts_fixtures::{Device, Outcome};
+use memcts_fixtures::{Device, Outcome, Skip};
 use memcts_reports::{Diagnosis, Status};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -99,6 +100,10 @@ impl JobSettings {
 pub struct JobResult {
     /// How it ended.
     pub end: JobEnd,
+    /// Why it was skipped, if it was.
+    pub skip: Option<Skip>,
+    /// What it attached, by kind.
+    pub attachments: BTreeMap<String, Vec<Value>>,
     /// The worker's output, and after a bad end the last UR calls and the kernel log's GPU lines.
     pub diagnosis: Diagnosis,
     /// How long it took, the worker's start aside.
@@ -166,9 +171,14 @@ impl Harness {
                 .get_or_init(|| format!("{}: {why}", target.id()));
         }
         JobResult {
+            skip: match attempt.end {
+                End::Skipped(skip, _) => Some(skip),
+                _ => None,
+            },
+            attachments: attempt.attachments,
             end: match attempt.end {
                 End::Held | End::Observed(_) => JobEnd::Done,
-                End::Skipped(text) => JobEnd::Skipped(text),
+                End::Skipped(_, text) => JobEnd::Skipped(text),
                 End::Failed(text) => JobEnd::Failed(text),
                 End::Crashed(text) => JobEnd::Crashed(text),
                 End::TimedOut(text) => JobEnd::TimedOut(text),

@@ -33,6 +33,14 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         ["What"],
         report.gaps.iter().map(|gap| [gap]),
     )?;
+    let row = |(reason, cases): (&str, usize)| [cases.to_string(), reason.to_owned()];
+    let unchecked = report.unchecked().into_iter().map(row);
+    table(
+        out,
+        "Could not be checked",
+        ["Results", "Reason"],
+        unchecked,
+    )?;
     changes(report, out)?;
     unexpected(report, out)?;
 
@@ -67,8 +75,7 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let unused = unused.map(|entry| [&entry.location, &entry.selects]);
     let heading = "Expectations that match nothing";
     table(out, heading, ["Entry", "Selects"], unused)?;
-    let skips = report.skips().into_iter();
-    let skips = skips.map(|(reason, cases)| [cases.to_string(), reason.to_owned()]);
+    let skips = report.skips().into_iter().map(row);
     table(out, "Skipped", ["Results", "Reason"], skips)?;
     for benchmark in report.benchmarks.iter().take(MAX_ROWS) {
         code_block(out, &terminal::benchmark(benchmark))?;

@@ -261,6 +261,7 @@ fn gaps(report: &Report) -> Vec<String> {
                 run.command, run.machine
             ));
         }
+        gaps.extend(run.unlisted_gaps());
         if run.superseded {
             gaps.push(format!(
                 "the report of `{}` on {} is stale: a later run in its folder did not finish; continue that with --resume",

@@ -190,6 +190,7 @@ pub fn summary(report: &Report, style: Style) -> String {
     section(&mut lines, heading, report.unused_expectations(), |entry| {
         format!("{}: {}", entry.location, entry.selects)
     });
+    section(&mut lines, "Could not be checked", report.unchecked(), skip);
     section(&mut lines, "Missing", &report.gaps, String::clone);
     let unexpected = report.unexpected().into_iter();
     list(

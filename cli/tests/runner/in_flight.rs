@@ -16,7 +16,7 @@ crate::tests! {
 
 const SIZE: Size = Size::SMALL;
 
-fn on_the_device(test: impl FnOnce(&Device) -> Outcome) {
+pub fn on_the_device(test: impl FnOnce(&Device) -> Outcome) {
     test(&Standalone::begin(memcts_reference::api).unwrap()).unwrap();
 }
 

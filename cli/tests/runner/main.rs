@@ -9,6 +9,7 @@ mod in_flight;
 mod jobs;
 mod machine;
 mod mock;
+mod outcomes;
 mod output;
 mod planning;
 mod processes;
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
         identity::TESTS,
         jobs::TESTS,
         machine::TESTS,
+        outcomes::TESTS,
         output::TESTS,
         planning::TESTS,
         processes::TESTS,

@@ -361,7 +361,7 @@ impl<T> Worst<T> {
 /// Ranks how badly an attempt ended. Zero means that nothing speaks against the case.
 fn severity(end: &End) -> u8 {
     match end {
-        End::Held | End::Observed(_) | End::Skipped(_) | End::NotRun(_) => 0,
+        End::Held | End::Observed(_) | End::Skipped(..) | End::NotRun(_) => 0,
         End::Failed(_) => 1,
         End::TimedOut(_) => 2,
         End::Crashed(_) => 3,

@@ -34,13 +34,13 @@ pub(super) fn judge(
     settings: &Settings,
     mut attempt: Attempt,
 ) -> CaseResult {
-    if let End::Skipped(why) = &attempt.end
-        && let Some(&required) = settings.require.iter().find(|it| it.is_missed_in(why))
+    if let End::Skipped(skip, why) = &attempt.end
+        && let Some(unmet) = super::plan::forbidden(*skip, why, case, settings)
     {
-        attempt.end = End::NotRun(super::plan::unmet(required, why));
+        attempt.end = End::NotRun(unmet);
     }
     let status = match &attempt.end {
-        End::Skipped(_) => Status::Skip,
+        End::Skipped(..) => Status::Skip,
         End::NotRun(_) => Status::Fail,
         _ if !is_promised(target, case) => Status::Observed,
         End::Held | End::Observed(_) => Status::Pass,
@@ -52,6 +52,10 @@ pub(super) fn judge(
     result.not_run = matches!(attempt.end, End::NotRun(_));
     result.seconds = attempt.seconds;
     result.connections = attempt.connections;
+    result.attachments = attempt.attachments;
+    if let End::Skipped(skip, _) = attempt.end {
+        result.skip = Some(skip.into());
+    }
     if status != Status::Pass {
         result.reason = Some(attempt.end.text().to_owned());
         result.rerun = Some(settings.rerun_command(target, &[case]));

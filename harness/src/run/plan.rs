@@ -1,6 +1,6 @@
 //! Which cases run on which targets. No worker takes part, so a skip is known while listing.
 
-use memcts_fixtures::Capability;
+use memcts_fixtures::{Capability, Failure, Skip};
 use memcts_reports::{CaseResult, Status};
 
 use super::judge::{compared, is_reference_promise, result_of};
@@ -9,6 +9,9 @@ use crate::{Case, Error, Harness, Settings, Target};
 
 /// The rule named by the failure of a `--require` that no selected case stands for.
 const REQUIRE_RULE: &str = "require";
+
+/// The rule named by the failure of a query that asks what a target is and can do.
+const PROBE_RULE: &str = "probe";
 
 /// The work of one run: a result to come for each case on each target.
 pub struct Plan<'a> {
@@ -50,7 +53,8 @@ impl<'a> Plan<'a> {
                     None => to_run.push((target, case)),
                 }
             }
-            let unmet = unmet_requirements(target, cases, settings);
+            let unmet =
+                unmet_requirements(target, cases, settings).chain(failed_queries(target, settings));
             decided.extend(unmet.filter(|result| is_mine(&result.target, &result.case)));
         }
         let options = settings.arguments(&[]);
@@ -82,39 +86,83 @@ impl<'a> Plan<'a> {
 /// The result of a case that is not to run on this target.
 pub(crate) fn decide(target: &Target, case: &Case, settings: &Settings) -> Option<CaseResult> {
     let capabilities = &target.info().capabilities;
-    let lacked = |needed: &Capability| Some((*needed, capabilities.check(*needed).err()?));
-    let mut missing = case.needs().iter().filter_map(lacked);
     let held_back = held_back(target, case, settings);
+    let needed = case.needs().iter().map(|&it| capabilities.require(it));
+    let unwanted = case
+        .lacks()
+        .iter()
+        .map(|&it| capabilities.offers(it).map(drop));
+    let obstacles: Vec<_> = needed.chain(unwanted).filter_map(Result::err).collect();
+    // A case that could not have run anyway is an ordinary skip, whatever else stands in its way.
+    let ordinary = obstacles
+        .iter()
+        .find(|it| it.skip_cause().is_some_and(Skip::is_ordinary));
 
-    let is_required = |capability: &Capability| settings.require.contains(capability);
-    let unmet = match missing.clone().collect::<Vec<_>>()[..] {
+    let is_required = |capability: &&Capability| settings.require.contains(capability);
+    let failure = |obstacle: &Failure| match obstacle.skip_cause() {
         // A capability for sharing is of no use where no other process can take part.
-        [(Capability::PeerProcess, why)] if !is_required(&Capability::PeerProcess) => {
-            let required = case.needs().iter().find(|needed| is_required(needed));
-            required.map(|required| {
-                format!(
-                    "the required capability {} cannot be tested across processes: {why}",
-                    required.name()
-                )
-            })
+        Some(Skip::Missing(peers @ Capability::PeerProcess))
+            if obstacles.len() == 1 && !is_required(&&peers) =>
+        {
+            let required = case.needs().iter().find(is_required)?;
+            Some(format!(
+                "the required capability {required} cannot be tested across processes: {obstacle}"
+            ))
         }
-        ref all => all
-            .iter()
-            .find(|(needed, _)| is_required(needed))
-            .map(|&(needed, why)| unmet(needed, why)),
+        Some(skip) if skip.is_ordinary() || ordinary.is_none() => {
+            forbidden(skip, &obstacle.found, case, settings)
+        }
+        None if ordinary.is_none() => Some(obstacle.found.clone()),
+        _ => None,
     };
-    if let (Some(unmet), None) = (unmet, &held_back) {
-        let mut result = result_of(target, case, Status::Fail).because(unmet);
+    if let (Some(why), None) = (obstacles.iter().find_map(failure), &held_back) {
+        let mut result = result_of(target, case, Status::Fail).because(why);
         result.not_run = true;
         result.rerun = Some(settings.rerun_command(target, &[case]));
-        return Some(compared(result, target, settings));
+        return Some(result);
     }
-    let reason = missing
-        .next()
-        .map(|(_, why)| why.to_owned())
-        .or(held_back)?;
-    let skip = result_of(target, case, Status::Skip).because(reason);
-    Some(compared(skip, target, settings))
+    let held_back = held_back.map(Failure::inapplicable);
+    let skip = ordinary.or(held_back.as_ref()).or(obstacles.first())?;
+    let mut result = result_of(target, case, Status::Skip).because(&skip.found);
+    result.skip = skip.skip_cause().map(Into::into);
+    Some(result)
+}
+
+/// Why `--require` makes a failure of this skip, if it does.
+pub(super) fn forbidden(skip: Skip, why: &str, case: &Case, settings: &Settings) -> Option<String> {
+    match skip {
+        Skip::Missing(capability) if settings.require.contains(&capability) => {
+            Some(unmet(capability, why))
+        }
+        _ if skip.is_ordinary() => None,
+        _ => {
+            let required = settings
+                .require
+                .iter()
+                .find(|it| case.needs().contains(it))?;
+            Some(format!(
+                "the required capability {required} could not be tested: {why}"
+            ))
+        }
+    }
+}
+
+/// A failure for each query that the target answered with an error, whichever cases are selected.
+fn failed_queries<'a>(
+    target: &'a Target,
+    settings: &'a Settings,
+) -> impl Iterator<Item = CaseResult> + 'a {
+    target.info().failed_queries.iter().map(|(query, error)| {
+        let mut result = CaseResult::new(
+            format!("{PROBE_RULE}::{query}"),
+            target.id(),
+            PROBE_RULE,
+            Status::Fail,
+        );
+        result.not_run = true;
+        result.rerun = Some(settings.rerun_command(target, &[]));
+        result.because(error)
+    })
 }
 
 /// Why a case does not run although the target may have all that it needs.
@@ -164,7 +212,7 @@ fn unmet_requirements<'a>(
     })
 }
 
-pub(super) fn unmet(capability: Capability, why: &str) -> String {
+fn unmet(capability: Capability, why: &str) -> String {
     format!(
         "the required capability {} is missing: {why}",
         capability.name()

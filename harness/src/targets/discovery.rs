@@ -34,6 +34,8 @@ const V2_VARIABLES: [&str; 2] = ["UR_LOADER_USE_LEVEL_ZERO_V2", "SYCL_UR_USE_LEV
 pub(crate) struct Discovery {
     pub targets: Vec<Target>,
     pub absences: Vec<Absence>,
+    /// The absences that are errors.
+    pub unlisted: Vec<Absence>,
     pub spares: Vec<Worker>,
 }
 
@@ -41,6 +43,7 @@ impl Discovery {
     fn merge(&mut self, other: Self) {
         self.targets.extend(other.targets);
         self.absences.extend(other.absences);
+        self.unlisted.extend(other.unlisted);
         self.spares.extend(other.spares);
     }
 }
@@ -315,7 +318,11 @@ impl TargetSearch<'_> {
         for (backend, reason) in found.absences {
             if is_asked(&backend) && self.wants(library, &backend) {
                 let runtime = format!("{label}:{backend}");
-                kept.absences.push(Absence { runtime, reason });
+                let absence = Absence { runtime, reason };
+                if found.unlisted.contains(&backend) {
+                    kept.unlisted.push(absence.clone());
+                }
+                kept.absences.push(absence);
             }
         }
         if !kept.targets.is_empty() {

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use super::launch::cannot_start;
-use super::protocol::{Discovered, End, FromWorker, Task, ToWorker, encode};
+use super::protocol::{Attachments, Discovered, End, FromWorker, Task, ToWorker, encode};
 use super::{WorkerLaunch, last_words};
 use crate::Target;
 use crate::kernel_log::KernelLog;
@@ -23,6 +23,7 @@ pub(crate) struct Attempt {
     pub seconds: f64,
     pub diagnosis: Diagnosis,
     pub connections: Vec<Connection>,
+    pub attachments: Attachments,
 }
 
 impl From<End> for Attempt {
@@ -32,6 +33,7 @@ impl From<End> for Attempt {
             seconds: 0.0,
             diagnosis: Diagnosis::default(),
             connections: Vec::new(),
+            attachments: Attachments::new(),
         }
     }
 }
@@ -117,6 +119,7 @@ impl Worker {
                 let mut attempt = Attempt::from(done.end);
                 attempt.diagnosis = done.diagnosis.unwrap_or_default();
                 attempt.connections = done.connections;
+                attempt.attachments = done.attachments;
                 if attempt.end.is_bad() || !done.healthy {
                     self.autopsy(&mut attempt);
                 } else {

@@ -3,10 +3,10 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 
-use memcts_fixtures::{Attachment, Device, Failure, FailureKind, Observation, Outcome, Session};
+use memcts_fixtures::{Device, Failure, Observation, Outcome, Session, Skip};
 use memcts_reports::{Connection, Diagnosis, Strip};
 
-use super::protocol::{Done, End};
+use super::protocol::{Attachments, Done, End};
 
 /// The kind of attachment that is a cell of the connection matrix.
 const CONNECTION: &str = "connection";
@@ -20,36 +20,45 @@ pub(super) fn perform(
     let device = session.begin(seed);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| body(&device)));
     let outcome = outcome.unwrap_or_else(|payload| Err(panicked(&*payload)));
-    let connections = connections(device.take_attachments());
+    let mut attachments = Attachments::new();
+    for it in device.take_attachments() {
+        attachments.entry(it.kind).or_default().push(it.value);
+    }
+    let connections = connections(attachments.remove(CONNECTION).unwrap_or_default());
     drop(device);
     let tidied = session.end();
     let outcome = match (
         outcome,
         tidied.and(connections.as_ref().map_err(Clone::clone)),
     ) {
-        (Err(failure), _) if failure.kind != FailureKind::Skipped => Err(failure),
+        (Err(failure), _) if !failure.is_skip() => Err(failure),
         (_, Err(failure)) => Err(failure),
         (outcome, Ok(_)) => outcome,
     };
 
     let (end, diagnosis) = match outcome {
-        Err(failure) if failure.kind == FailureKind::Skipped => (End::Skipped(failure.found), None),
-        Err(failure) => (
-            End::Failed(failure.found.clone()),
-            Some(diagnose(failure, session)),
-        ),
+        Err(failure) => match failure.skip_cause() {
+            Some(skip) => (End::Skipped(skip, failure.found), None),
+            None => (
+                End::Failed(failure.found.clone()),
+                Some(diagnose(failure, session)),
+            ),
+        },
         Ok(Some(observation)) => (End::Observed(observation.0), None),
         Ok(None) => (End::Held, None),
     };
     // What a driver printed with C's stdio belongs to this case.
     // SAFETY: flushing every stream is always allowed.
     unsafe { libc::fflush(std::ptr::null_mut()) };
+    // A new worker starts with less, so the next case may have room.
+    let ran_short = matches!(end, End::Skipped(Skip::ShortOf(_), _));
     Done {
         // After a failure the worker is replaced anyway, and asking a lost device may hang.
-        healthy: !end.is_bad() && session.is_healthy(),
+        healthy: !end.is_bad() && !ran_short && session.is_healthy(),
         end,
         diagnosis,
         connections: connections.unwrap_or_default(),
+        attachments,
     }
 }
 
@@ -65,12 +74,8 @@ fn panicked(payload: &(dyn Any + Send)) -> Failure {
     failure
 }
 
-fn connections(attachments: Vec<Attachment>) -> Outcome<Vec<Connection>> {
-    let cells = attachments
-        .into_iter()
-        .filter(|attachment| attachment.kind == CONNECTION);
-    let cells = cells.map(|cell| serde_json::from_value(cell.value));
-    let cells: Result<_, _> = cells.collect();
+fn connections(cells: Vec<serde_json::Value>) -> Outcome<Vec<Connection>> {
+    let cells: Result<_, _> = cells.into_iter().map(serde_json::from_value).collect();
     cells
         .map_err(|error| Failure::new(format!("the case attached a malformed connection: {error}")))
 }
@@ -79,7 +84,7 @@ fn diagnose(failure: Failure, session: &Session) -> Diagnosis {
     let mut diagnosis = Diagnosis::default();
     diagnosis.first = failure.first;
     diagnosis.strip = failure.strip.map(|wrong_percent| Strip {
-        bytes: 0,
+        bytes: failure.strip_bytes as u64,
         wrong_percent,
     });
     diagnosis.location = failure

@@ -1,6 +1,8 @@
 //! What the runner and a worker say to each other: a line of JSON per message.
 
-use memcts_fixtures::{DeviceAddress, DeviceInfo, Identity};
+use std::collections::BTreeMap;
+
+use memcts_fixtures::{DeviceAddress, DeviceInfo, Identity, Skip};
 use memcts_reports::{Connection, Diagnosis};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -52,6 +54,8 @@ pub(crate) struct Discovered {
     pub identity: Identity,
     /// Backends without a device, each with the reason.
     pub absences: Vec<(String, String)>,
+    /// Those of them that gave an error when asked for their devices.
+    pub unlisted: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -59,15 +63,19 @@ pub(super) struct Done {
     pub end: End,
     pub diagnosis: Option<Diagnosis>,
     pub connections: Vec<Connection>,
+    pub attachments: Attachments,
     pub healthy: bool,
 }
+
+/// What a case attached, by kind.
+pub(crate) type Attachments = BTreeMap<String, Vec<Value>>;
 
 /// How one attempt at a task ended, before any rule's basis is considered.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum End {
     Held,
     Observed(String),
-    Skipped(String),
+    Skipped(Skip, String),
     Failed(String),
     Crashed(String),
     TimedOut(String),
@@ -77,7 +85,7 @@ pub(crate) enum End {
 
 impl End {
     pub fn is_bad(&self) -> bool {
-        !matches!(self, Self::Held | Self::Observed(_) | Self::Skipped(_))
+        !matches!(self, Self::Held | Self::Observed(_) | Self::Skipped(..))
     }
 
     /// The text of an end in which the worker went wrong.
@@ -92,7 +100,7 @@ impl End {
         match self {
             Self::Held => "holds",
             Self::Observed(text)
-            | Self::Skipped(text)
+            | Self::Skipped(_, text)
             | Self::Failed(text)
             | Self::Crashed(text)
             | Self::TimedOut(text)

@@ -17,6 +17,11 @@ pub(super) fn survey(loaded: &Loaded, runtime: &Runtime) -> Discovered {
         reference: loaded.api.provides(EntryPoint::memctsGetConnection),
         devices: runtime.devices().into_iter().cloned().collect(),
         identity: runtime.identity().clone(),
+        unlisted: absences
+            .clone()
+            .filter(|it| it.is_error)
+            .map(|it| it.backend.name().to_owned())
+            .collect(),
         absences: absences
             .map(|it| (it.backend.name().to_owned(), it.why.clone()))
             .collect(),

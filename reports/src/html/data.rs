@@ -19,6 +19,7 @@ pub(super) struct PageData<'a> {
     is_good: bool,
     runs: &'a [Run],
     gaps: &'a [String],
+    unchecked: Vec<(&'a str, usize)>,
     unused: Vec<&'a UnusedExpectation>,
     targets: &'a [Target],
     rules: &'a [Rule],
@@ -57,6 +58,10 @@ struct Rare<'a> {
     diagnosis: Option<&'a Diagnosis>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     diagnosis_omitted: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unchecked: bool,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    attachments: &'a BTreeMap<String, Vec<serde_json::Value>>,
     /// The rerun command, where it does not end in the case's id.
     #[serde(skip_serializing_if = "Option::is_none")]
     rerun: Option<&'a str>,
@@ -129,6 +134,7 @@ impl<'a> PageData<'a> {
             is_good: report.is_good(),
             runs: &report.runs,
             gaps: &report.gaps,
+            unchecked: report.unchecked(),
             unused: report.unused_expectations(),
             targets: &report.targets,
             rules: &report.rules,
@@ -154,6 +160,8 @@ impl<'a> Cell<'a> {
             .and_then(|command| command.strip_suffix(&result.case));
         let rare = Rare {
             verdict: result.verdict(),
+            unchecked: result.is_unchecked(),
+            attachments: &result.attachments,
             expected: result.expected.as_deref(),
             diagnosis: result.diagnosis.as_deref().filter(|_| has_room),
             diagnosis_omitted: result.diagnosis.is_some() && !has_room,
@@ -162,6 +170,8 @@ impl<'a> Cell<'a> {
         let is_plain = !Status::is_failure(result.status)
             && rare.expected.is_none()
             && rare.rerun.is_none()
+            && !rare.unchecked
+            && rare.attachments.is_empty()
             && result.diagnosis.is_none();
         Self(
             column,

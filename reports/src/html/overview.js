@@ -60,6 +60,9 @@ function overview() {
     rows.length > 0 && toneBar(totals),
     report.since !== null && changeSummary(),
     report.gaps.map((gap) => h("p.gap", { role: "alert" }, gap)),
+    report.unchecked
+      .slice(0, 10)
+      .map(([reason, cases]) => h("p.gap", { role: "alert" }, `${count(cases, "result")} not checked: ${reason}`)),
   );
 }
 

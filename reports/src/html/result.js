@@ -11,7 +11,7 @@ const badge = (tone, text) => h(`span.badge.${tone}`, text);
 const simulatedMark = (target) => target.simulated && h("span.tag", "simulated");
 
 function badgesOf(result) {
-  const verdict = VERDICTS[result.rare?.verdict];
+  const verdict = VERDICTS[result.rare?.verdict] ?? (result.rare?.unchecked && "not checked");
   if (result.tone === "regression") {
     const hasWorked = /^(pass|observed)/.test(result.change.before);
     return [badge("regression", hasWorked ? "regression" : "new failure"), badge("unexpected", result.status)];
@@ -137,6 +137,7 @@ function evidence(result) {
         simulatedMark(target),
       ],
     ],
+    ["Attached", rare?.attachments && h("pre", JSON.stringify(rare.attachments, null, 2))],
     ["Check", diagnosis.location && h("code", diagnosis.location)],
     ["Last calls", log(diagnosis.calls)],
     ["Stderr", log(diagnosis.stderr?.trimEnd().split("\n"))],

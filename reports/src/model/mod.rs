@@ -10,6 +10,7 @@ mod connection;
 mod result;
 mod rule;
 mod run;
+mod skip;
 mod tally;
 mod target;
 
@@ -19,6 +20,7 @@ pub use connection::{Claim, Connection, ConnectionClass, ConnectionOf};
 pub use result::{CaseResult, Diagnosis, Expected, Status, Strip, Verdict};
 pub use rule::{Basis, Case, Rule};
 pub use run::{Absence, Run, Shard, UnusedExpectation, machine_name};
+pub use skip::{Limit, SkipCause};
 pub use tally::Tally;
 pub use target::Target;
 
@@ -132,7 +134,10 @@ impl Report {
             0 if !self.gaps.is_empty() => "Incomplete".to_owned(),
             0 if !self.is_as_expected() => "A benchmark failed".to_owned(),
             0 if self.is_empty() => "No case ran".to_owned(),
-            0 => "As expected".to_owned(),
+            0 => match self.results.iter().filter(|it| it.is_unchecked()).count() {
+                0 => "As expected".to_owned(),
+                cases => format!("As expected, but {cases} could not be checked"),
+            },
             unexpected => memcts_text::count(unexpected, "unexpected result"),
         }
     }
@@ -175,14 +180,19 @@ impl Report {
             .collect()
     }
 
-    /// Why cases were skipped and how many, commonest first.
+    /// The reasons of ordinary skips and how many cases each has, commonest first.
     pub(crate) fn skips(&self) -> Vec<(&str, usize)> {
+        self.reasons(|result| result.status == Status::Skip && !result.is_unchecked())
+    }
+
+    /// The same for the cases that apply and were skipped all the same.
+    pub(crate) fn unchecked(&self) -> Vec<(&str, usize)> {
+        self.reasons(CaseResult::is_unchecked)
+    }
+
+    fn reasons(&self, wanted: fn(&CaseResult) -> bool) -> Vec<(&str, usize)> {
         let mut counts = BTreeMap::<&str, usize>::new();
-        for result in self
-            .results
-            .iter()
-            .filter(|result| result.status == Status::Skip)
-        {
+        for result in self.results.iter().filter(|result| wanted(result)) {
             *counts.entry(result.reason()).or_default() += 1;
         }
         let mut counts: Vec<_> = counts.into_iter().collect();

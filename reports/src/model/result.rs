@@ -1,11 +1,12 @@
 //! How one case ended on one target.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Connection;
+use super::{Connection, SkipCause};
 
 /// How one case ended on one target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +22,9 @@ pub struct CaseResult {
     /// target is wedged or did not open. No expectation excuses it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub not_run: bool,
+    /// Why the case was skipped. Absent unless it was, and in the reports of the first release.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skip: Option<SkipCause>,
     /// The id of the rule that the case checks.
     pub rule: String,
     /// How long the case took.
@@ -40,6 +44,9 @@ pub struct CaseResult {
     /// The cells of the connection matrix that the case measured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub connections: Vec<Connection>,
+    /// Whatever else the case attached, by kind, in the order in which it did.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub attachments: BTreeMap<String, Vec<serde_json::Value>>,
 }
 
 impl CaseResult {
@@ -55,6 +62,7 @@ impl CaseResult {
             target: target.into(),
             status,
             not_run: false,
+            skip: None,
             rule: rule.into(),
             seconds: 0.0,
             reason: None,
@@ -62,6 +70,7 @@ impl CaseResult {
             diagnosis: None,
             expected: None,
             connections: Vec::new(),
+            attachments: BTreeMap::new(),
         }
     }
 
@@ -91,6 +100,12 @@ impl CaseResult {
         }
     }
 
+    /// Whether the case applies to the target, and was skipped because the machine is short of
+    /// something or the check could not be made.
+    pub fn is_unchecked(&self) -> bool {
+        self.skip.as_ref().is_some_and(|skip| !skip.is_ordinary())
+    }
+
     /// Whether this result makes the run exit with code 1.
     pub fn is_unexpected(&self) -> bool {
         !matches!(self.verdict(), Verdict::AsExpected | Verdict::KnownFailure)
@@ -113,7 +128,7 @@ pub enum Status {
     Timeout,
     /// The case both passed and failed.
     Flaky,
-    /// The target lacks something that the case needs.
+    /// The case did not run, and `skip` says why.
     Skip,
     /// Nobody promises a behaviour; the reason says what happened.
     Observed,

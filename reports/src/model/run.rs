@@ -47,6 +47,9 @@ pub struct Run {
     /// The runtimes that offered no target.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub absences: Vec<Absence>,
+    /// Those of them that gave an error when asked for their devices. Each is a gap in the report.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unlisted: Vec<Absence>,
     /// The expectation files that were applied.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expectation_files: Vec<String>,
@@ -56,6 +59,16 @@ pub struct Run {
 }
 
 impl Run {
+    /// Describes each runtime that could not list its devices.
+    pub fn unlisted_gaps(&self) -> impl Iterator<Item = String> {
+        self.unlisted.iter().map(|Absence { runtime, reason }| {
+            format!(
+                "{runtime} on {} could not list its devices: {reason}",
+                self.machine
+            )
+        })
+    }
+
     /// Describes this process, starting now.
     pub fn begin(seed: u64) -> Self {
         let arguments = env::args_os().map(|word| word.to_string_lossy().into_owned());

@@ -53,7 +53,7 @@ fn no_device_keeps_an_old_copy(
 ) -> Outcome {
     let (here, mut devices) = gpu.joint_context()?;
     let object = here.plain(kind, Size::PAGE)?;
-    devices.retain(|device| device.require(&kind.needs()).is_ok());
+    devices.retain(|device| kind.needs().iter().all(|&need| device.has(need)));
     devices.insert(0, here);
 
     for writer in devices.iter().chain(devices.iter().rev()) {

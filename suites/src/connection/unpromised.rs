@@ -9,7 +9,7 @@ fn first(pairs: Vec<Pair>) -> Outcome<Pair> {
     pairs
         .into_iter()
         .next()
-        .ok_or_else(|| Failure::skip("no pair of endpoints here is unconnected enough"))
+        .ok_or_else(|| Failure::inapplicable("no pair of endpoints here is unconnected enough"))
 }
 
 /// Records whether a kernel can use memory on an endpoint that is not claimed to be UNIFIED with

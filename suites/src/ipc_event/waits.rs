@@ -104,7 +104,9 @@ fn signal_on_an_out_of_order_queue(gpu: &Device, consumer: &Peer) -> Outcome {
     let shared = Shared::new(gpu, consumer)?;
     let queue = match gpu.new_queue_with(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
         Err(refusal) if refusal.code() == Some(UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES) => {
-            return Err(Failure::skip("the device has no out-of-order queues"));
+            return Err(Failure::inapplicable(
+                "the device has no out-of-order queues",
+            ));
         }
         queue => queue?,
     };

@@ -150,16 +150,17 @@ fn importer_maps_read_only(gpu: &Device, exporter: &Peer) -> Outcome {
 /// The importer opens on another device, which has peer access to and from the exporter's.
 #[case(rule = OPENS_ON_PEER_DEVICE, needs = [IpcPhysMem, TwoWayPeerLink])]
 fn on_another_device(gpu: &Device, importer: &Peer) -> Outcome {
-    let linked = |&there: &DeviceAddress| {
-        gpu.can_access(gpu.address(), there) == Ok(true)
-            && gpu.can_access(there, gpu.address()) == Ok(true)
-    };
-    let able = gpu
-        .siblings()
-        .into_iter()
-        .filter(|it| it.capabilities.has(Capability::IpcPhysMem));
-    let there = able.map(|it| it.address).find(linked);
-    let there = there.ok_or_else(|| Failure::skip("no linked device has physical memory IPC"))?;
+    let mut linked = None;
+    for it in gpu.siblings() {
+        if it.capabilities.offers(Capability::IpcPhysMem)?
+            && gpu.can_access(gpu.address(), it.address)?
+            && gpu.can_access(it.address, gpu.address())?
+        {
+            linked.get_or_insert(it.address);
+        }
+    }
+    let there =
+        linked.ok_or_else(|| Failure::inapplicable("no linked device has physical memory IPC"))?;
     let importer = importer.kept_context(&[there], 0)?.remove(0);
 
     writes_travel_both_ways(gpu, &importer, Size::HUGE_PAGE)

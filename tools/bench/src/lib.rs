@@ -95,13 +95,13 @@ impl<'a> Bench<'a> {
 
     fn series(&self, target: &Target, plot: &Plot, line: &plots::PlotLine) -> Series {
         let capabilities = &target.info().capabilities;
-        if let Err(why) = line
+        if let Err(no) = line
             .needs
             .iter()
             .chain(plot.needs)
-            .try_for_each(|&need| capabilities.check(need))
+            .try_for_each(|&need| capabilities.require(need))
         {
-            return Series::missing(line.name, Status::Skip, why);
+            return Series::missing(line.name, unmeasured(no.skip_cause()), no.found);
         }
         let job = Measurement {
             plot: plot.id.to_owned(),
@@ -114,8 +114,17 @@ impl<'a> Bench<'a> {
             .run_job(target, &job, &self.settings, |point| points.push(point));
         match result.end.judged() {
             (Status::Pass, _) => Series::measured(line.name, points),
+            (Status::Skip, reason) => Series::missing(line.name, unmeasured(result.skip), reason),
             (status, reason) => Series::missing(line.name, status, reason),
         }
+    }
+}
+
+/// A series is a skip only if it does not apply to the target.
+fn unmeasured(skip: Option<memcts_fixtures::Skip>) -> Status {
+    match skip {
+        Some(skip) if skip.is_ordinary() => Status::Skip,
+        _ => Status::Fail,
     }
 }
 

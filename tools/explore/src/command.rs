@@ -77,6 +77,10 @@ impl ExploreCommand {
         let harness = &Harness::start_within(product, &self.selection, settings.timeout)?;
         let mut so_far = SoFar::default();
         for target in harness.targets() {
+            for error in target.info().failed_queries.values() {
+                so_far.failed = true;
+                console::print(format!("FAIL {}: {}\n", target.id(), one_line(error)))?;
+            }
             let skipped = match Scope::new(target.info(), self.processes.into(), &self.avoid) {
                 Ok(scope) => {
                     let settings = settings.clone();
@@ -166,6 +170,9 @@ impl ExploreCommand {
                 })
             }
         };
+        for (part, why) in Scope::left_out(target.info()) {
+            console::print(format!("  without {part}: {}\n", one_line(why)))?;
+        }
         if let (Some((history, about)), Some(path), false) = (shown, &self.emit_c, so_far.emitted) {
             save(path, &explorer.emit_c(&history, &about))?;
             console::print(field("C", &path.display().to_string()))?;

@@ -66,6 +66,24 @@ impl Scope {
         Ok(scope)
     }
 
+    /// What the device `info` keeps out of every history, each with the reason.
+    pub(crate) fn left_out(info: &DeviceInfo) -> impl Iterator<Item = (&'static str, &str)> {
+        use Capability::*;
+        let parts: [(_, &[_]); 5] = [
+            ("physical memory", &[VirtualMemory]),
+            ("sharing physical memory", &[IpcPhysMem]),
+            ("USM", &[IpcMem]),
+            ("events", &[IpcEvent, Gate]),
+            ("other processes", &[PeerProcess]),
+        ];
+        parts.into_iter().filter_map(|(part, needs)| {
+            let why = needs
+                .iter()
+                .find_map(|&it| info.capabilities.check(it).err())?;
+            Some((part, why))
+        })
+    }
+
     #[cfg(test)]
     pub(crate) fn everything(reference: bool) -> Self {
         Self {

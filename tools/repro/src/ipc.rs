@@ -5,7 +5,7 @@ use memcts_fixtures::{Capability, Device, Event, Outcome, Size, expect_eq};
 use memcts_harness::{Job, job};
 use serde::{Deserialize, Serialize};
 
-use crate::steps::Party::{self, Exporter, Importer};
+use crate::steps::Party::{self, Exporter, Importer, Opener};
 use crate::steps::{Announcement, Narrator};
 
 pub(crate) const EVENT_INTRODUCTION: &str = "One process exports an event and another opens it. \
@@ -64,7 +64,7 @@ fn share_an_event(tell: Narrator<'_>, exporter: &Device, importer: &Device) -> O
     let source = exporter.ipc_event()?;
     tell(Exporter, "urIPCGetEventHandleExp, and sends the bytes");
     let handle = source.export()?;
-    tell(Importer, "urIPCOpenEventHandleExp");
+    tell(Opener, "urIPCOpenEventHandleExp");
     let opened = importer.open_event(&handle)?;
 
     signal(tell, (Exporter, &source), (Importer, &opened))?;
@@ -122,7 +122,7 @@ fn share_physical_memory(tell: Narrator<'_>, exporter: &Device, importer: &Devic
     tell(Exporter, "urIPCGetPhysMemHandleExp, and sends the bytes");
     let handle = memory.export()?;
 
-    tell(Importer, "urIPCOpenPhysMemHandleExp");
+    tell(Opener, "urIPCOpenPhysMemHandleExp");
     let opened = importer.open_phys_mem(&handle)?;
     tell(Importer, "urPhysicalMemGetInfo gives the exporter's size");
     expect_eq!(

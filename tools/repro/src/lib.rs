@@ -116,12 +116,16 @@ impl Repro {
             harness,
             target,
         };
-        let (verdict, words) = match self.scenario {
+        let (mut verdict, mut words) = match self.scenario {
             Scenario::ZeroImport => zero_import::run(&run, &mut document),
             Scenario::Connection => connection::run(&run, &mut document),
             Scenario::IpcEvent => steps::run(&run, ipc::IpcScenario::Event, &mut document),
             Scenario::IpcPhysMem => steps::run(&run, ipc::IpcScenario::PhysMem, &mut document),
         };
+        for error in target.info().failed_queries.values() {
+            verdict = Verdict::Broken;
+            words += &format!(" The library fails a query about the device: {error}.");
+        }
         document.verdict(words);
         if target.info().simulated && verdict != Verdict::NotRun {
             document.text("This is a simulation: the device is memcts's software model of a GPU, so the result says nothing about your hardware.");

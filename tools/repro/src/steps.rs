@@ -1,6 +1,6 @@
 //! Running a scenario of two processes, and showing how far it got.
 
-use memcts_fixtures::Capability;
+use memcts_fixtures::{Capability, Skip};
 use serde::{Deserialize, Serialize};
 
 use crate::ipc::IpcScenario;
@@ -11,6 +11,8 @@ use crate::{Document, ScenarioRun, Verdict, excuse, mishap};
 pub(crate) enum Party {
     Exporter,
     Importer,
+    /// The importer, in the step that opens the handle.
+    Opener,
 }
 
 /// A step that is about to be taken. It succeeded if another follows or the job ends well.
@@ -47,8 +49,16 @@ pub(crate) fn run(
         } else {
             last_word
         };
-        let side = format!("{side:?}").to_lowercase();
-        vec![number.to_string(), side, what.clone(), end.to_owned()]
+        let side = match side {
+            Party::Exporter => "exporter",
+            Party::Importer | Party::Opener => "importer",
+        };
+        vec![
+            number.to_string(),
+            side.to_owned(),
+            what.clone(),
+            end.to_owned(),
+        ]
     };
     if !steps.is_empty() {
         document.table(
@@ -70,17 +80,16 @@ pub(crate) fn run(
     let failed = format!("Step {} failed: {what}.", steps.len());
     let was_opening = steps
         .last()
-        .is_some_and(|Announcement(_, what)| what.contains("urIPCOpen"));
-    match capabilities.check(Capability::PeerProcess) {
-        Err(why) if was_opening => {
-            let why = why
-                .split_once(": ")
-                .map_or(why, |(_, cause_and_cure)| cause_and_cure);
+        .is_some_and(|Announcement(side, _)| *side == Party::Opener);
+    match capabilities.require(Capability::PeerProcess) {
+        Err(why) if was_opening && why.skip_cause().is_some_and(Skip::is_ordinary) => {
             let how =
                 "A handle names a descriptor of the exporter, which the importer must duplicate";
             (
                 Verdict::NotRun,
-                format!("The machine is the cause, not the library. {failed} {how}, and {why}."),
+                format!(
+                    "The machine is the cause, not the library. {failed} {how}, and the machine has {why}."
+                ),
             )
         }
         _ => (

@@ -31,6 +31,22 @@ fn load_plain(library: &Library) -> Result<Loaded, String> {
             api: Arc::new(Hardware(loaded.api)),
             ..loaded
         }),
+        Ok("loses-the-file") if library.path.is_some() => real(&Library::default()).map(|loaded| {
+            let refusal =
+                |query: &str| (query == "urDeviceGet").then_some(UR_RESULT_ERROR_DEVICE_LOST);
+            Loaded {
+                api: Arc::new(Refusing::new(loaded.api, refusal)),
+                ..loaded
+            }
+        }),
+        Ok("loses") => real(library).map(|loaded| {
+            let lost = env::var("MOCK_QUERY").unwrap();
+            let refusal = move |query: &str| (query == lost).then_some(UR_RESULT_ERROR_DEVICE_LOST);
+            Loaded {
+                api: Arc::new(Refusing::new(loaded.api, refusal)),
+                ..loaded
+            }
+        }),
         _ => real(library),
     }
 }
@@ -59,5 +75,68 @@ impl Api for Hardware {
             }
             result
         }
+    }
+}
+
+type Refusal = dyn Fn(&str) -> Option<ur_result_t> + Send + Sync;
+
+/// Answers a query with the error that a function picks for its name.
+pub struct Refusing(Arc<dyn Api>, Box<Refusal>);
+
+impl Refusing {
+    pub fn new(
+        api: Arc<dyn Api>,
+        refusal: impl Fn(&str) -> Option<ur_result_t> + Send + Sync + 'static,
+    ) -> Self {
+        Self(api, Box::new(refusal))
+    }
+}
+
+impl Api for Refusing {
+    fn beneath(&self) -> Option<&dyn Api> {
+        Some(&*self.0)
+    }
+
+    unsafe fn urDeviceGetInfo(
+        &self,
+        device: ur_device_handle_t,
+        query: ur_device_info_t,
+        size: usize,
+        value: *mut c_void,
+        size_out: *mut usize,
+    ) -> ur_result_t {
+        // SAFETY: the caller's arguments go on as they are.
+        let answer = || unsafe { self.0.urDeviceGetInfo(device, query, size, value, size_out) };
+        self.1(&format!("{query:?}")).unwrap_or_else(answer)
+    }
+
+    unsafe fn urDeviceGet(
+        &self,
+        platform: ur_platform_handle_t,
+        kind: ur_device_type_t,
+        room: u32,
+        devices: *mut ur_device_handle_t,
+        count: *mut u32,
+    ) -> ur_result_t {
+        // SAFETY: the caller's arguments go on as they are.
+        let answer = || unsafe { self.0.urDeviceGet(platform, kind, room, devices, count) };
+        self.1("urDeviceGet").unwrap_or_else(answer)
+    }
+
+    unsafe fn urUsmP2PPeerAccessGetInfoExp(
+        &self,
+        from: ur_device_handle_t,
+        to: ur_device_handle_t,
+        query: ur_exp_peer_info_t,
+        size: usize,
+        value: *mut c_void,
+        size_out: *mut usize,
+    ) -> ur_result_t {
+        // SAFETY: the caller's arguments go on as they are.
+        let answer = || unsafe {
+            self.0
+                .urUsmP2PPeerAccessGetInfoExp(from, to, query, size, value, size_out)
+        };
+        self.1("urUsmP2PPeerAccessGetInfoExp").unwrap_or_else(answer)
     }
 }

@@ -6,8 +6,9 @@ mod clock;
 mod driver;
 mod harm;
 mod jobs;
-mod libraries;
+pub mod libraries;
 mod needs;
+mod outcomes;
 
 use std::fs::File;
 use std::io::Write;

@@ -67,6 +67,7 @@ fn validation() -> Outcome {
 
 /// Finds out only while running that it cannot.
 #[case(rule = PROMISE)]
+#[allow(deprecated)]
 fn luck() -> Outcome {
     Err(Failure::skip("no gate: out of luck"))
 }
