@@ -1,9 +1,11 @@
 //! All the cases and rules of one crate.
 
+use std::collections::BTreeSet;
+
 use crate::case::Definition;
 use crate::rule::Declaration;
 use crate::run::SHUTDOWN;
-use crate::{Case, Rule};
+use crate::{Case, Error, Rule};
 
 /// Cases and rules, each sorted by id.
 #[derive(Debug)]
@@ -72,16 +74,38 @@ impl Catalog {
             .filter(|case| case.rule().id() == rule.id())
     }
 
-    /// Mistakes in the declarations that the compiler cannot see. A test should find none.
-    pub fn problems(&self) -> Vec<String> {
-        let mut problems = Vec::new();
-        for pair in self
+    /// Refuses a catalog with which a run would pass without testing what its author meant.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        match self.untested().as_slice() {
+            [] => Ok(()),
+            problems => Err(Error::plain(problems.join("\n"))),
+        }
+    }
+
+    /// There may be no case at all, or a case that another with the same id hides.
+    fn untested(&self) -> Vec<String> {
+        if self.cases.is_empty() {
+            let modules = inventory::iter::<Definition>
+                .into_iter()
+                .map(|it| it.module);
+            let crates: BTreeSet<_> = modules.filter_map(|it| it.split("::").next()).collect();
+            return vec![format!(
+                "this suite has no case; declare one with #[case], or check the name that \
+                 Catalog::of_crate is given (the linked crates with cases are {crates:?})"
+            )];
+        }
+        let twins = self
             .cases
             .windows(2)
-            .filter(|pair| pair[0].id() == pair[1].id())
-        {
-            problems.push(format!("two cases have the id {}", pair[0].id()));
-        }
+            .filter(|pair| pair[0].id() == pair[1].id());
+        twins
+            .map(|pair| format!("two cases have the id {}", pair[0].id()))
+            .collect()
+    }
+
+    /// Mistakes in the declarations that the compiler cannot see. A test should find none.
+    pub fn problems(&self) -> Vec<String> {
+        let mut problems = self.untested();
         for pair in self
             .rules
             .windows(2)

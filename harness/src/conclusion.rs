@@ -57,15 +57,19 @@ impl Draft {
         }
     }
 
-    /// Records the targets that are tested, and the runtimes that have none.
+    /// Records the targets that are tested, a fault that their library plants, and the runtimes that have none.
     pub fn describe<'a>(
         &mut self,
         harness: &Harness,
         targets: impl IntoIterator<Item = &'a Target>,
     ) {
-        self.report.runs[0].absences = harness.absences().to_vec();
-        self.report.runs[0].unlisted = harness.unlisted.clone();
-        self.report.gaps = self.report.runs[0].unlisted_gaps().collect();
+        let (run, targets) = (&mut self.report.runs[0], Vec::from_iter(targets));
+        run.absences = harness.absences().to_vec();
+        run.unlisted = harness.unlisted.clone();
+        let planted = targets.iter().find_map(|target| target.planted_fault());
+        let faults: Vec<_> = run.fault.as_deref().into_iter().chain(planted).collect();
+        run.fault = (!faults.is_empty()).then(|| faults.join(", "));
+        self.report.gaps = run.unlisted_gaps().collect();
         self.report.targets = targets.into_iter().map(Target::describe).cloned().collect();
     }
 

@@ -25,6 +25,16 @@ impl Error {
         Self::new(cause, format!("{} {shows}", hint(command)))
     }
 
+    pub(crate) fn all_skipped() -> Self {
+        Self::new(
+            "no case ran: every one was skipped, for the reasons above",
+            format!(
+                "choose other cases or targets; {} shows what each target can do",
+                hint("devices")
+            ),
+        )
+    }
+
     /// An error whose message already names the cure.
     pub fn plain(message: impl fmt::Display) -> Self {
         Self {

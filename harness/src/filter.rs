@@ -26,6 +26,7 @@ impl Filter {
     /// The wanted cases. Every filter must match one, so that a misspelt name cannot quietly
     /// shrink a run.
     pub fn select<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Case>, Error> {
+        catalog.check()?;
         let is_named = self.include.iter().any(|filter| filter == SHUTDOWN.id());
         let cases = catalog.cases().iter().chain(is_named.then(|| &*SHUTDOWN));
         for filter in &self.include {

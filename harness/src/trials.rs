@@ -6,11 +6,14 @@ use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use memcts_reports::terminal::{self, Style};
-use memcts_reports::{CaseResult, Expectations, Status};
+use memcts_reports::{CaseResult, Expectations, Status, Tally};
 use parking_lot::Mutex;
 
-use crate::run::{Executor, SHUTDOWN, WorkerSeat, compared, decide};
-use crate::{Case, Catalog, Error, Harness, Product, Selection, Settings, Target};
+use crate::run::{Executor, SHUTDOWN, WorkerSeat, check_targets, compared, decide};
+use crate::{Case, Catalog, Conclusion, Error, Harness, Product, Selection, Settings, Target};
+
+/// The exit code of a test program that has failed.
+const LIBTEST_FAILURE: u8 = 101;
 
 /// The whole `main` of a test target with `harness = false`. A trial is named `case@target`.
 ///
@@ -26,6 +29,7 @@ pub fn run_trials(product: &Product) -> ExitCode {
 fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
     // libtest-mimic wants trials that borrow nothing, and the process ends right after them.
     let catalog: &Catalog = Box::leak(Box::new((product.catalog)()));
+    catalog.check()?;
     let mut selection = Selection::from_environment();
     let mut cases = catalog.cases();
     // nextest starts this program once per trial, so look no further than that trial needs.
@@ -41,6 +45,9 @@ fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
         files => Expectations::load(files, catalog.ids())?,
     };
     let harness: &Harness = Box::leak(Box::new(Harness::start(product, &selection)?));
+    if named.is_none() || harness.targets().is_empty() {
+        check_targets(harness, &selection)?;
+    }
     let settings: &Settings = Box::leak(Box::new(Settings {
         expectations,
         ..Settings::default()
@@ -49,6 +56,7 @@ fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
         executor: Executor::new(harness, settings),
         settings,
         seats: Mutex::default(),
+        tally: Mutex::default(),
         hardware: harness
             .targets()
             .iter()
@@ -74,11 +82,20 @@ fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
     let conclusion = libtest_mimic::run(&arguments, trials);
     let is_clean = shared.shut_down(harness);
     harness.dismiss_spares();
-    Ok(match is_clean {
-        true => conclusion.exit_code(),
-        // The code with which libtest fails.
-        false => ExitCode::from(101),
-    })
+    if !is_clean {
+        return Ok(ExitCode::from(LIBTEST_FAILURE));
+    }
+    // A filter that matches nothing is usual, as cargo gives it to every test program. So is a
+    // run of nothing but skips under `--ignored`, or under nextest, which runs one trial at a time.
+    let tally = *shared.tally.lock();
+    if tally.total() > 0 && !arguments.ignored && !shared.under_nextest {
+        Conclusion::new(
+            conclusion.has_failed(),
+            tally.ran() > 0,
+            Error::all_skipped(),
+        )?;
+    }
+    Ok(conclusion.exit_code())
 }
 
 /// The paths between the colons of a variable.
@@ -96,6 +113,7 @@ struct TrialRunner {
     seats: Mutex<Vec<WorkerSeat<'static>>>,
     /// A real device is held through the lock of the first target that reaches it.
     hardware: Vec<(&'static Target, Mutex<()>)>,
+    tally: Mutex<Tally>,
     under_nextest: bool,
 }
 
@@ -172,6 +190,7 @@ impl TrialRunner {
     }
 
     fn conclude(&self, result: &CaseResult, case: &Case) -> Result<Completion, Failed> {
+        self.tally.lock().add(result);
         if result.is_unexpected() {
             return Err(
                 terminal::failure(result, Some(&case.rule().describe()), Style::Plain).into(),

@@ -6,6 +6,7 @@
 //! text. This crate knows nothing of UR.
 
 mod compare;
+mod differences;
 mod expectations;
 mod html;
 mod input;
@@ -21,6 +22,8 @@ pub mod program;
 pub mod terminal;
 mod text;
 
+#[doc(hidden)]
+pub use differences::differences;
 pub use expectations::{ExpectationError, Expectations};
 pub use journal::{JOURNAL_END, JOURNAL_FILE};
 pub use json::ReadError;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use memcts_text::one_line;
 
 use crate::journal::is_superseded;
-use crate::{CaseResult, ReadError, Report, Status, Target};
+use crate::{CaseResult, ReadError, Report, Status, Target, differences};
 
 /// The harness's own case, which every shard checks.
 const SHUTDOWN_CASE: &str = "process::shutdown";
@@ -31,6 +31,20 @@ pub enum MergeError {
         /// The other one.
         second: PathBuf,
         /// The case and target.
+        what: String,
+    },
+    /// Two of them tested one target with its library set up differently.
+    #[error(
+        "{} and {} differ in {}; run them alike, compare them with --against, or run each under its own MEMCTS_MACHINE",
+        first.display(), second.display(), one_line(what)
+    )]
+    #[non_exhaustive]
+    Setup {
+        /// The report that was named first.
+        first: PathBuf,
+        /// The other one.
+        second: PathBuf,
+        /// The differences, and the target.
         what: String,
     },
     /// They are too large together.
@@ -68,6 +82,7 @@ impl Report {
         }
         let ids = unique_ids(&parts);
         parts.iter_mut().for_each(|part| rename_targets(part, &ids));
+        refuse_other_setups(&parts, paths)?;
         refuse_overlap(&parts, paths)?;
 
         let mut merged = Self::default();
@@ -90,7 +105,12 @@ impl Report {
         merged
             .targets
             .sort_by(|a, b| (&a.machine, &a.id).cmp(&(&b.machine, &b.id)));
-        merged.targets.dedup_by(|a, b| a.id == b.id);
+        merged.targets.dedup_by(|other, kept| {
+            if other.id == kept.id && kept.setup.is_none() {
+                kept.setup = other.setup.take();
+            }
+            other.id == kept.id
+        });
         merged.rules.sort_by(|a, b| a.id.cmp(&b.id));
         merged.rules.dedup_by(|a, b| a.id == b.id);
         merged.cases.sort_by(|a, b| a.id.cmp(&b.id));
@@ -116,12 +136,11 @@ impl Report {
     }
 }
 
-/// The machines with a result other than a skip. Benchmarks do not count.
+/// The machines on which some rule was checked. Skips, observations and benchmarks do not count.
 fn machines_that_ran(report: &Report) -> BTreeSet<&str> {
-    let results = report
-        .results
-        .iter()
-        .filter(|result| result.status != Status::Skip);
+    let results = report.results.iter().filter(|result| {
+        !result.not_run && !matches!(result.status, Status::Skip | Status::Observed)
+    });
     let ids: HashSet<_> = results.map(|result| &result.target).collect();
     let targets = report
         .targets
@@ -140,7 +159,9 @@ fn missing_machines(report: &Report) -> Vec<String> {
         .iter()
         .filter(|machine| !ran.contains(machine.as_str()));
     let gap = |machine: &String| match report.runs.iter().any(|run| run.machine == *machine) {
-        true => format!("no case ran in the reports from {machine}; see the log of its run"),
+        true => format!(
+            "no case ran in the reports from {machine}, observations aside; see the log of its run"
+        ),
         false => format!("there is no report from {machine}; see the log of its run"),
     };
     missing.map(gap).collect()
@@ -249,6 +270,33 @@ fn refuse_overlap(parts: &[Report], paths: &[PathBuf]) -> Result<(), MergeError>
     Ok(())
 }
 
+/// Results under one target must come from one library, set up in one way.
+fn refuse_other_setups(parts: &[Report], paths: &[PathBuf]) -> Result<(), MergeError> {
+    let mut seen = HashMap::new();
+    for (part, path) in parts.iter().zip(paths) {
+        for target in &part.targets {
+            let Some(setup) = &target.setup else { continue };
+            let &mut (first, earlier) = seen.entry(&target.id).or_insert((path, setup));
+            if earlier != setup {
+                return Err(MergeError::Setup {
+                    first: first.clone(),
+                    second: path.clone(),
+                    what: format!("{} on {}", named_differences(earlier, setup), target.id),
+                });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn named_differences(
+    first: &BTreeMap<String, String>,
+    second: &BTreeMap<String, String>,
+) -> String {
+    let named = differences(first, second).map(|(name, [a, b])| format!("{name}: {a} against {b}"));
+    named.collect::<Vec<_>>().join(", and ")
+}
+
 /// The shards and machines that are missing, and the runs that did not end.
 fn gaps(report: &Report) -> Vec<String> {
     let targets = report.targets_by_id();
@@ -273,7 +321,7 @@ fn gaps(report: &Report) -> Vec<String> {
             let tested: BTreeSet<_> = tested
                 .map(|target| (target.local_id(), &target.ur_release))
                 .collect();
-            let command = (run.seed, &run.fault, &run.selection);
+            let command = (run.seed, &run.fault, &run.selection, &run.options);
             present
                 .entry((&run.machine, shard.count, tested, command))
                 .or_insert((&run.command, BTreeSet::new()))
@@ -287,7 +335,7 @@ fn gaps(report: &Report) -> Vec<String> {
     } else {
         ""
     };
-    for ((machine, count, ..), (command, indices)) in &present {
+    for ((machine, count, _, (.., options)), (command, indices)) in &present {
         let missing = (1..=*count).filter(|index| !indices.contains(index));
         let mut listed: Vec<_> = missing
             .take(20)
@@ -303,7 +351,7 @@ fn gaps(report: &Report) -> Vec<String> {
                 ("shards", "are", "them")
             }
         };
-        let which = match present
+        let mut which = match present
             .keys()
             .filter(|(other, ..)| other == machine)
             .count()
@@ -311,6 +359,20 @@ fn gaps(report: &Report) -> Vec<String> {
             1 => String::new(),
             _ => format!(" with the cases, targets and options of `{command}`"),
         };
+        // The shards that were meant to complete these are as many, and incomplete too.
+        let stray = present
+            .iter()
+            .find(|((other, parts, _, (.., theirs)), (_, found))| {
+                (other, parts) == (machine, count)
+                    && theirs != options
+                    && found.len() < *count as usize
+            });
+        if let Some(((.., (.., theirs)), _)) = stray {
+            which += &format!(
+                " (other shards differ in {})",
+                named_differences(options, theirs)
+            );
+        }
         gaps.push(format!(
             "{noun} {} of {machine} {verb} missing{which}; run {them} again{pool}",
             listed.join(", ")

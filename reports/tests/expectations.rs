@@ -324,3 +324,14 @@ fn a_case_that_did_not_run_changes_no_entry() {
     assert_eq!(fs::read_to_string(&files[0]).unwrap(), file);
     assert_eq!(run.tally().unexpected(), 2);
 }
+
+#[test]
+fn too_many_patterns_are_refused() {
+    let list = format!("[{}]", "'*',".repeat(100_001));
+    let file = format!("[[expect]]\nstatus = 'fail'\ncase = {list}\nreason = 'all'");
+    let error = load(file).unwrap_err();
+    assert!(
+        error.starts_with("known.toml:3: the file has more than 100000 patterns"),
+        "{error}"
+    );
+}

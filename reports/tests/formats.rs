@@ -134,6 +134,28 @@ fn a_failed_save_leaves_the_earlier_report() {
 }
 
 #[test]
+fn saving_shows_no_temporary_file_and_removes_those_of_a_killed_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = || {
+        let entries = std::fs::read_dir(folder.path()).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name()).collect();
+        names.sort();
+        names
+    };
+    let create = |name| std::fs::File::create(folder.path().join(name)).unwrap();
+    let [_, _, in_use] = [".memcts-Ab12Cd", ".memcts-config", ".memcts-InUse1"].map(create);
+    in_use.lock().unwrap();
+    let others = [".memcts-InUse1", ".memcts-config"];
+    let write = |_: &mut dyn std::io::Write| {
+        // This is all that a kill would leave.
+        assert_eq!(names(), others);
+        Ok(())
+    };
+    memcts_reports::write_atomically(&folder.path().join("new"), write).unwrap();
+    assert_eq!(names(), [&others[..], &["new"]].concat());
+}
+
+#[test]
 fn the_sample_in_each_format() {
     let report = read(SAMPLE).unwrap();
     insta::assert_snapshot!("terminal", all_text(&report));

@@ -246,3 +246,21 @@ fn a_known_failure_that_is_no_longer_known_has_changed() {
         [(ChangeKind::ChangedFailure, "x".to_owned())]
     );
 }
+
+#[test]
+fn a_report_that_records_no_setup_merges_with_any_and_hides_no_difference() {
+    let set_up = |case, options: &str| {
+        let mut report = report("a", &[(case, Pass, "")]);
+        report.targets[0].setup = Some([("--abi".to_owned(), options.to_owned())].into());
+        report
+    };
+    let merged = merge(
+        &[report("a", &[("old", Pass, "")]), set_up("x", "2026.1")],
+        None,
+    );
+    let error = merge(&[merged.unwrap(), set_up("y", "2026.2")], None).unwrap_err();
+    assert!(
+        error.contains("differ in --abi: 2026.1 against 2026.2"),
+        "{error}"
+    );
+}

@@ -19,6 +19,7 @@ mod sandbox;
 mod seccomp;
 mod shutdown;
 mod trials;
+mod untested;
 
 use std::process::ExitCode;
 
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         resume::TESTS,
         shutdown::TESTS,
         trials::TESTS,
+        untested::TESTS,
     ];
     let trials = modules.concat().into_iter().map(|(name, test)| {
         Trial::test(name.trim_start_matches("runner::"), move || {

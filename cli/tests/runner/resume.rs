@@ -20,6 +20,9 @@ crate::tests![
     shards_of_different_commands_are_not_one_run,
     two_runs_do_not_share_a_folder,
     four_shards_merged_equal_one_run,
+    another_setup_is_neither_resumed_nor_merged,
+    a_fault_from_the_environment_is_treated_as_one_from_the_option,
+    a_full_disk_blames_no_case,
 ];
 
 const CASES: &str = "mock::before mock::harm::hang_once mock::many";
@@ -70,7 +73,9 @@ fn a_different_run_is_not_resumed() {
     sandbox.run("mock::before", 0);
     let journal = sandbox.read("out/journal.jsonl");
     for (change, what) in [
-        ("--seed 2", "options"),
+        ("--seed 2", "options: --seed 1"),
+        ("--timeout 300", "options: --timeout (absent)"),
+        ("--isolate case", "options: --isolate target"),
         ("mock::later", "cases"),
         ("--target *:soft:1", "targets"),
     ] {
@@ -168,17 +173,99 @@ fn shards_of_different_commands_are_not_one_run() {
             .exits(0)
     };
     run("--shard 1/2 --out 1");
-    for (difference, code) in [
-        ("", 0),
-        ("--seed 5", 1),
-        ("mock::before", 1),
-        ("--large", 1),
+    for (difference, named) in [
+        ("--seed 5", "--seed: 1 against 5"),
+        ("mock::before", "cases: 12"),
+        ("--large", "--large"),
+        ("--timeout 300", "--timeout"),
     ] {
         run(&format!("--shard 2/2 --out 2 {difference}"));
-        let merged = sandbox.memcts("report 1 2").exits(code);
-        assert_eq!(
-            merged.stdout.contains("is missing with the cases"),
-            code == 1
-        );
+        let merged = sandbox.memcts("report 1 2").exits(1);
+        assert_has(&merged.stdout, "is missing with the cases");
+        assert_has(&merged.stdout, &format!("differ in {named}"));
     }
+    run("--shard 2/2 --out 2 --jobs 3");
+    sandbox.memcts("report 1 2").exits(0);
+}
+
+/// A sandbox in which `--ur ./lib.so` loads the reference.
+fn with_library() -> Sandbox {
+    let sandbox = Sandbox::new().with("MOCK_LIBRARY", "any-file");
+    compile(&sandbox, "lib.so", "int f(void) { return 1; }", "");
+    sandbox
+}
+
+fn another_setup_is_neither_resumed_nor_merged() {
+    const SHARD: &str = "run mock::many --ur ./lib.so --target ur:soft:0";
+    let sandbox = with_library().with("MEMCTS_ZE_DRIVER", "lib.so");
+    let first = format!("{SHARD} --soft-level-zero --shard 1/2 --out 1");
+    sandbox.memcts(&first).exits(0);
+    let refuses = |options: &str, variable: Option<(&str, &str)>, named: &str| {
+        let run = |rest: &str| {
+            let mut command = sandbox.memcts_command(&format!("{SHARD} {options} {rest}"));
+            Finished::of(command.envs(variable).spawn().unwrap())
+        };
+        assert_has(&run("--shard 1/2 --out 1 --resume").exits(2).stderr, named);
+        run("--shard 2/2 --out 2").exits(0);
+        assert_has(&sandbox.memcts("report 1 2").exits(2).stderr, named);
+    };
+    refuses(
+        "--soft-level-zero=descriptors=fresh",
+        None,
+        "descriptors=fresh",
+    );
+    refuses(
+        "--soft-level-zero",
+        Some(("UR_L0_BATCH_SIZE", "4")),
+        "UR_L0_BATCH_SIZE",
+    );
+    // As large as before, and only its build id tells it apart.
+    compile(
+        &sandbox,
+        "lib.so",
+        "int f(void) { return 2; }",
+        "-Wl,--build-id",
+    );
+    refuses("--soft-level-zero", None, "library ur");
+}
+
+fn a_fault_from_the_environment_is_treated_as_one_from_the_option() {
+    let sandbox = with_library().with("MEMCTS_REFERENCE_FAULT", "stale-event");
+    let run = "run mock::harm::fail --ur ./lib.so --target ur:soft:0 --out out";
+    assert_has(
+        &sandbox.memcts(run).exits(1).stdout,
+        "Planted fault: stale-event",
+    );
+    let rerun = sandbox.report().results[0].rerun.clone().unwrap();
+    assert!(
+        rerun.starts_with("MEMCTS_REFERENCE_FAULT=stale-event memcts run"),
+        "{rerun}"
+    );
+
+    let refused = sandbox.memcts(&format!("{run} --expect new.toml --update-expect"));
+    assert_has(&refused.exits(2).stderr, "MEMCTS_REFERENCE_FAULT plants");
+    assert!(!sandbox.path("new.toml").exists());
+    // The linked-in reference does not read the variable.
+    assert_eq!(sandbox.run("mock::before", 0).runs[0].fault, None);
+}
+
+fn a_full_disk_blames_no_case() {
+    let sandbox = Sandbox::new();
+    sandbox.run("mock::many", 0);
+    let journal = sandbox.read("out/journal.jsonl");
+    let (third_result, _) = journal.match_indices("{\"result\"").nth(2).unwrap();
+    let mut cut_short = sandbox.memcts_command(&format!("{RUN} mock::many"));
+    cut_short
+        .env("MOCK_LIBRARY", "fills-the-disk")
+        .env("MOCK_ROOM", (third_result + 40).to_string());
+    assert_has(
+        &Finished::of(cut_short.spawn().unwrap()).exits(2).stderr,
+        "--resume",
+    );
+
+    let resumed = sandbox
+        .memcts(&format!("{RUN} mock::many --resume"))
+        .exits(0);
+    assert_has(&resumed.stderr, "2 results came from the journal");
+    assert_eq!(statuses(&sandbox.report()), [Pass; 12]);
 }

@@ -82,7 +82,7 @@ fn one_trial_starts_one_worker() {
 fn a_late_skip_never_passes_under_nextest() {
     const TRIAL: &str = "--exact mock::needs::luck@reference:soft:0";
     assert_has(
-        &sandbox("").memcts(TRIAL).exits(0).stdout,
+        &sandbox("").memcts(TRIAL).exits(2).stdout,
         "0 passed; 0 failed; 1 ignored",
     );
 

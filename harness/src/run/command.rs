@@ -3,10 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use memcts_reports::program::hint;
 use memcts_reports::terminal::{self, Style};
 use memcts_reports::{Expectations, Report, prepare_file, prepare_folder};
-use memcts_text::count;
+use memcts_text::{count, one_line};
 
 use super::progress::{Progress, Verbosity};
 use crate::{
@@ -61,6 +60,14 @@ impl RunCommand {
         let timeout = self.settings.timeout.unwrap_or_default();
         let harness = Harness::start_within(product, &self.selection, timeout)?;
         check_targets(&harness, &self.selection)?;
+        if self.update_expect
+            && harness
+                .targets()
+                .iter()
+                .any(|it| it.planted_fault().is_some())
+        {
+            return Err(planted_by("MEMCTS_REFERENCE_FAULT"));
+        }
         let plan = Plan::new(&harness, harness.targets(), &cases, &self.settings)?;
         let mut journal = self.open_journal(draft.report.runs[0].started)?;
 
@@ -68,12 +75,13 @@ impl RunCommand {
         let report = &mut draft.report;
         report.rules = catalog.rules().iter().map(Rule::describe).collect();
         report.cases = cases.iter().map(|case| case.describe()).collect();
+        report.runs[0].options = plan.options.clone();
         report.runs[0].shard = self.settings.shard;
         report.runs[0].selection = self.settings.shard.map(|_| plan.digest());
 
         let (planned, mut resumed) = (plan.results(), 0);
         let mut progress = Progress::new(planned, self.verbosity);
-        progress.say(&self.heading(cases.len(), harness.targets().len()));
+        progress.say(&heading(report));
         plan.execute(journal.as_mut(), |event| {
             resumed += usize::from(matches!(event, Event::Resumed(_)));
             match event {
@@ -124,10 +132,7 @@ impl RunCommand {
     fn expectations(&self, catalog: &Catalog) -> Result<Expectations, Error> {
         let ids = catalog.ids();
         if self.update_expect && self.settings.fault.is_some() {
-            return Err(Error::new(
-                "--update-expect would record the failures that --fault plants as known ones",
-                "leave out one of the two",
-            ));
+            return Err(planted_by("--fault"));
         }
         if let Some(file) = self.expect.last().filter(|_| self.update_expect) {
             let is_missing = |folder: &&Path| !Path::new(".").join(folder).is_dir();
@@ -152,23 +157,29 @@ impl RunCommand {
         prepare_folder(folder)?;
         Journal::open(folder, self.resume, started).map(Some)
     }
+}
 
-    fn heading(&self, cases: usize, targets: usize) -> String {
-        let (cases, targets, seed) = (
-            count(cases, "case"),
-            count(targets, "target"),
-            self.settings.seed,
-        );
-        let mut heading = format!("Running {cases} on {targets}, seed {seed}");
-        heading.extend(self.settings.shard.map(|shard| format!(", shard {shard}")));
-        heading.extend(
-            self.settings
-                .fault
-                .iter()
-                .map(|fault| format!(", with the fault {fault}")),
-        );
-        heading + "\n"
-    }
+fn heading(report: &Report) -> String {
+    let (cases, targets) = (
+        count(report.cases.len(), "case"),
+        count(report.targets.len(), "target"),
+    );
+    let run = &report.runs[0];
+    let mut heading = format!("Running {cases} on {targets}, seed {}", run.seed);
+    heading.extend(run.shard.map(|shard| format!(", shard {shard}")));
+    heading.extend(
+        run.fault
+            .iter()
+            .map(|fault| format!(", with the fault {}", one_line(fault))),
+    );
+    heading + "\n"
+}
+
+fn planted_by(source: &str) -> Error {
+    Error::new(
+        format!("--update-expect would record the failures that {source} plants as known ones"),
+        "leave out one of the two",
+    )
 }
 
 fn nothing_ran(report: &Report) -> Error {
@@ -177,18 +188,12 @@ fn nothing_ran(report: &Report) -> Error {
             "no case ran: this shard is empty",
             "use fewer shards, or a wider filter",
         ),
-        false => Error::new(
-            "no case ran: every one was skipped, for the reasons above",
-            format!(
-                "choose other cases or targets; {} shows what each target can do",
-                hint("devices")
-            ),
-        ),
+        false => Error::all_skipped(),
     }
 }
 
 /// Refuses a run with no target, and speaks up when a library that the user named brought none.
-fn check_targets(harness: &Harness, selection: &Selection) -> Result<(), Error> {
+pub(crate) fn check_targets(harness: &Harness, selection: &Selection) -> Result<(), Error> {
     let library = |id: &str| id.split(':').next().unwrap_or_default().to_owned();
     let tested: Vec<_> = harness
         .targets()

@@ -3,18 +3,18 @@
 //! It is a line of JSON per entry. A case that has a beginning and no end was running when the
 //! runner or the machine died.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::env;
-use std::fs::{self, File, TryLockError};
+use std::collections::{HashMap, HashSet};
+use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use memcts_reports::{CaseResult, JOURNAL_END, JOURNAL_FILE, shell_command};
+use memcts_reports::{CaseResult, JOURNAL_END, JOURNAL_FILE};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::Plan;
+use super::identity::RunIdentity;
 use super::judge::{compared, judge};
-use super::{Plan, stable_hash};
 use crate::worker::End;
 use crate::{Case, Error, Target};
 
@@ -31,7 +31,7 @@ enum JournalLine {
     Result(CaseResult),
 }
 
-#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct CaseOnTarget {
     target: String,
     case: String,
@@ -46,100 +46,21 @@ impl CaseOnTarget {
     }
 }
 
-/// What two runs must share for their results to belong in one report.
-#[derive(Serialize, Deserialize)]
-struct RunIdentity {
-    version: String,
-    options: String,
-    targets: String,
-    cases: String,
-    files: String,
-}
-
-impl RunIdentity {
-    fn of(plan: &Plan) -> Self {
-        let mut options = plan.settings.arguments(&[]);
-        options.extend(plan.settings.shard.map(|shard| format!("--shard={shard}")));
-        let describe = |target: &&Target| {
-            let target = target.describe();
-            let parts = [
-                &*target.library,
-                &target.ur_release,
-                &target.device,
-                &target.driver,
-            ];
-            format!("{} ({})", target.id, parts.join(" ").trim())
-        };
-        let targets: Vec<_> = plan.targets.iter().map(describe).collect();
-        let decided = plan.decided.iter().map(|result| result.case.as_bytes());
-        let to_run = plan.to_run.iter().map(|(_, case)| case.id().as_bytes());
-        let mut cases: Vec<_> = decided.chain(to_run).collect();
-        cases.sort_unstable();
-        Self {
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            options: shell_command(options),
-            targets: targets.join(", "),
-            cases: format!(
-                "{} (digest {:08x})",
-                cases.len(),
-                stable_hash(&cases) as u32
-            ),
-            files: files(plan),
-        }
-    }
-
-    fn difference(&self, now: &Self) -> Option<String> {
-        let fields = [
-            ("release of memcts", &self.version, &now.version),
-            ("options", &self.options, &now.options),
-            ("targets", &self.targets, &now.targets),
-            ("cases", &self.cases, &now.cases),
-            ("files", &self.files, &now.files),
-        ];
-        let (what, then, now) = fields.into_iter().find(|(_, then, now)| then != now)?;
-        Some(format!("its {what}: {then}\n  this run's: {now}"))
-    }
-}
-
-/// The name, size and time of change of memcts, of each library and of the adapters beside it.
-/// Nodes that share a file may see it under another inode or folder, or with a coarser time.
-fn files(plan: &Plan) -> String {
-    let libraries = plan.targets.iter();
-    let libraries = libraries.filter_map(|target| target.launch(None, false).library.path);
-    let mut paths: BTreeSet<_> = libraries.collect();
-    let beside = paths
-        .iter()
-        .filter_map(|library| fs::read_dir(library.parent()?).ok());
-    let adapters: Vec<_> = beside
-        .flatten()
-        .flatten()
-        .filter(|entry| {
-            entry
-                .file_name()
-                .as_encoded_bytes()
-                .starts_with(b"libur_adapter_")
-        })
-        .map(|entry| entry.path())
-        .collect();
-    paths.extend(adapters.into_iter().chain(env::current_exe()));
-    let stamp = |path: &PathBuf| {
-        let (name, file) = (path.file_name()?.display(), fs::metadata(path).ok()?);
-        Some(format!(
-            "{name} ({} bytes, mtime {})",
-            file.len(),
-            file.mtime()
-        ))
-    };
-    let stamps: BTreeSet<_> = paths.iter().filter_map(stamp).collect();
-    Vec::from_iter(stamps).join(", ")
-}
-
 /// `journal.jsonl` in the output folder, locked for one run.
 pub struct Journal {
     file: File,
     path: PathBuf,
     resume: bool,
     started: u64,
+    writing: Mutex<Writing>,
+}
+
+#[derive(Default)]
+struct Writing {
+    /// The running cases, each with the offset of the line that began it.
+    running: HashMap<CaseOnTarget, u64>,
+    /// Why a write failed. Nothing is written after that.
+    failure: Option<Error>,
 }
 
 impl Journal {
@@ -166,6 +87,7 @@ impl Journal {
             path,
             resume,
             started,
+            writing: Mutex::default(),
         })
     }
 
@@ -267,15 +189,16 @@ impl Journal {
     }
 
     fn check_same(&self, earlier: &RunIdentity, now: &RunIdentity) -> Result<(), Error> {
-        earlier.difference(now).map_or(Ok(()), |difference| {
-            Err(Error::new(
+        match earlier.differences(now).as_str() {
+            "" => Ok(()),
+            differences => Err(Error::new(
                 format!(
-                    "{:?} is the journal of a different run\n  {difference}",
+                    "{:?} is the journal of a different run{differences}",
                     self.path
                 ),
-                "resume with the command and files that began that run, or leave out --resume to start again",
-            ))
-        })
+                "resume with the command, variables and files that began that run, or leave out --resume to start again",
+            )),
+        }
     }
 
     pub(super) fn begin(&self, target: &Target, case: &Case) -> Result<(), Error> {
@@ -285,9 +208,8 @@ impl Journal {
         )))?;
         // Only a real device can take the machine down, and with it what is not yet on disk.
         if !target.info().simulated {
-            self.file
-                .sync_data()
-                .map_err(|cause| unwritable(&self.path, &cause))?;
+            let synced = self.file.sync_data();
+            synced.map_err(|cause| self.give_up(&mut self.writing.lock(), &cause))?;
         }
         Ok(())
     }
@@ -303,14 +225,41 @@ impl Journal {
         self.write(&JournalLine::Result(result.clone()))
     }
 
-    /// One write to a file opened for appending, so the lanes' lines do not mix.
     fn write(&self, entry: &JournalLine) -> Result<(), Error> {
-        let write = || {
+        let writing = &mut *self.writing.lock();
+        writing.failure.clone().map_or(Ok(()), Err)?;
+        let mut write = || {
+            if let JournalLine::Begin(pair) = entry {
+                writing
+                    .running
+                    .insert(pair.clone(), self.file.metadata()?.len());
+            }
             let mut line = serde_json::to_vec(entry)?;
             line.push(b'\n');
             (&self.file).write_all(&line)
         };
-        write().map_err(|cause| unwritable(&self.path, &cause))
+        write().map_err(|cause| self.give_up(writing, &cause))?;
+        match entry {
+            JournalLine::Withdraw(pair) => writing.running.remove(pair),
+            JournalLine::Result(it) => writing
+                .running
+                .remove(&CaseOnTarget::new(&it.target, &it.case)),
+            JournalLine::Run { .. } | JournalLine::Begin(_) => None,
+        };
+        Ok(())
+    }
+
+    /// Cuts the journal back to before the running cases began, which works on a full disk too.
+    /// Their ends cannot be recorded, and a resumed run would otherwise take them for crashes.
+    fn give_up(&self, writing: &mut Writing, cause: &io::Error) -> Error {
+        if let Some(&offset) = writing.running.values().min() {
+            let _ = self.file.set_len(offset);
+        }
+        let error = Error::new(
+            format!("cannot write {:?}: {cause}", self.path),
+            "make room there; the same command with --resume then continues this run",
+        );
+        writing.failure.insert(error).clone()
     }
 }
 

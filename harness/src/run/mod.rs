@@ -2,6 +2,7 @@
 
 mod command;
 mod executor;
+mod identity;
 mod journal;
 mod judge;
 mod lane;
@@ -15,6 +16,7 @@ mod shutdown;
 use memcts_reports::CaseResult;
 
 pub use command::RunCommand;
+pub(crate) use command::check_targets;
 pub(crate) use executor::Executor;
 pub use journal::Journal;
 pub(crate) use judge::compared;
@@ -49,7 +51,7 @@ impl Harness {
 }
 
 /// FNV-1a with a final mix. Seeds and shards must not change with Rust's release, as its own hash may.
-fn stable_hash(parts: &[&[u8]]) -> u64 {
+pub(crate) fn stable_hash(parts: &[&[u8]]) -> u64 {
     let bytes = parts.iter().flat_map(|part| part.iter().chain(&[0]));
     let mut hash = bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)

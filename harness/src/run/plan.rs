@@ -1,5 +1,7 @@
 //! Which cases run on which targets. No worker takes part, so a skip is known while listing.
 
+use std::collections::BTreeMap;
+
 use memcts_fixtures::{Capability, Failure, Skip};
 use memcts_reports::{CaseResult, Status};
 
@@ -21,7 +23,8 @@ pub struct Plan<'a> {
     /// Results that need no worker.
     pub(super) decided: Vec<CaseResult>,
     pub(super) to_run: Vec<(&'a Target, &'a Case)>,
-    digest: u64,
+    /// The cases and the options that change results, by name.
+    pub(super) options: BTreeMap<String, String>,
 }
 
 impl<'a> Plan<'a> {
@@ -57,17 +60,13 @@ impl<'a> Plan<'a> {
                 unmet_requirements(target, cases, settings).chain(failed_queries(target, settings));
             decided.extend(unmet.filter(|result| is_mine(&result.target, &result.case)));
         }
-        let options = settings.arguments(&[]);
-        let words = options.iter().map(String::as_str);
-        let words = words.chain(cases.iter().map(|case| case.id()));
-        let digest = stable_hash(&words.map(str::as_bytes).collect::<Vec<_>>());
         Ok(Self {
             harness,
             settings,
             targets,
             decided,
             to_run,
-            digest,
+            options: super::identity::options(settings, cases),
         })
     }
 
@@ -79,7 +78,9 @@ impl<'a> Plan<'a> {
     /// A digest of the selected cases and of the options that change results. The shards of one
     /// command share it.
     pub fn digest(&self) -> String {
-        format!("{:016x}", self.digest)
+        let words = self.options.iter().flat_map(|(name, value)| [name, value]);
+        let words: Vec<_> = words.map(String::as_bytes).collect();
+        format!("{:016x}", stable_hash(&words))
     }
 }
 

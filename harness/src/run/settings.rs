@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use memcts_fixtures::Capability;
-use memcts_reports::{Expectations, Shard, program, shell_command};
+use memcts_reports::{Expectations, Shard};
 
 use crate::conditions::DEFAULT_SEED;
 use crate::{Case, Conditions, Target};
@@ -146,7 +146,7 @@ impl Settings {
 
     /// The command that runs `cases` again, in one worker.
     pub(super) fn rerun_command(&self, target: &Target, cases: &[&Case]) -> String {
-        let mut words = target.arguments().to_vec();
+        let mut words = [&["run".to_owned()], target.arguments()].concat();
         if let Some(timeout) = self.timeout {
             words.extend(["--timeout".to_owned(), timeout.as_secs_f64().to_string()]);
         }
@@ -156,7 +156,7 @@ impl Settings {
         }
         words.extend((!cases.is_empty()).then(|| "--exact".to_owned()));
         words.extend(cases.iter().map(|case| case.id().to_owned()));
-        format!("{} run {}", program::name(), shell_command(words))
+        target.command(&words)
     }
 }
 

@@ -302,6 +302,8 @@ impl TargetSearch<'_> {
             let mut description = super::target::describe(id, &info);
             description.library = found.file.clone().unwrap_or_default();
             description.ur_release = found.release.clone();
+            let file = worker.launch().library.path.as_deref();
+            description.setup = Some(super::setup::of(self.selection, &label, file));
             let target = Target {
                 description,
                 info,

@@ -1,7 +1,9 @@
 //! One device, reached through one backend of one library.
 
 use memcts_fixtures::{Capability, DeviceInfo, Identity};
+use memcts_reports::{program, shell_command};
 
+use super::setup::FAULT_VARIABLE;
 use crate::worker::WorkerLaunch;
 
 /// A device that cases can run on.
@@ -28,6 +30,19 @@ impl Target {
     /// The options of `memcts` that select this target and no other, not yet quoted.
     pub fn arguments(&self) -> &[String] {
         &self.arguments
+    }
+
+    /// The fault that `MEMCTS_REFERENCE_FAULT` plants, if this is a target of our shared library.
+    pub fn planted_fault(&self) -> Option<&str> {
+        let fault = self.description.setup.as_ref()?.get(FAULT_VARIABLE)?;
+        (self.info.reference && self.launch.library.path.is_some()).then_some(fault)
+    }
+
+    /// The shell command that runs this program with `words`, and with the same fault planted.
+    pub fn command(&self, words: &[String]) -> String {
+        let planting = |fault| format!("{FAULT_VARIABLE}={} ", shell_command([fault]));
+        let variable = self.planted_fault().map(planting).unwrap_or_default();
+        format!("{variable}{} {}", program::name(), shell_command(words))
     }
 
     /// The target as reports describe it, with its library and UR release.

@@ -4,7 +4,7 @@ mod entry;
 mod parse;
 mod update;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -108,10 +108,10 @@ impl Expectations {
             entries.extend(parse::entries(source, file, &by_case)?);
         }
         for (index, entry) in entries.iter().enumerate() {
-            for pattern in &entry.cases {
-                for id in pattern.cases_in(&by_case).cloned().collect::<Vec<_>>() {
-                    by_case.entry(id).or_default().push(index);
-                }
+            let named = entry.cases.iter().flat_map(|case| case.cases_in(&by_case));
+            let named: BTreeSet<_> = named.collect();
+            for id in named.into_iter().cloned().collect::<Vec<_>>() {
+                by_case.entry(id).or_default().push(index);
             }
         }
         Ok(Self {

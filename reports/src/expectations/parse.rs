@@ -1,5 +1,6 @@
 //! From TOML to entries. Every mistake is reported with its line.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -11,6 +12,8 @@ use super::{ExpectationError, ExpectationFile};
 use crate::Status;
 
 const MAX_ENTRIES: usize = 20_000;
+/// Each case with a `*` is compared with every id, and each value that selects targets with every result.
+const MAX_PATTERNS: usize = 100_000;
 const MAX_PROBLEMS: usize = 10;
 const OTHER_KEYS: [&str; 4] = ["case", "status", "message", "reason"];
 
@@ -32,6 +35,7 @@ pub(super) fn entries<T>(
         file,
         cases,
         line_ends,
+        patterns: Cell::new(0),
     };
     parser.document().map_err(|problems| {
         let describe =
@@ -45,6 +49,8 @@ struct Parser<'a, T> {
     file: usize,
     cases: &'a BTreeMap<String, T>,
     line_ends: Vec<usize>,
+    /// How many of the values so far count towards `MAX_PATTERNS`.
+    patterns: Cell<usize>,
 }
 
 impl<T> Parser<'_, T> {
@@ -88,7 +94,7 @@ impl<T> Parser<'_, T> {
                     Ok(entry) => entries.push(entry),
                     Err(problem) => problems.push(problem),
                 }
-                if problems.len() >= MAX_PROBLEMS {
+                if problems.len() >= MAX_PROBLEMS || self.patterns.get() > MAX_PATTERNS {
                     break;
                 }
             }
@@ -126,6 +132,19 @@ impl<T> Parser<'_, T> {
             let values = self.texts(item).ok_or_else(|| {
                 (offset, format!("`{key}` takes text in quotes, or a list of such texts, and none may be empty"))
             })?;
+            let patterns = match key {
+                "case" => values.iter().filter(|case| !case.is_literal()).count(),
+                "message" | "reason" => 0,
+                "status" => values.len().saturating_sub(Status::ALL.len()),
+                _ => values.len(),
+            };
+            self.patterns.update(|so_far| so_far + patterns);
+            if self.patterns.get() > MAX_PATTERNS {
+                let problem = format!(
+                    "the file has more than {MAX_PATTERNS} patterns; use fewer and broader ones"
+                );
+                return Err((offset, problem));
+            }
             entry.spans.statements.push(offset..span.end);
             entry
                 .spans

@@ -1,5 +1,6 @@
 //! How a report came about: the machine, the command and its share of the cases.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{env, fmt, fs};
@@ -33,7 +34,11 @@ pub struct Run {
     /// shards of one command share it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selection: Option<String>,
-    /// The fault that was planted with `--fault`.
+    /// The options that change results, by name, unless they were left out. Shards complete each
+    /// other only if these agree.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub options: BTreeMap<String, String>,
+    /// The fault that was planted with `--fault` or `MEMCTS_REFERENCE_FAULT`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
     /// Whether the run was stopped before every case had a result.

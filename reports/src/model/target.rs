@@ -50,6 +50,10 @@ pub struct Target {
     /// The capabilities that it lacks, each with the reason.
     #[serde(default)]
     pub lacks: BTreeMap<String, String>,
+    /// How the library was set up, by name: its files, and the options and variables that change
+    /// what it does. Absent in the reports of releases that did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup: Option<BTreeMap<String, String>>,
 }
 
 impl Target {

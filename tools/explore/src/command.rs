@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use memcts_harness::console::{self, field};
 use memcts_harness::{Conclusion, Conditions, Error, Harness, Product, Selection, interrupted};
 use memcts_reports::terminal::one_line;
-use memcts_reports::{prepare_file, prepare_folder, program, shell_command, write_atomically};
+use memcts_reports::{prepare_file, prepare_folder, write_atomically};
 use memcts_text::count;
 
 use crate::{Avoid, Explorer, Finding, History, Scope};
@@ -221,16 +221,13 @@ impl ExploreCommand {
         };
 
         let diagnosis = &finding.result.diagnosis;
-        let mut words = vec![path.to_string_lossy().into_owned()];
+        let mut words = ["explore", "--replay", &path.to_string_lossy()]
+            .map(str::to_owned)
+            .to_vec();
         words.extend_from_slice(target.arguments());
         if let Some(fault) = &explorer.settings.fault {
             words.extend(["--fault".to_owned(), fault.clone()]);
         }
-        let replay = format!(
-            "{} explore --replay {}",
-            program::name(),
-            shell_command(words)
-        );
         let fields = [
             ("history", explorer.narrate(&finding)),
             ("found", vec![finding.found.clone()]),
@@ -239,7 +236,7 @@ impl ExploreCommand {
                 "stderr",
                 diagnosis.stderr.lines().map(str::to_owned).collect(),
             ),
-            ("replay", vec![replay]),
+            ("replay", vec![target.command(&words)]),
         ];
         for (label, lines) in fields {
             let labels = std::iter::once(label).chain(std::iter::repeat(""));

@@ -114,7 +114,12 @@ impl Explorer<'_> {
                 self.target.id()
             )));
         }
-        self.replay_with(history.clone(), &self.settings)
+        match self.replay_with(history.clone(), &self.settings)? {
+            None if history.steps.is_empty() => Err(HistoryError(
+                "the history has no steps, so nothing was tested".to_owned(),
+            )),
+            found => Ok(found),
+        }
     }
 
     /// Shrinks `finding` for up to `budget`. Returns `None` if the history does not fail again in a

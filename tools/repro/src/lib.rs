@@ -149,6 +149,11 @@ fn describe(target: &Target) -> Document {
         ("Driver", format!("{}, {}", about.vendor, about.driver)),
         ("Library", format!("{library}, UR {}", about.ur_release)),
     ];
+    facts.extend(
+        target
+            .planted_fault()
+            .map(|it| ("Fault", format!("{it}, planted on purpose"))),
+    );
     facts.extend(about.pci.clone().map(|pci| ("PCI", pci)));
     document.facts(facts);
     document

@@ -23,6 +23,8 @@ pub struct Findings {
     /// `rules` is, and at `--depth rule`.
     pub never_failed: BTreeSet<String>,
     pub failed_without_fault: Vec<Failed>,
+    /// The cases that could not be started. They catch nothing, and they fail the selftest.
+    pub not_run: Vec<Failed>,
 }
 
 #[derive(Serialize)]
@@ -45,7 +47,7 @@ pub struct Failed {
     pub target: String,
     rule: String,
     status: Status,
-    reason: String,
+    pub reason: String,
 }
 
 #[derive(Serialize)]
@@ -88,6 +90,7 @@ impl Findings {
             rules: Vec::new(),
             never_failed: BTreeSet::new(),
             failed_without_fault: baseline.failures.iter().map(Failed::from).collect(),
+            not_run: Vec::new(),
         };
         for Hunted { fault, catches } in hunted {
             match catches {
@@ -177,7 +180,9 @@ impl Findings {
     }
 
     pub fn is_green(&self) -> bool {
-        self.survivors().is_empty() && self.rules_that_are(Exercise::Unexercised).is_empty()
+        self.not_run.is_empty()
+            && self.survivors().is_empty()
+            && self.rules_that_are(Exercise::Unexercised).is_empty()
     }
 }
 

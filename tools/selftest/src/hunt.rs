@@ -1,6 +1,7 @@
 //! Trying cases against one fault.
 
 use std::collections::HashSet;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use memcts_harness::{Case, Harness, Lane, Settings};
@@ -42,6 +43,8 @@ pub struct Hunt<'a> {
     pub baseline: &'a Baseline<'a>,
     pub settings: &'a Settings,
     pub depth: Depth,
+    /// The results of the cases that could not be started, with any fault.
+    pub not_run: Mutex<Vec<CaseResult>>,
 }
 
 impl Hunt<'_> {
@@ -118,7 +121,10 @@ impl Hunt<'_> {
                     lane = new_lane();
                     result = self.confirm_hang(fault, trial, deadline, result)?;
                 }
-                if is_catch(&result) {
+                if result.not_run {
+                    // That fails a run, but the fault had no part in it.
+                    self.not_run.lock().expect("no hunt panics").push(result);
+                } else if result.status.is_failure() {
                     settled.insert(group(trial.case));
                     catches.push(result);
                 }
@@ -150,9 +156,4 @@ impl Hunt<'_> {
         settings.timeout = timeout.or(settings.timeout);
         settings
     }
-}
-
-/// A case that could not start has caught nothing, although that fails a run.
-fn is_catch(result: &CaseResult) -> bool {
-    result.status.is_failure() && !result.reason().starts_with("not run")
 }

@@ -136,6 +136,7 @@ impl SelftestCommand {
             baseline: &baseline,
             settings: &settings,
             depth: self.depth,
+            not_run: Default::default(),
         };
         let hunted = self.hunt_all(&hunt, &faults);
         if interrupted() {
@@ -145,6 +146,13 @@ impl SelftestCommand {
         // Part of the faults, or of the cases, cannot be expected to exercise every rule.
         let is_whole = named.is_empty() && cases.len() == catalog.cases().len();
         let mut findings = Findings::new(&catalog, &baseline, hunted, is_whole);
+        let not_run = hunt.not_run.into_inner().expect("no hunt panics");
+        let not_run = baseline
+            .failures
+            .iter()
+            .filter(|it| it.not_run)
+            .chain(&not_run);
+        findings.not_run = not_run.map(Into::into).collect();
         if self.depth == Depth::Rule {
             // At this depth most cases never meet a fault.
             findings.never_failed.clear();
@@ -160,7 +168,7 @@ impl SelftestCommand {
                 program::hint("devices")
             ),
         );
-        let tested = !findings.faults.is_empty();
+        let tested = !findings.faults.is_empty() || !findings.not_run.is_empty();
         Conclusion::new(tested && !findings.is_green(), tested, untested)
     }
 

@@ -1,5 +1,7 @@
 //! A selftest, as people read it.
 
+use std::collections::BTreeSet;
+
 use memcts_reports::terminal::printable;
 use memcts_text::count;
 
@@ -63,6 +65,14 @@ pub fn summary(findings: &Findings, verbose: bool) -> String {
     let mut text = section(
         "These fail with no fault, so they catch nothing",
         failed.map(|failed| format!("{} on {}", failed.case, failed.target)),
+    );
+    let not_run = findings
+        .not_run
+        .iter()
+        .map(|it| format!("on {}: {}", it.target, printable(&it.reason)));
+    text += &section(
+        "Some cases were not run, so faults may have escaped them",
+        not_run.collect::<BTreeSet<_>>(),
     );
     if verbose {
         text += &section("No fault made these cases fail", &findings.never_failed);

@@ -4,6 +4,7 @@ use std::env;
 use std::sync::Arc;
 
 use memcts_harness::{Library, Loaded};
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use ur_sys::*;
 
 pub fn load(library: &Library) -> Result<Loaded, String> {
@@ -27,6 +28,18 @@ fn load_plain(library: &Library) -> Result<Loaded, String> {
             unsafe { libc::signal(libc::SIGABRT, libc::SIG_DFL) };
             real(library)
         }
+        Ok("fills-the-disk") => {
+            limit_runner(
+                Resource::Fsize,
+                env::var("MOCK_ROOM").unwrap().parse().unwrap(),
+            );
+            real(library)
+        }
+        // The fault is left out, so the first worker passes and the runner needs a second.
+        Ok("starves-the-runner") if library.fault.is_some() => {
+            limit_runner(Resource::Nofile, 6);
+            real(&Library::default())
+        }
         Ok("hardware") => real(library).map(|loaded| Loaded {
             api: Arc::new(Hardware(loaded.api)),
             ..loaded
@@ -49,6 +62,13 @@ fn load_plain(library: &Library) -> Result<Loaded, String> {
         }),
         _ => real(library),
     }
+}
+
+/// Lowers a limit of the mock runner that started this worker.
+fn limit_runner(resource: Resource, limit: u64) {
+    let runner = Pid::from_raw(env::var("MEMCTS_RUNNER_PID").unwrap().parse().unwrap());
+    let (current, maximum) = (Some(limit), Some(limit));
+    prlimit(Some(runner.unwrap()), resource, Rlimit { current, maximum }).unwrap();
 }
 
 /// Passes the software devices off as real ones.

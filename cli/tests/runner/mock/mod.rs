@@ -24,6 +24,11 @@ const MOCK: Product = Product {
     ..memcts::PRODUCT
 };
 
+const MISSPELT: Product = Product {
+    catalog: || Catalog::of_crate("runer"),
+    ..MOCK
+};
+
 /// Plays the role that `MOCK_ROLE` names, if it names one.
 pub fn play_role() -> Option<ExitCode> {
     let role = env::var("MOCK_ROLE").ok()?;
@@ -38,6 +43,8 @@ pub fn play_role() -> Option<ExitCode> {
     Some(match role.as_str() {
         _ if arguments == [STRAY] => sleep_for_ever(),
         "trials" => memcts_harness::run_trials(&MOCK),
+        "misspelt" => memcts::main(&MISSPELT),
+        "misspelt-trials" => memcts_harness::run_trials(&MISSPELT),
         "jobs" => jobs::main(&MOCK),
         _ => memcts::main(&MOCK),
     })
