@@ -17,7 +17,8 @@ const LIBTEST_FAILURE: u8 = 101;
 
 /// The whole `main` of a test target with `harness = false`. A trial is named `case@target`.
 ///
-/// `MEMCTS_UR` and `MEMCTS_TARGET` choose the targets, and `MEMCTS_EXPECT` names expectation files.
+/// `MEMCTS_UR` and `MEMCTS_TARGET` choose the targets, `MEMCTS_EXPECT` names expectation files,
+/// and `MEMCTS_QUEUES` is the submission mode of queues.
 pub fn run_trials(product: &Product) -> ExitCode {
     crate::serve_if_child(product);
     run(product, &Arguments::from_args()).unwrap_or_else(|error| {
@@ -44,12 +45,19 @@ fn run(product: &Product, arguments: &Arguments) -> Result<ExitCode, Error> {
         [] => Expectations::default(),
         files => Expectations::load(files, catalog.ids())?,
     };
+    let queues = env::var_os("MEMCTS_QUEUES").filter(|mode| !mode.is_empty());
+    let queues = queues
+        .map(|mode| mode.to_string_lossy().parse())
+        .transpose();
+    let queues =
+        queues.map_err(|why: String| Error::new(why, "correct MEMCTS_QUEUES, or unset it"))?;
     let harness: &Harness = Box::leak(Box::new(Harness::start(product, &selection)?));
     if named.is_none() || harness.targets().is_empty() {
         check_targets(harness, &selection)?;
     }
     let settings: &Settings = Box::leak(Box::new(Settings {
         expectations,
+        queues,
         ..Settings::default()
     }));
     let shared: &TrialRunner = Box::leak(Box::new(TrialRunner {

@@ -20,6 +20,9 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         report.tally(),
         count(report.targets.len(), "target")
     )?;
+    if let Some(modes) = report.queue_modes() {
+        writeln!(out, "**Queues:** {modes}\n")?;
+    }
     if let Some(faults) = report.planted_faults() {
         writeln!(
             out,

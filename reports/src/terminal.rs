@@ -201,6 +201,7 @@ pub fn summary(report: &Report, style: Style) -> String {
     if let Some(faults) = report.planted_faults() {
         lines.push(format!("Planted fault: {}", one_line(&faults)));
     }
+    lines.extend(report.queue_modes().map(|modes| format!("Queues: {modes}")));
 
     let colour = if report.is_good() {
         Colour::Green

@@ -76,6 +76,7 @@ impl RunCommand {
         report.rules = catalog.rules().iter().map(Rule::describe).collect();
         report.cases = cases.iter().map(|case| case.describe()).collect();
         report.runs[0].options = plan.options.clone();
+        report.runs[0].queues = self.settings.queues;
         report.runs[0].shard = self.settings.shard;
         report.runs[0].selection = self.settings.shard.map(|_| plan.digest());
 
@@ -166,6 +167,7 @@ fn heading(report: &Report) -> String {
     );
     let run = &report.runs[0];
     let mut heading = format!("Running {cases} on {targets}, seed {}", run.seed);
+    heading.extend(run.queues.map(|mode| format!(", {mode} queues")));
     heading.extend(run.shard.map(|shard| format!(", shard {shard}")));
     heading.extend(
         run.fault

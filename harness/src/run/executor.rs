@@ -122,7 +122,7 @@ impl<'a> Executor<'a> {
         let mut seated = match seat.seated.take() {
             Some(seated) => seated,
             None => {
-                let launch = target.launch(self.settings.fault.as_deref(), case.needs_validation());
+                let launch = self.settings.launch(target, case.needs_validation());
                 match self
                     .harness
                     .fresh_worker(target, &launch, seat.warm_peers, timeout)

@@ -172,7 +172,7 @@ fn start_early(queues: &mut [Backlog], harness: &Harness, settings: &Settings) {
             .max()
             .unwrap_or(0);
         if queue.validation {
-            harness.prestart(&queue.target.launch(settings.fault.as_deref(), true));
+            harness.prestart(&settings.launch(queue.target, true));
         }
     }
 }

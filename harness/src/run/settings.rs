@@ -6,9 +6,10 @@ use std::thread;
 use std::time::Duration;
 
 use memcts_fixtures::Capability;
-use memcts_reports::{Expectations, Shard};
+use memcts_reports::{Expectations, Shard, Submission};
 
 use crate::conditions::DEFAULT_SEED;
+use crate::worker::WorkerLaunch;
 use crate::{Case, Conditions, Target};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -36,6 +37,10 @@ pub struct Settings {
     /// Fail a target that lacks this capability, instead of skipping; repeatable
     #[arg(long, value_name = "CAP", value_delimiter = ',')]
     pub require: Vec<Capability>,
+
+    /// The submission mode of the queues that cases do not choose themselves: immediate or batched [default: the library's]
+    #[arg(long, value_name = "MODE")]
+    pub queues: Option<Submission>,
 
     /// The deadline of each case, if not the default.
     #[arg(from_global)]
@@ -90,6 +95,7 @@ impl Default for Settings {
             large: false,
             probe_undefined: false,
             require: Vec::new(),
+            queues: None,
             timeout: None,
             repeat: NonZeroU32::MIN,
             seed: DEFAULT_SEED,
@@ -111,6 +117,14 @@ impl Settings {
         })
     }
 
+    /// How to start a worker for cases on `target`.
+    pub(super) fn launch(&self, target: &Target, validation: bool) -> WorkerLaunch {
+        WorkerLaunch {
+            queues: self.queues,
+            ..target.launch(self.fault.as_deref(), validation)
+        }
+    }
+
     pub(super) fn job_count(&self) -> usize {
         let cores = || thread::available_parallelism().map_or(1, usize::from);
         self.jobs
@@ -125,6 +139,9 @@ impl Settings {
         let mut option = |name: &str, value: String| words.extend([name.to_owned(), value]);
         if let Some(fault) = &self.fault {
             option("--fault", fault.clone());
+        }
+        if let Some(mode) = self.queues {
+            option("--queues", mode.to_string());
         }
         for capability in &self.require {
             if matters(&|case| case.needs().contains(capability)) {

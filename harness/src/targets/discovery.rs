@@ -273,6 +273,7 @@ impl TargetSearch<'_> {
                 fault: None,
             },
             validation: false,
+            queues: None,
             environment,
         }
     }

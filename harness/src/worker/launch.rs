@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::process::{self, Command};
 use std::{env, io};
 
+use memcts_reports::Submission;
+
 use crate::{Environment, Library};
 
 /// The first argument of a worker, and of a peer.
@@ -16,6 +18,7 @@ pub(super) const PEER: &str = "__peer";
 pub(crate) struct WorkerLaunch {
     pub library: Library,
     pub validation: bool,
+    pub queues: Option<Submission>,
     pub environment: Environment,
 }
 
@@ -40,6 +43,9 @@ impl WorkerLaunch {
         if let Some(fault) = &self.library.fault {
             arguments.extend(["--fault".into(), fault.into()]);
         }
+        if let Some(mode) = self.queues {
+            arguments.extend(["--queues".into(), mode.to_string().into()]);
+        }
         if self.validation {
             arguments.push("--validation".into());
         }
@@ -59,6 +65,7 @@ impl WorkerLaunch {
                     launch.library.profile = Some(profile.map_err(|error| error.to_string())?);
                 }
                 Some("--fault") => launch.library.fault = Some(text(value()?)),
+                Some("--queues") => launch.queues = Some(text(value()?).parse()?),
                 Some("--validation") => launch.validation = true,
                 _ => return Err(format!("unknown option {option:?}")),
             }

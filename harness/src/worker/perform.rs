@@ -11,6 +11,21 @@ use super::protocol::{Attachments, Done, End};
 /// The kind of attachment that is a cell of the connection matrix.
 const CONNECTION: &str = "connection";
 
+/// Runs a case, and once more if it skipped after a gate gave up. A busy or suspended machine can
+/// make a gate do so once, while a runtime that blocks does it again.
+pub(super) fn perform_case(
+    session: &Session,
+    seed: u64,
+    body: impl Fn(&Device) -> Outcome<Option<Observation>>,
+) -> Done {
+    let done = perform(session, seed, &body);
+    let is_skip = matches!(done.end, End::Skipped(..));
+    if is_skip && done.healthy && session.gate_gave_up() {
+        return perform(session, seed, &body);
+    }
+    done
+}
+
 pub(super) fn perform(
     session: &Session,
     seed: u64,
@@ -20,6 +35,7 @@ pub(super) fn perform(
     let device = session.begin(seed);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| body(&device)));
     let outcome = outcome.unwrap_or_else(|payload| Err(panicked(&*payload)));
+    let outcome = session.judge(outcome);
     let mut attachments = Attachments::new();
     for it in device.take_attachments() {
         attachments.entry(it.kind).or_default().push(it.value);

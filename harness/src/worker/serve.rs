@@ -13,7 +13,7 @@ use rustix::fs::{FileType, fstat};
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::launch::{PEER, WORKER, cannot_start, this_program};
-use super::perform::perform;
+use super::perform::{perform, perform_case};
 use super::protocol::{End, FromWorker, Task, ToWorker, encode};
 use super::survey::survey;
 use super::{WorkerLaunch, last_words};
@@ -51,7 +51,7 @@ fn start(product: &Product, launch: &WorkerLaunch) -> Outcome<(Loaded, Runtime)>
     let options = RuntimeOptions {
         validation: launch.validation,
     };
-    let runtime = Runtime::new(loaded.api.clone(), options)?;
+    let runtime = Runtime::new(loaded.api.clone(), options)?.with_queues(launch.queues);
     Ok((loaded, runtime))
 }
 
@@ -120,22 +120,24 @@ fn serve(product: &Product, launch: &WorkerLaunch) -> Result<(), String> {
                 return Err("a task came before its device".to_owned());
             }
             (ToWorker::Perform { task, seed }, Some(session)) => {
-                FromWorker::Done(Box::new(perform(session, seed, |device| match task {
-                    Task::Case(id) => match catalog.case(&id) {
-                        Some(case) => {
-                            // They start side by side.
-                            session.warm_peers(case.peers());
-                            case.run(device)
-                        }
-                        None => Err(Failure::new(
-                            "the worker has no such case; was memcts rebuilt during the run?",
-                        )),
-                    },
-                    Task::Job { name, input } => {
+                FromWorker::Done(Box::new(match task {
+                    Task::Case(id) => {
+                        perform_case(session, seed, |device| match catalog.case(&id) {
+                            Some(case) => {
+                                // They start side by side.
+                                session.warm_peers(case.peers());
+                                case.run(device)
+                            }
+                            None => Err(Failure::new(
+                                "the worker has no such case; was memcts rebuilt during the run?",
+                            )),
+                        })
+                    }
+                    Task::Job { name, input } => perform(session, seed, |device| {
                         let mut forward = |message| send(channel, &FromWorker::Message(message));
                         Registration::find(&name)(input, device, &mut forward).map(|()| None)
-                    }
-                })))
+                    }),
+                }))
             }
         };
         match runtime.peer_mismatch() {

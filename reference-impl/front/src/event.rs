@@ -24,6 +24,8 @@ pub enum Origin {
     Exportable(Marker),
     /// `urIPCOpenEventHandleExp`.
     Opened(Marker),
+    /// `urEventCreateWithNativeHandle`.
+    Native(Marker),
 }
 
 /// The command of this process that last signalled an event.
@@ -57,7 +59,7 @@ impl Event {
     }
 
     pub fn is_reusable(&self) -> bool {
-        !matches!(self.origin, Origin::Command)
+        !matches!(self.origin, Origin::Command | Origin::Native(_))
     }
 
     pub fn last_signal(&self) -> Option<Signal> {
@@ -66,7 +68,9 @@ impl Event {
 
     fn shared(&self) -> Option<&Marker> {
         match &self.origin {
-            Origin::Exportable(shared) | Origin::Opened(shared) => Some(shared),
+            Origin::Exportable(shared) | Origin::Opened(shared) | Origin::Native(shared) => {
+                Some(shared)
+            }
             Origin::Command | Origin::Reusable => None,
         }
     }

@@ -26,12 +26,14 @@ function overview() {
   const simulated = targets.filter((target) => target.simulated).length;
   const started = report.runs.reduce((latest, run) => Math.max(latest, run.started), 0);
   const faults = [...new Set(report.runs.map((run) => run.fault).filter(Boolean))];
+  const queues = [...new Set(report.runs.map((run) => run.queues).filter(Boolean))];
   const facts = [
     rows.length && count(rows.length, "case"),
     count(targets.length, "target") +
       (simulated ? ` (${simulated === targets.length ? "all" : simulated} simulated)` : ""),
     machines.size > 1 ? count(machines.size, "machine") : [...machines][0],
     date(started),
+    queues.length && `${queues.join(" and ")} queues`,
     faults.length && `planted fault: ${faults.join(", ")}`,
   ];
   const tile = (tone) =>

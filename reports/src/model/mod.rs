@@ -19,7 +19,7 @@ pub use comparison::{Change, ChangeKind, Comparison};
 pub use connection::{Claim, Connection, ConnectionClass, ConnectionOf};
 pub use result::{CaseResult, Diagnosis, Expected, Status, Strip, Verdict};
 pub use rule::{Basis, Case, Rule};
-pub use run::{Absence, Run, Shard, UnusedExpectation, machine_name};
+pub use run::{Absence, Run, Shard, Submission, UnusedExpectation, machine_name};
 pub use skip::{Limit, SkipCause};
 pub use tally::Tally;
 pub use target::Target;
@@ -150,6 +150,13 @@ impl Report {
             .filter_map(|run| run.fault.as_deref())
             .collect();
         (!faults.is_empty()).then(|| Vec::from_iter(faults).join(", "))
+    }
+
+    /// The modes that `--queues` asked for in any run, between commas.
+    pub(crate) fn queue_modes(&self) -> Option<String> {
+        let modes: BTreeSet<_> = self.runs.iter().filter_map(|run| run.queues).collect();
+        let modes: Vec<_> = modes.iter().map(ToString::to_string).collect();
+        (!modes.is_empty()).then(|| modes.join(", "))
     }
 
     /// The entries that matched nothing in any run that read their file.

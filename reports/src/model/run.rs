@@ -41,6 +41,9 @@ pub struct Run {
     /// The fault that was planted with `--fault` or `MEMCTS_REFERENCE_FAULT`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
+    /// The submission mode that `--queues` asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queues: Option<Submission>,
     /// Whether the run was stopped before every case had a result.
     pub interrupted: bool,
     /// In a merged report, whether a later run had begun in this one's folder and not finished.
@@ -61,6 +64,38 @@ pub struct Run {
     /// The entries of those files that matched nothing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unused_expectations: Vec<UnusedExpectation>,
+}
+
+/// When a queue hands its commands to the device. UR takes either as a hint that changes no result.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Submission {
+    /// Each command as it is enqueued.
+    Immediate,
+    /// Several at a time, at the latest when the queue is flushed.
+    Batched,
+}
+
+impl fmt::Display for Submission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Immediate => "immediate",
+            Self::Batched => "batched",
+        })
+    }
+}
+
+impl FromStr for Submission {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut modes = [Self::Immediate, Self::Batched].into_iter();
+        let found = modes.find(|mode| mode.to_string() == text);
+        found.ok_or_else(|| format!("{text:?} is no submission mode; choose immediate or batched"))
+    }
 }
 
 impl Run {

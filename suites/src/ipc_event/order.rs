@@ -176,7 +176,7 @@ fn every_event_of_a_wait_list_counts(gpu: &Device, consumer: &Peer) -> Outcome {
         producer.signal(&quick.source)?;
         let gate = producer.gate()?;
         producer.signal(&slow.source)?;
-        quick.opened.wait()?;
+        gate.expect_no_blocking(|| quick.opened.wait())?;
 
         let both = consumer.queue().marker(&list)?;
 

@@ -130,7 +130,7 @@ fn many_handles_are_out_at_once(gpu: &Device, consumer: &Peer) -> Outcome {
     let gate = queue.gate()?;
     signal_all(&queue, late)?;
 
-    early.iter().try_for_each(|shared| shared.opened.wait())?;
+    gate.expect_no_blocking(|| early.iter().try_for_each(|shared| shared.opened.wait()))?;
     for shared in late {
         expect!(
             shared.opened.status()? != UR_EVENT_STATUS_COMPLETE,

@@ -79,7 +79,7 @@ fn imports_again(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
 /// The next import starts at the same address but is longer, and all of it works.
 #[case(rule = RELEASE_FORGETS, needs = [Kernels, DeviceUsm])]
 fn imports_again_with_another_size(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
-    let memory = gpu.heap(Size(4 * page()))?;
+    let memory = gpu.heap(Size(4 * way.granule()))?;
     let short = gpu.import_by(way, &memory.part(0, page()))?;
     works_both_ways(gpu, way, &short)?;
     short.release()?;
@@ -123,8 +123,8 @@ fn moves_to_another_context(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Out
 #[case(rule = RANGES_INDEPENDENT, needs = [Kernels, DeviceUsm])]
 fn adjacent_ranges_are_independent(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let (low, high) = (gpu.pattern(), gpu.pattern());
-    let memory = gpu.heap(Size(3 * page()))?;
-    let import = |index| gpu.import_by(way, &memory.part(index * page(), page()));
+    let memory = gpu.heap(Size(3 * way.granule()))?;
+    let import = |index| gpu.import_by(way, &memory.part(index * way.granule(), way.granule()));
     let (below, middle, above) = (import(0)?, import(1)?, import(2)?);
     below.host_writes(low);
     above.host_writes(high);
@@ -142,11 +142,11 @@ fn adjacent_ranges_are_independent(gpu: &Device, #[each(Way::IMPORTS)] way: Way)
 #[case(rule = RANGES_INDEPENDENT, needs = [Kernels, DeviceUsm])]
 fn many_ranges_keep_their_own_data(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     const RANGES: usize = 36;
-    let memory = gpu.heap(Size(RANGES * page()))?;
+    let memory = gpu.heap(Size(RANGES * way.granule()))?;
     let mut ranges = Vec::new();
     // A stride that shares no factor with the count visits every page, out of order.
     for index in (0..RANGES).map(|step| step * 7 % RANGES) {
-        let range = gpu.import_by(way, &memory.part(index * page(), page()))?;
+        let range = gpu.import_by(way, &memory.part(index * way.granule(), page()))?;
         let pattern = gpu.pattern();
         range.host_writes(pattern);
         ranges.push((index, range, pattern));
@@ -164,10 +164,10 @@ fn many_ranges_keep_their_own_data(gpu: &Device, #[each(Way::IMPORTS)] way: Way)
 fn cycles_leak_nothing(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let on_device = gpu.device_usm(Size(page()))?;
     // Each cycle takes another page, since a runtime may keep a record for each address.
-    let memory = gpu.heap(Size(4 * CYCLES * page()))?;
+    let memory = gpu.heap(Size(4 * CYCLES * way.granule()))?;
     let mut pages = (0..4 * CYCLES)
         .cycle()
-        .map(|index| memory.part(index * page(), page()));
+        .map(|index| memory.part(index * way.granule(), page()));
 
     expect_no_leak(&[gpu], CYCLES, || {
         let imported = gpu.import_by(way, &pages.next().expect("the pages repeat"))?;

@@ -123,6 +123,10 @@ rule! {
     /// Without system shared USM, nothing says what a kernel or a fill does with plain heap memory.
     pub HEAP_UNPROMISED = "import.heap-unpromised", Unspecified, ENQUEUE;
 
+    /// Nothing says which addresses Level Zero's own import accepts. Intel's driver works in units of
+    /// 64 KiB on discrete GPUs, so the other cases give it ranges that start on one and share none.
+    pub NATIVE_SHAPE = "import.native-shape", Unspecified, NATIVE_FLAG;
+
     /// Nothing says which sizes and alignments Import accepts.
     pub IMPORT_SHAPE = "import.import-shape", Unspecified, ur_spec!("exp-usm-import-release.yml");
 

@@ -96,6 +96,22 @@ fn import_of_an_odd_range(
     Observation::of_call(imported.and_then(HostRange::release))
 }
 
+/// Whether Level Zero's own import takes a range that starts on a page but not on 64 KiB.
+#[case(rule = NATIVE_SHAPE, needs = [Kernels, NativeImport], undefined)]
+fn native_import_of_an_odd_page(gpu: &Device) -> Outcome<Observation> {
+    let memory = gpu.heap(Size(2 * Way::Native.granule()))?;
+    let import = |offset| gpu.import_by(Way::Native, &memory.part(offset, page()));
+    import(0).during("the control")?.release()?;
+
+    let imported = match import(page()) {
+        Ok(imported) => imported,
+        Err(refusal) => return Ok(Observation(refusal.found)),
+    };
+
+    works_both_ways(gpu, Way::Native, &imported).during("accepted, but")?;
+    Observation::of_call(imported.release())
+}
+
 param! {
     enum Overlap { Same, Inside, Straddling, Around }
 }

@@ -271,5 +271,10 @@ macro_rules! for_entry_points {
         fn memctsMemImageCreateOnDevice(hContext: ur_context_handle_t, hDevice: ur_device_handle_t,
             flags: ur_mem_flags_t, pImageFormat: *const ur_image_format_t,
             pImageDesc: *const ur_image_desc_t, pHost: *mut c_void, phMem: *mut ur_mem_handle_t);
+
+        // New entry points go last, so that each `EntryPoint` keeps its number.
+        fn urEventCreateWithNativeHandle(hNativeEvent: ur_native_handle_t,
+            hContext: ur_context_handle_t, pProperties: *const ur_event_native_properties_t,
+            phEvent: *mut ur_event_handle_t);
     } };
 }

@@ -3,6 +3,7 @@
 #include <ur_api.h>
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>

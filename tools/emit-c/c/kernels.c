@@ -18,7 +18,8 @@ typedef struct {
 enum { GROUPS = 64, GROUP_SIZE = 256, LAUNCHES = 4 };
 
 static ur_kernel_handle_t fill_kernel, check_kernel, gate_kernel;
-static report_t *reports;
+/* Each is an allocation of its own, because few devices let the host touch one that is in use. */
+static report_t **reports;
 static volatile uint32_t *gate_word;
 static const void *kernel_module(size_t *size);
 
@@ -52,8 +53,10 @@ static void build_kernels(void) {
   OK(urKernelCreate(program, "memcts_fill", &fill_kernel));
   OK(urKernelCreate(program, "memcts_check", &check_kernel));
   OK(urKernelCreate(program, "memcts_gate", &gate_kernel));
-  OK(urUSMHostAlloc(context, NULL, NULL, (LAUNCHES * GROUPS + 1) * sizeof *reports, (void **)&reports));
-  gate_word = (volatile uint32_t *)(reports + LAUNCHES * GROUPS);
+  EXPECT((reports = calloc(LAUNCHES, sizeof *reports)), "the host has no room");
+  for (int i = 0; i < LAUNCHES; i++)
+    OK(urUSMHostAlloc(context, NULL, NULL, GROUPS * sizeof(report_t), (void **)&reports[i]));
+  OK(urUSMHostAlloc(context, NULL, NULL, 2 * sizeof *gate_word, (void **)&gate_word));
 }
 
 typedef struct {
@@ -71,10 +74,10 @@ typedef struct {
 static launch_t enqueue(ur_queue_handle_t on, ur_kernel_handle_t kernel, const argument_t *leading,
                         uint32_t count, uint64_t words, uint32_t seed, ur_event_handle_t after) {
   static unsigned next;
-  launch_t launch = {reports + next++ % LAUNCHES * GROUPS, seed, words, NULL};
+  launch_t launch = {reports[next++ % LAUNCHES], seed, words, NULL};
   size_t zero[3] = {0}, local[3] = {GROUP_SIZE, 1, 1};
   size_t global[3] = {kernel == gate_kernel ? GROUP_SIZE : GROUPS * GROUP_SIZE, 1, 1};
-  memset(launch.reports, 0xA5, GROUPS * sizeof *reports);
+  memset(launch.reports, 0xA5, GROUPS * sizeof(report_t));
 
   argument_t arguments[5];
   memcpy(arguments, leading, count * sizeof *leading);
@@ -154,17 +157,79 @@ HELPER void kernel_sees(void *data, size_t bytes, uint32_t seed) {
   finish(start(queue, check_kernel, data, bytes / 4, seed, NULL));
 }
 
-/* A gate holds `queue` until open_gate(), or for about ten seconds. */
+/* A gate holds `queue` until open_gate(). It is a kernel that polls a word of host USM for about ten
+ * seconds, if the device allows that. Otherwise it is a kernel that waits for a Level Zero event. */
 static launch_t gate;
+static void *native_event;
+
+HELPER bool kernels_may_poll(void) {
+  ur_device_usm_access_capability_flags_t granted;
+  uint32_t needed = UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS;
+  if (MODULE_IS_SPIRV)
+    needed |= UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS |
+              UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_CONCURRENT_ACCESS;
+  OK(urDeviceGetInfo(device, UR_DEVICE_INFO_USM_HOST_SUPPORT, sizeof granted, &granted, NULL));
+  return (granted & needed) == needed;
+}
+
+HELPER void *level_zero(const char *name) {
+  void *loader = dlopen("libze_loader.so.1", RTLD_NOW);
+  EXPECT(loader, "this device needs Level Zero for a gate: %s", dlerror());
+  return dlsym(loader, name);
+}
+
+/* The two descriptors of ze_api.h are spelt out, so that only UR's header is needed. */
+HELPER ur_event_handle_t unsignalled_event(void) {
+  enum { POOL_DESC = 0x10, EVENT_DESC = 0x11, HOST_VISIBLE = 1, HOST_SCOPE = 4 };
+  struct { uint32_t stype; const void *next; uint32_t flags, count; } for_one = {POOL_DESC, NULL, HOST_VISIBLE, 1};
+  struct { uint32_t stype; const void *next; uint32_t index, signal, wait; } scopes = {EVENT_DESC, NULL, 0, HOST_SCOPE, HOST_SCOPE};
+  uint32_t (*zeEventPoolCreate)(ur_native_handle_t, void *, uint32_t, void *, void **) = level_zero("zeEventPoolCreate");
+  uint32_t (*zeEventCreate)(void *, void *, void **) = level_zero("zeEventCreate");
+  uint32_t (*zeEventHostReset)(void *) = level_zero("zeEventHostReset");
+  if (native_event) {
+    EXPECT_EQ(zeEventHostReset(native_event), 0);
+  } else {
+    ur_native_handle_t ze_context;
+    void *pool;
+    OK(urContextGetNativeHandle(context, &ze_context));
+    EXPECT_EQ(zeEventPoolCreate(ze_context, &for_one, 0, NULL, &pool), 0);
+    EXPECT_EQ(zeEventCreate(pool, &scopes, &native_event), 0);
+  }
+  ur_event_native_properties_t borrowed = {UR_STRUCTURE_TYPE_EVENT_NATIVE_PROPERTIES, NULL, false};
+  ur_event_handle_t event;
+  OK(urEventCreateWithNativeHandle((ur_native_handle_t)native_event, context, &borrowed, &event));
+  return event;
+}
+
+static ur_event_handle_t gate_event;
+
+/* An event has no bound of its own, so a call that blocks behind it would block for ever. */
+HELPER void give_up(int signal_number) {
+  static const char text[] = "FAILED: the gate gave up before it was opened\n";
+  (void)signal_number, (void)!write(STDOUT_FILENO, text, sizeof text - 1);
+  _exit(1);
+}
 
 HELPER void close_gate(void) {
   uint64_t polls = 10 * 1000 * 1000;
   argument_t leading[] = {BY_POINTER(gate_word), BY_VALUE(polls)};
   *gate_word = 0;
-  gate = enqueue(queue, gate_kernel, leading, 2, 1, 0, NULL);
+  gate_event = kernels_may_poll() ? NULL : unsignalled_event();
+  if (gate_event)
+    signal(SIGALRM, give_up), alarm(10);
+  gate = gate_event ? start(queue, check_kernel, (void *)gate_word, 0, 0, gate_event)
+                    : enqueue(queue, gate_kernel, leading, 2, 1, 0, NULL);
 }
 
 HELPER void open_gate(void) {
+  if (gate_event) {
+    uint32_t (*zeEventHostSignal)(void *) = level_zero("zeEventHostSignal");
+    EXPECT_EQ(zeEventHostSignal(native_event), 0);
+    alarm(0);
+    finish(gate);
+    OK(urEventRelease(gate_event));
+    return;
+  }
   __atomic_store_n(gate_word, 1, __ATOMIC_RELEASE);
   EXPECT(total_of(gate, 1).words == 1, "the gate gave up before it was opened");
 }

@@ -118,7 +118,7 @@ impl Program {
         comment(&format!(
             "{}\n\nStart reading at THE STORY. To build and run it, with INCLUDE the folder of ur_api.h\n\
              and LIB that of the library:\n\n  \
-             cc -o story THIS_FILE -I INCLUDE -L LIB -Wl,-rpath,LIB -l{library}\n  \
+             cc -o story THIS_FILE -I INCLUDE -L LIB -Wl,-rpath,LIB -l{library} -ldl\n  \
              {adapter}./story [DEVICE_INDEX]\n\n\
              It exits with 0 if all is as the story expects, with 1 if not, and with 2 if the\n\
              device is missing.",

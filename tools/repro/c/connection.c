@@ -29,7 +29,7 @@ typedef struct {
   ur_device_handle_t device;
   ur_queue_handle_t queue;
   ur_kernel_handle_t fill, check, fill_image, check_image;
-  report_t *reports;
+  report_t **reports;
 } endpoint_t;
 
 /* Points the helpers above at an endpoint. */

@@ -2,8 +2,6 @@
  * Each way has a process of its own, so that a device fault spoils no other. Only a way that
  * kernels are promised can fail the program. */
 
-#include <dlfcn.h>
-
 enum { RIGHT, WRONG, NO_DEVICE, NOT_RUN, SEED = 7 }; /* the first four are exit codes */
 
 static void not_run(const char *why) {
@@ -16,9 +14,11 @@ static bool device_has(ur_device_info_t name) {
   return urDeviceGetInfo(device, name, sizeof answer, &answer, NULL) == UR_RESULT_SUCCESS && answer;
 }
 
-/* Page-aligned, and untouched. */
+/* Page-aligned, and untouched. Intel's driver may refuse a native import that does not start on
+ * 64 KiB, and takes up to 2 MiB more than it is given. */
 static void *plain_heap(void) {
-  void *data = aligned_alloc(sysconf(_SC_PAGESIZE), BYTES);
+  void *data = ON_LEVEL_ZERO ? aligned_alloc(64 << 10, BYTES + (2 << 20))
+                             : aligned_alloc(sysconf(_SC_PAGESIZE), BYTES);
   if (!data)
     not_run("the host has no room");
   return data;

@@ -7,6 +7,8 @@ use memcts_harness::{Library, Loaded};
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use ur_sys::*;
 
+use super::gates::{Quirk, Quirky};
+
 pub fn load(library: &Library) -> Result<Loaded, String> {
     if env::args().any(|word| word == "__worker") {
         super::log_this_process();
@@ -20,6 +22,17 @@ pub fn load(library: &Library) -> Result<Loaded, String> {
 
 fn load_plain(library: &Library) -> Result<Loaded, String> {
     let real = memcts::PRODUCT.load;
+    let quirky = |quirk| {
+        real(library).map(|loaded| Loaded {
+            api: Arc::new(Quirky(loaded.api, quirk)),
+            ..loaded
+        })
+    };
+    let host_usm = |flag| {
+        quirky(Quirk::HostUsm(
+            UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ACCESS | flag,
+        ))
+    };
     match env::var("MOCK_LIBRARY").as_deref() {
         Ok("any-file") => real(&Library::default()),
         Ok("loads-once") if !super::is_first("loaded") => Err("it is gone".to_owned()),
@@ -60,6 +73,15 @@ fn load_plain(library: &Library) -> Result<Loaded, String> {
                 ..loaded
             }
         }),
+        Ok("flush-finishes") => quirky(Quirk::FlushFinishes),
+        Ok("logs-queues") => quirky(Quirk::LogsQueues),
+        Ok("suspended") => quirky(Quirk::Suspended),
+        Ok("host-usm-not-concurrent") => {
+            host_usm(UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS)
+        }
+        Ok("host-usm-not-atomic") => {
+            host_usm(UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS)
+        }
         _ => real(library),
     }
 }

@@ -4,6 +4,7 @@
 
 mod clock;
 mod driver;
+mod gates;
 mod harm;
 mod jobs;
 pub mod libraries;

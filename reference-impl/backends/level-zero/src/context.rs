@@ -11,10 +11,10 @@ use memcts_signals::EventPage;
 
 use crate::driver::{output, ze, ze_get};
 use crate::image::Image;
-use crate::marker::EventStock;
+use crate::marker::{EventStock, Marker};
 use crate::platform::Gpus;
 use crate::program::Program;
-use crate::queue::Queue;
+use crate::queue::{Queue, Recorded};
 use crate::shared_event::SharedEvent;
 use crate::usm::{Allocation, Imported};
 use crate::virtual_memory::{Physical, Reservation, attribute};
@@ -213,6 +213,11 @@ impl backend::Context for Context {
             &self.0,
             EventPage::open(import)?,
         )?))
+    }
+
+    unsafe fn borrow_event(&self, native: usize) -> Result<Arc<dyn Event>> {
+        let marker = Marker::borrowed(&self.0, ze_event_handle_t(native as _));
+        Ok(Arc::new(Recorded::untimed(marker)))
     }
 
     fn native_handle(&self) -> Result<usize> {

@@ -74,7 +74,8 @@ impl EventStock {
 pub(crate) struct Marker {
     pub(crate) context: Arc<ZeContext>,
     pub(crate) handle: ze_event_handle_t,
-    timed: bool,
+    /// Which stock it goes back to: the timed one or the other. `None` if it is the application's.
+    timed: Option<bool>,
 }
 
 impl Marker {
@@ -83,8 +84,16 @@ impl Marker {
         Ok(Arc::new(Self {
             context: Arc::clone(context),
             handle,
-            timed,
+            timed: Some(timed),
         }))
+    }
+
+    pub(crate) fn borrowed(context: &Arc<ZeContext>, handle: ze_event_handle_t) -> Arc<Self> {
+        Arc::new(Self {
+            context: Arc::clone(context),
+            handle,
+            timed: None,
+        })
     }
 
     pub(crate) fn is_reached(&self) -> Result<bool> {
@@ -115,7 +124,8 @@ impl Marker {
 
 impl Drop for Marker {
     fn drop(&mut self) {
-        let stock = self.context.events(self.timed);
+        let Some(timed) = self.timed else { return };
+        let stock = self.context.events(timed);
         // SAFETY: the event is live, and no stream uses it now.
         unsafe {
             match ze!(zeEventHostReset(self.handle)) {

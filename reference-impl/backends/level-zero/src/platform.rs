@@ -166,6 +166,15 @@ impl backend::Platform for Platform {
         Ok(self.0.driver.handle.0 as usize)
     }
 
+    fn shares_atomics_with_host(&self, device: DeviceId) -> bool {
+        let handle = self.0.handle(device);
+        // SAFETY: devices last for ever.
+        let access = unsafe { ze_get!(zeDeviceGetMemoryAccessProperties(handle)) };
+        access.is_ok_and(|access| {
+            access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC != 0
+        })
+    }
+
     fn native_device(&self, device: DeviceId) -> Result<usize> {
         Ok(self.0.handle(device).0 as usize)
     }

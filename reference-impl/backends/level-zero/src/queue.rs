@@ -240,10 +240,21 @@ impl backend::Queue for Queue {
 }
 
 /// A point in a queue.
-struct Recorded {
+pub(crate) struct Recorded {
     marker: Arc<Marker>,
     awaited: Awaited,
     nanoseconds_per_tick: u64,
+}
+
+impl Recorded {
+    /// A point that the application marks itself, and that has no timestamp.
+    pub(crate) fn untimed(marker: Arc<Marker>) -> Self {
+        Self {
+            marker,
+            awaited: Vec::new(),
+            nanoseconds_per_tick: 0,
+        }
+    }
 }
 
 impl Event for Recorded {

@@ -37,6 +37,13 @@ impl Device {
         })
     }
 
+    /// With SVM, concurrent access is what its atomics give.
+    pub(crate) fn shares_atomics_with_host(&self, intel_usm: bool) -> bool {
+        let atomics = CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
+        self.info.features.concurrent_host_usm
+            && (!intel_usm || grants(self.handle, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, atomics))
+    }
+
     /// Two sub-devices, or none if the device cannot be split. Two are enough to test a pair.
     pub(crate) fn parts(&self) -> Vec<Self> {
         // PoCL's sub-devices advertise images, and crash the process when their queue touches one.
@@ -135,11 +142,13 @@ fn describe(device: opencl3::device::Device, intel_usm: bool) -> opencl3::Result
     })
 }
 
+fn grants(device: opencl3::device::Device, query: cl_device_info, capability: cl_ulong) -> bool {
+    let bytes = device.get_data(query).unwrap_or_default().try_into();
+    bytes.is_ok_and(|bytes| cl_ulong::from_ne_bytes(bytes) & capability != 0)
+}
+
 fn intel_usm_features(device: opencl3::device::Device) -> Features {
-    let has = |query, capability: cl_ulong| {
-        let bytes = device.get_data(query).unwrap_or_default().try_into();
-        bytes.is_ok_and(|bytes| cl_ulong::from_ne_bytes(bytes) & capability != 0)
-    };
+    let has = |query, capability| grants(device, query, capability);
     let reaches = |query| has(query, CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL);
     Features {
         host_usm: reaches(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL),

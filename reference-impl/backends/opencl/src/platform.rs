@@ -90,6 +90,10 @@ impl backend::Platform for Platform {
             .collect()
     }
 
+    fn shares_atomics_with_host(&self, device: DeviceId) -> bool {
+        self.devices[device.0].shares_atomics_with_host(self.intel_usm.is_some())
+    }
+
     fn create_context(&self, devices: &[DeviceId]) -> Result<Arc<dyn backend::Context>> {
         let members = devices.iter().map(|&id| (id, self.devices[id.0].clone()));
         Ok(Arc::new(Context::new(members.collect(), self.intel_usm)?))

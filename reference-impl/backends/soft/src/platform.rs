@@ -51,6 +51,10 @@ impl backend::Platform for Platform {
         }
     }
 
+    fn shares_atomics_with_host(&self, _: DeviceId) -> bool {
+        true
+    }
+
     fn devices(&self) -> Vec<DeviceInfo> {
         let describe = |spec: &DeviceSpec| DeviceInfo {
             name: spec.name.into(),

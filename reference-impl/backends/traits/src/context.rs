@@ -227,6 +227,14 @@ pub trait Context: Any + Send + Sync {
         Err(Error::unsupported("event IPC"))
     }
 
+    /// Wraps one of the driver's own events, which stays the application's to signal and destroy.
+    ///
+    /// # Safety
+    /// `native` is an event of this context, and lasts until the commands that wait for it are done.
+    unsafe fn borrow_event(&self, native: usize) -> Result<Arc<dyn Event>> {
+        Err(Error::unsupported("native events"))
+    }
+
     /// The driver's handle of the context.
     fn native_handle(&self) -> Result<usize> {
         Err(Error::unsupported("native handles"))

@@ -166,6 +166,12 @@ pub trait Platform: Send + Sync {
     /// Makes a context over one or more distinct devices.
     fn create_context(&self, devices: &[DeviceId]) -> Result<Arc<dyn Context>>;
 
+    /// Whether atomics of kernels on `device` and of the host can work on one word of host USM.
+    fn shares_atomics_with_host(&self, device: DeviceId) -> bool {
+        let _ = device;
+        false
+    }
+
     /// Whether kernels on `device` can be given access to the memory of another device, `peer`.
     fn can_access_peer(&self, device: DeviceId, peer: DeviceId) -> Result<bool> {
         Ok(false)

@@ -104,7 +104,11 @@ pub fn urDeviceGetInfo(device: Ref<Device>, query: ur_device_info_t, reply: Repl
     let rows = USM_ACCESS.iter().filter(|(name, ..)| *name == query);
     let flags = rows.map(|&(_, feature, flag)| if feature(&info.features) { flag } else { 0 });
     if let Some(flags) = flags.reduce(std::ops::BitOr::bitor) {
-        return reply.value(flags);
+        let atomics = UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS
+            | UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_CONCURRENT_ACCESS;
+        let has_atomics = query == UR_DEVICE_INFO_USM_HOST_SUPPORT
+            && device.platform.driver.shares_atomics_with_host(device.id);
+        return reply.value(if has_atomics { flags | atomics } else { flags });
     }
     let absent = || unanswered(query.name());
     match query {

@@ -30,6 +30,22 @@ pub fn urEventCreateExp(
     Event::new(&context, origin, profiled).publish_to(out)
 }
 
+pub fn urEventCreateWithNativeHandle(
+    native: ur_native_handle_t,
+    context: Ref<Context>,
+    properties: Option<&ur_event_native_properties_t>,
+    out: Out<ur_event_handle_t>,
+) -> Result {
+    ensure(
+        native != 0 && !properties.is_some_and(|it| it.isNativeHandleOwned),
+        UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+        "only an event that the application makes and keeps can be wrapped",
+    )?;
+    // SAFETY: the entry point's contract is the backend's.
+    let origin = Origin::Native(unsafe { context.driver.borrow_event(native) }?);
+    Event::new(&context, origin, false).publish_to(out)
+}
+
 pub fn urEventWait(count: u32, list: List<ur_event_handle_t>) -> Result {
     ensure(
         count != 0,

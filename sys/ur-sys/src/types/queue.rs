@@ -119,6 +119,13 @@ structs! {
         flags: ur_queue_flags_t,
     }
 
+    /// Options for `urEventCreateWithNativeHandle`.
+    ur_event_native_properties_t: UR_STRUCTURE_TYPE_EVENT_NATIVE_PROPERTIES {
+        stype: ur_structure_type_t,
+        pNext: *mut c_void,
+        isNativeHandleOwned: bool,
+    }
+
     /// The request given to `urEventCreateExp`.
     ur_exp_event_desc_t: UR_STRUCTURE_TYPE_EXP_EVENT_DESC {
         stype: ur_structure_type_t,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{Ordering, fence};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{slice, thread};
 
 use super::words::{self, Differences, Word};
@@ -161,14 +161,16 @@ fn report(group: &Group<'_>) -> [[u8; 8]; 4] {
 /// Returns whether the gate opened within `polls` microseconds.
 fn wait_at_gate(bus: Bus<'_>, gate: Address, polls: u64) -> Result<bool, Fault> {
     bus.write(gate.wrapping_add(WORD), &1_u32.to_le_bytes())?;
-    let start = Instant::now();
+    // Naps are added up instead of timed, so that a suspended process uses up no polls.
+    let mut waited = Duration::ZERO;
     while bus.read(gate)? == [0; 4] {
-        let waited = start.elapsed();
         if waited >= Duration::from_micros(polls) {
             return Ok(false);
         }
         // Naps grow with the wait: a short one ends promptly, and a long one costs no processor.
-        thread::sleep((waited / 8).clamp(Duration::from_micros(10), Duration::from_millis(1)));
+        let nap = (waited / 8).clamp(Duration::from_micros(10), Duration::from_millis(1));
+        thread::sleep(nap);
+        waited += nap;
     }
     fence(Ordering::Acquire);
     Ok(true)

@@ -153,7 +153,8 @@ pub fn zeDeviceGetMemoryAccessProperties(
 ) -> Outcome {
     let full = ZE_MEMORY_ACCESS_CAP_FLAG_RW
         | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC
-        | ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT;
+        | ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
+        | ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC;
     properties.set(ze_device_memory_access_properties_t {
         hostAllocCapabilities: full,
         deviceAllocCapabilities: full,
