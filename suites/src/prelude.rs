@@ -90,6 +90,18 @@ pub fn expect_each_refused<T>(unknown: u32, mut call: impl FnMut(u32) -> Outcome
     })
 }
 
+/// Describes a check of data that nobody promises: `right` if it held, `wrong` if it found other
+/// data, and the call and its error if one was refused. Any other failure or skip stays what it is.
+pub fn observe(check: Outcome, right: &str, wrong: &str) -> Outcome<Observation> {
+    match check {
+        Ok(()) => Ok(Observation::new(right)),
+        // The text of a mismatch holds data, which changes with the seed.
+        Err(mismatch) if mismatch.first.is_some() => Ok(Observation::new(wrong)),
+        Err(refusal) if refusal.code().is_some() => Ok(Observation(refusal.found)),
+        Err(other) => Err(other),
+    }
+}
+
 /// Repeats `round`, and says in a failure which one it was.
 pub fn rounds(count: usize, mut round: impl FnMut() -> Outcome) -> Outcome {
     (1..=count).try_for_each(|number| round().during(format_args!("round {number}")))
@@ -101,15 +113,21 @@ param! {
 }
 
 impl Contexts {
+    /// `gpu` once for each of three threads, in that thread's context.
+    pub fn devices(self, gpu: &Device) -> Outcome<[Device; 3]> {
+        let context = |nth| gpu.in_context(if self == Self::OneEach { nth } else { 0 });
+        let devices = [context(0)?, context(1)?, context(2)?];
+        devices.iter().try_for_each(Device::prepare)?;
+        Ok(devices)
+    }
+
     /// Runs `work` on three threads that start together. Each gets its device and its number.
     pub fn on_threads(
         self,
         gpu: &Device,
         work: impl Fn(&Device, usize) -> Outcome + Sync,
     ) -> Outcome {
-        let context = |nth| gpu.in_context(if self == Self::OneEach { nth } else { 0 });
-        let devices = [context(0)?, context(1)?, context(2)?];
-        devices.iter().try_for_each(Device::prepare)?;
+        let devices = self.devices(gpu)?;
         let start = std::sync::Barrier::new(devices.len());
         let run = |nth: usize| {
             start.wait();

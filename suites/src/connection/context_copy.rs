@@ -1,5 +1,6 @@
 //! `urUSMContextMemcpyExp`: a blocking copy that needs no queue.
 
+use super::pairs_with;
 use super::rules::*;
 use crate::prelude::*;
 
@@ -88,7 +89,13 @@ fn moves_odd_parts(gpu: &Device) -> Outcome {
 /// It copies between the device USM of any two devices of its context.
 #[case(rule = CONTEXT_COPY, needs = [Kernels, DeviceUsm, ContextMemcpy, SecondDevice])]
 fn between_devices(gpu: &Device) -> Outcome {
-    Pair::each(&gpu.pairs(Pairing::TwoDevices)?, |pair| {
+    let mut pairs = pairs_with(gpu, Pairing::TwoDevices, MemoryKind::DeviceUsm)?;
+    pairs.retain(|pair| {
+        [&pair.from, &pair.to]
+            .iter()
+            .all(|it| it.has(Capability::ContextMemcpy))
+    });
+    Pair::each(&pairs, |pair| {
         let pattern = gpu.pattern();
         let source = pair.from.device_usm(Size::SMALL)?;
         let target = pair.to.device_usm(Size::SMALL)?;

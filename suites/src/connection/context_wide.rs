@@ -28,7 +28,7 @@ fn kernel_reads_on_another_device(
 }
 
 /// The host writes through one device's queue, and reads through the other's.
-#[case(rule = CONTEXT_WIDE, needs = [SecondDevice])]
+#[case(rule = CONTEXT_WIDE_AFTER_A_WAIT, needs = [SecondDevice])]
 fn host_reads_through_another_queue(
     gpu: &Device,
     #[each(MemoryKind::CONTEXT_WIDE)] kind: MemoryKind,
@@ -46,7 +46,7 @@ fn host_reads_through_another_queue(
 
 /// The devices take turns at writing, and after each turn all of them read. A runtime that keeps a
 /// copy on each device must drop the old ones.
-#[case(rule = CONTEXT_WIDE, needs = [Kernels, SecondDevice])]
+#[case(rule = CONTEXT_WIDE_AFTER_A_WAIT, needs = [Kernels, SecondDevice])]
 fn no_device_keeps_an_old_copy(
     gpu: &Device,
     #[each(MemoryKind::CONTEXT_WIDE)] kind: MemoryKind,
@@ -72,7 +72,7 @@ fn no_device_keeps_an_old_copy(
 }
 
 /// Each device writes its own half, by a kernel and then by a copy, and neither loses the other's.
-#[case(rule = CONTEXT_WIDE, needs = [Kernels, SecondDevice])]
+#[case(rule = CONTEXT_WIDE_AFTER_A_WAIT, needs = [Kernels, SecondDevice])]
 fn partial_writes_add_up(gpu: &Device) -> Outcome {
     Pair::each(&neighbours(gpu, MemoryKind::Buffer)?, |pair| {
         let (first, second) = (gpu.pattern(), gpu.pattern());
@@ -91,7 +91,7 @@ fn partial_writes_add_up(gpu: &Device) -> Outcome {
 }
 
 /// A fill on one device keeps what a kernel on the other wrote around it.
-#[case(rule = CONTEXT_WIDE, needs = [Kernels, SecondDevice])]
+#[case(rule = CONTEXT_WIDE_AFTER_A_WAIT, needs = [Kernels, SecondDevice])]
 fn fill_keeps_the_rest(gpu: &Device) -> Outcome {
     Pair::each(&neighbours(gpu, MemoryKind::Buffer)?, |pair| {
         let (pattern, buffer) = (gpu.pattern(), pair.from.buffer(Size::PAGE)?);
@@ -111,7 +111,7 @@ fn fill_keeps_the_rest(gpu: &Device) -> Outcome {
 }
 
 /// A map on one device's queue shows the other's writes, and writes to it reach the other.
-#[case(rule = CONTEXT_WIDE, needs = [Kernels, SecondDevice])]
+#[case(rule = CONTEXT_WIDE_AFTER_A_WAIT, needs = [Kernels, SecondDevice])]
 fn maps_on_another_device(gpu: &Device) -> Outcome {
     Pair::each(&neighbours(gpu, MemoryKind::Buffer)?, |pair| {
         let (there, back) = (gpu.pattern(), gpu.pattern());
@@ -145,7 +145,7 @@ fn initial_data_reaches_any_device(
 }
 
 /// A copy works between two objects that were last written on different devices.
-#[case(rule = CONTEXT_WIDE, needs = [Kernels, SecondDevice])]
+#[case(rule = CONTEXT_WIDE_AFTER_A_WAIT, needs = [Kernels, SecondDevice])]
 fn copies_between_devices(
     gpu: &Device,
     #[each(MemoryKind::CONTEXT_WIDE)] kind: MemoryKind,

@@ -1,5 +1,5 @@
 //! Mistakes with buffers, images, events and programs that the reference refuses. They could
-//! corrupt a vendor's library, so they need our extension.
+//! corrupt a library that does not promise to refuse them, so they never run on one.
 
 use std::ptr::null;
 
@@ -41,7 +41,7 @@ fn read(gpu: &Device, buffer: ur_mem_handle_t, offset: usize, size: usize) -> Ou
 }
 
 /// A read may end at a buffer's last byte, but not one further, nor wrap around.
-#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises])]
 fn read_past_the_end(gpu: &Device) -> Outcome {
     with_buffer(gpu, BYTES, |buffer| {
         read(gpu, buffer, BYTES - 8, 8)?;
@@ -58,7 +58,7 @@ fn read_past_the_end(gpu: &Device) -> Outcome {
 }
 
 /// A pixel may be read from an image's far corner, but not from beyond any edge.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, Images])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, Images])]
 fn read_past_the_edge(gpu: &Device) -> Outcome {
     let (made, mut pixel) = (gpu.image(Shape(9, 7))?, [0u32; 4]);
     let (queue, image) = (gpu.queue().handle(), made.handle());
@@ -88,7 +88,7 @@ fn read_past_the_edge(gpu: &Device) -> Outcome {
 }
 
 /// A buffer cannot be empty, or larger than a device's largest allocation.
-#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises])]
 fn buffer_of_an_impossible_size(gpu: &Device) -> Outcome {
     with_buffer(gpu, 1, |_| Ok(()))?;
     for size in [0, gpu.info().max_allocation as usize + 1] {
@@ -101,7 +101,7 @@ fn buffer_of_an_impossible_size(gpu: &Device) -> Outcome {
 }
 
 /// A released buffer's handle is refused, even after another buffer has been made.
-#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises])]
 fn released_buffer(gpu: &Device) -> Outcome {
     let stale = with_buffer(gpu, BYTES, |buffer| read(gpu, buffer, 0, 8))?;
     with_buffer(gpu, BYTES, |_| {
@@ -112,7 +112,7 @@ fn released_buffer(gpu: &Device) -> Outcome {
 
 /// On an endpoint that is not UNIFIED with a hinted buffer, a kernel that uses the buffer is
 /// refused, and the buffer keeps its data.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, Kernels])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, Connection, Kernels])]
 fn kernel_beyond_unified(gpu: &Device, #[each(Pairing::ALL)] pairing: Pairing) -> Outcome {
     Pair::each(&gpu.pairs_from(pairing)?, |pair| {
         let (buffer, pattern) = (pair.from.hinted_buffer(Size::PAGE)?, gpu.pattern());
@@ -133,7 +133,7 @@ fn kernel_beyond_unified(gpu: &Device, #[each(Pairing::ALL)] pairing: Pairing) -
 }
 
 /// A wait list must agree with its length.
-#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises])]
 fn malformed_wait_list(gpu: &Device) -> Outcome {
     let marker = gpu.queue().marker(&[])?;
     let queue = gpu.queue().handle();
@@ -150,7 +150,7 @@ fn malformed_wait_list(gpu: &Device) -> Outcome {
 }
 
 /// A program made of invalid code fails to build, and has a build log.
-#[case(rule = MISUSE_REFUSED, needs = [Connection])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises])]
 fn program_that_is_no_code(gpu: &Device) -> Outcome {
     let text = c"no code".to_bytes_with_nul();
     let context = gpu.context();

@@ -21,7 +21,7 @@ mod unpromised;
 use crate::prelude::*;
 
 /// The pairs of this relation around the target in which both endpoints have memory of `kind`.
-fn pairs_with(gpu: &Device, pairing: Pairing, kind: MemoryKind) -> Outcome<Vec<Pair>> {
+pub(crate) fn pairs_with(gpu: &Device, pairing: Pairing, kind: MemoryKind) -> Outcome<Vec<Pair>> {
     let mut pairs = gpu.pairs(pairing)?;
     pairs.retain(|pair| pair.supports(kind));
     Ok(pairs)
@@ -30,4 +30,15 @@ fn pairs_with(gpu: &Device, pairing: Pairing, kind: MemoryKind) -> Outcome<Vec<P
 /// A poisoned object on each endpoint of `pair`: the source, and then the target.
 fn objects(pair: &Pair, kind: MemoryKind, size: Size) -> Outcome<(Object, Object)> {
     Ok((pair.from.place(kind, size)?, pair.to.place(kind, size)?))
+}
+
+/// The peer links around the target that do not also run the other way.
+fn one_way_links(gpu: &Device) -> Outcome<Vec<Pair>> {
+    let mut one_way = Vec::new();
+    for link in gpu.peer_links()? {
+        if !link.reversed().is_peer_link()? {
+            one_way.push(link);
+        }
+    }
+    Ok(one_way)
 }

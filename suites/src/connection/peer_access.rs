@@ -1,6 +1,7 @@
 //! One device's access to another's device USM. In a link, `to` is the command device.
 
 use super::rules::*;
+use super::{one_way_links, pairs_with};
 use crate::prelude::*;
 
 /// The query's answer for each pair of devices around the target.
@@ -22,13 +23,18 @@ fn uses_directly(link: &Pair, memory: &Usm) -> Outcome {
     link.from.guards_intact(memory)
 }
 
-/// Each query says that its answer is an `int`, and the answer is 0 or 1.
+/// The query says that its answer is an `int`, and it stores all four bytes of one.
 #[case(rule = PEER_QUERY, needs = [PeerAccess, SecondDevice])]
 fn query_answers_an_int(gpu: &Device) -> Outcome {
     Pair::each(&gpu.pairs(Pairing::TwoDevices)?, |pair| {
         let name = UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT;
         let answer = pair.peer_info(name, size_of::<i32>())?;
-        expect!(matches!(answer, 0 | 1), "{name:?} is {answer:#x}");
+        // The two calls start from different bytes, so they disagree if a yes is stored in part.
+        let is_steady = (answer == 1) == pair.is_peer_link()?;
+        expect!(
+            is_steady,
+            "{name:?} is 1 in one call and not in another; the first gave {answer:#x}"
+        );
         expect_eq!(
             pair.peer_info_size(name)?,
             size_of::<i32>(),
@@ -118,9 +124,7 @@ fn covers_stored_pointers(gpu: &Device) -> Outcome {
 /// the runtime swaps the query's arguments.
 #[case(rule = PEER_ACCESS, needs = [Kernels, DeviceUsm, OneWayPeerLink])]
 fn one_way_link_runs_as_the_query_says(gpu: &Device) -> Outcome {
-    let mut one_way = gpu.peer_links()?;
-    one_way.retain(|link| link.reversed().is_peer_link() == Ok(false));
-    Pair::each(&one_way, |link| {
+    Pair::each(&one_way_links(gpu)?, |link| {
         let access = link.enable_peer_access()?;
         uses_directly(&access, &link.from.device_usm(Size::SMALL)?)
     })
@@ -153,7 +157,8 @@ fn enables_again(gpu: &Device) -> Outcome {
 fn copies_work_in_every_state(gpu: &Device) -> Outcome {
     let copies =
         |pair: &Pair| pair.reaches_by(Class::Migratable, MemoryKind::DeviceUsm, Size::PAGE);
-    Pair::each(&gpu.pairs(Pairing::TwoDevices)?, |pair| {
+    let pairs = pairs_with(gpu, Pairing::TwoDevices, MemoryKind::DeviceUsm)?;
+    Pair::each(&pairs, |pair| {
         copies(pair).during("before enabling peer access")?;
         if pair.is_peer_link()? {
             let access = pair.enable_peer_access()?;

@@ -8,13 +8,15 @@ const GUIDE: &str = ur_spec!("PROG.rst");
 const ENQUEUE: &str = ur_spec!("enqueue.yml");
 const PEER_CALLS: &str = ur_spec!("exp-usm-p2p.yml");
 const CONTEXT_COPY_CALL: &str = ur_spec!("exp-usm-context-memcpy.yml");
+/// The conformance tests that use a buffer on a second device after only a host wait.
+const MULTI_DEVICE_TESTS: &str = ur_commit!("4f5dc2e83");
 const COPY_WITHOUT_PEER_ACCESS: &str = ur_commit!("dbe37fe3277a834e3c868ba0738d54ebcc475370");
 
 rule! {
     /// A buffer or an image reaches another endpoint by the route that its connection class names.
     /// If the library declares no classes, UR's promises give them: UNIFIED within a context, and
     /// NONE between contexts.
-    pub CLAIM_HOLDS = "connection.claim-holds", Spec, GUIDE, PROPOSAL;
+    pub CLAIM_HOLDS = "connection.claim-holds", Design, GUIDE, MULTI_DEVICE_TESTS, PROPOSAL;
 
     /// Device USM reaches another endpoint by the route that its connection class names. If the
     /// library declares no classes, it is UNIFIED with peer access, otherwise MIGRATABLE within a
@@ -25,9 +27,16 @@ rule! {
     /// has arrived.
     pub MIGRATION_ORDER = "connection.migration-order", Spec, ENQUEUE;
 
-    /// A plain buffer or image works on every device of its context, with or without peer access.
+    /// A plain buffer or image works on every device of its context, with or without peer access,
+    /// when wait lists order the commands that depend on each other.
     pub CONTEXT_WIDE = "connection.context-wide", Spec, GUIDE,
         ur_commit!("6408d231e1046c2f918937715573f7830ea67e4e");
+
+    /// A plain buffer or image also works on every device of its context when the host waits for
+    /// each command before it enqueues the next. The specification asks for a wait list, but UR's
+    /// own conformance tests pass none.
+    pub CONTEXT_WIDE_AFTER_A_WAIT = "connection.context-wide-after-a-wait", Design,
+        MULTI_DEVICE_TESTS;
 
     /// When a runtime moves a plain buffer or image to another device, it first waits for the wait
     /// list of the command that needs it there.
@@ -47,7 +56,8 @@ rule! {
     /// disabling it undoes that. Neither call changes any other class.
     pub CLASS_FOLLOWS_PEER_ACCESS = "connection.class-follows-peer-access", Reference, PROPOSAL;
 
-    /// The peer query answers 0 or 1 for an ordered pair, whether or not access is enabled.
+    /// The peer query answers with an `int`, in which 1 means yes and any other value means no. The
+    /// answer is the same whether or not access is enabled.
     pub PEER_QUERY = "connection.peer-query", Spec, PEER_CALLS;
 
     /// Where the peer query says yes, peer access can be enabled. Until it is disabled, kernels on
@@ -66,9 +76,12 @@ rule! {
     /// wrong sizes with the specified errors.
     pub VALIDATED_ARGUMENTS = "connection.validated-arguments", Spec, PEER_CALLS, CONTEXT_COPY_CALL;
 
-    /// A device, context, queue, buffer or event reports what it belongs to and was made with.
-    pub SELF_DESCRIPTION = "connection.self-description", Spec, ur_spec!("device.yml"),
-        ur_spec!("context.yml"), ur_spec!("queue.yml"), ur_spec!("memory.yml"), ur_spec!("event.yml");
+    /// An adapter, platform, device, context, queue, buffer or event reports what it belongs to and
+    /// what it was made with. A query for a native handle either gives one or says that it is
+    /// unsupported.
+    pub SELF_DESCRIPTION = "connection.self-description", Spec, ur_spec!("adapter.yml"),
+        ur_spec!("platform.yml"), ur_spec!("device.yml"), ur_spec!("context.yml"),
+        ur_spec!("queue.yml"), ur_spec!("memory.yml"), ur_spec!("event.yml"), GUIDE;
 
     /// The connection query and the hinted constructors refuse null arguments, an unknown kind of
     /// memory, and a device outside its context.

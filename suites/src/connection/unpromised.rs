@@ -1,5 +1,6 @@
 //! What nobody promises. These cases record what happens, so that a change shows between runs.
 
+use super::one_way_links;
 use super::rules::*;
 use crate::prelude::*;
 
@@ -9,7 +10,7 @@ fn first(pairs: Vec<Pair>) -> Outcome<Pair> {
     pairs
         .into_iter()
         .next()
-        .ok_or_else(|| Failure::inapplicable("no pair of endpoints here is unconnected enough"))
+        .ok_or_else(|| Failure::inapplicable("no pair of endpoints here has the connection that it needs"))
 }
 
 /// Records whether a kernel can use memory on an endpoint that is not claimed to be UNIFIED with
@@ -23,12 +24,8 @@ fn kernel_beyond_unified(
 
     let outcome = pair.reaches_by(Class::Unified, kind, Size::PAGE);
 
-    // The rest of a failure's text holds data, which changes with the seed.
-    let seen = match outcome {
-        Ok(()) => Observation::new("it works"),
-        Err(failure) if failure.code().is_some() => Observation(failure.found),
-        Err(_) => Observation::new("no call fails, but the data is wrong"),
-    };
+    let seen =
+        observe(outcome, "it works", "no call fails, but the data is wrong").during(&pair)?;
     Ok(Observation(format!("{pair}: {seen}")))
 }
 
@@ -73,13 +70,8 @@ fn disabling_when_off(gpu: &Device) -> Outcome<Observation> {
 /// Records what Enable returns against the direction of a one-way link.
 #[case(rule = PEER_STATE, needs = [OneWayPeerLink])]
 fn enabling_without_a_link(gpu: &Device) -> Outcome<Observation> {
-    let mut against: Vec<_> = gpu.peer_links()?.iter().map(Pair::reversed).collect();
-    against.retain(|pair| pair.is_peer_link() == Ok(false));
-    Observation::of_call(
-        first(against)?
-            .enable_peer_access()
-            .and_then(PeerAccess::disable),
-    )
+    let against = first(one_way_links(gpu)?)?.reversed();
+    Observation::of_call(against.enable_peer_access().and_then(PeerAccess::disable))
 }
 
 /// Records what Enable returns when both of its arguments are the same device.

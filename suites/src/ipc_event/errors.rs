@@ -67,9 +67,10 @@ fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) 
 #[case(rule = NULL_ARGUMENT, needs = [IpcEvent], validation)]
 fn open_with_null(
     gpu: &Device,
+    exporter: &Peer,
     #[each([Null::Context, Null::Data, Null::Result])] null: Null,
 ) -> Outcome {
-    let control = Shared::new(gpu, gpu)?;
+    let control = Shared::new(exporter, gpu)?;
     let (bytes, mut event) = (control.export.bytes(), ur_event_handle_t::NULL);
     let context = null.or(Null::Context, gpu.context());
     let data = null.or(Null::Data, bytes.as_ptr().cast());
@@ -88,8 +89,12 @@ fn open_with_null(
 
 /// Open refuses the bytes of a good handle when they come with the wrong size.
 #[case(rule = WRONG_SIZE, needs = [IpcEvent])]
-fn open_with_wrong_size(gpu: &Device, #[each(WrongSize::ALL)] size: WrongSize) -> Outcome {
-    let control = Shared::new(gpu, gpu)?;
+fn open_with_wrong_size(
+    gpu: &Device,
+    exporter: &Peer,
+    #[each(WrongSize::ALL)] size: WrongSize,
+) -> Outcome {
+    let control = Shared::new(exporter, gpu)?;
 
     expect_error(
         gpu.open_event(&size.of(&control.export)),
@@ -139,17 +144,27 @@ fn create_on_a_foreign_device(gpu: &Device) -> Outcome {
 
 param! {
     /// An event that cannot be exported.
-    enum Private { FromACommand, WithoutTheFlag, Opened, Profiling needs [EventProfiling] }
+    enum Private {
+        FromACommand,
+        WithoutTheFlag,
+        Opened needs [PeerProcess],
+        Profiling needs [EventProfiling],
+    }
 }
 
 /// Only an event that was created with the IPC flag can be exported.
 #[case(rule = NOT_EXPORTABLE, needs = [IpcEvent])]
 fn get_on_a_private_event(gpu: &Device, #[each(Private::ALL)] kind: Private) -> Outcome {
-    let control = Shared::new(gpu, gpu)?;
+    gpu.ipc_event()?.export()?.put()?;
+    let (exporter, shared);
     let event = match kind {
         Private::FromACommand => gpu.queue().marker(&[])?,
         Private::WithoutTheFlag => gpu.reusable_event(0)?,
-        Private::Opened => gpu.open_event(&control.export)?,
+        Private::Opened => {
+            exporter = gpu.peer()?;
+            shared = Shared::new(&exporter, gpu)?;
+            shared.opened
+        }
         Private::Profiling => gpu.reusable_event(UR_EXP_EVENT_FLAG_ENABLE_PROFILING)?,
     };
     let allowed = [
@@ -187,8 +202,10 @@ fn open_without_support(gpu: &Device) -> Outcome {
             &[NO_SUPPORT[0], NO_SUPPORT[1], UR_RESULT_ERROR_INVALID_VALUE],
         );
     };
-    let exporter = gpu.kept_context(&[able.address], 0)?.remove(0);
-    let control = Shared::new(&exporter, &exporter)?;
+    gpu.require(&[Capability::PeerProcess])?;
+    let peer = gpu.peer()?;
+    let on_able = |side: &Device| Ok(side.kept_context(&[able.address], 0)?.remove(0));
+    let control = Shared::new(&on_able(&peer)?, &on_able(gpu)?)?;
 
     expect_one_of(gpu.open_event(&control.export), &NO_SUPPORT)
 }

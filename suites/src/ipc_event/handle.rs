@@ -5,7 +5,7 @@ use super::{Shared, expect_linked, signal_behind_gate};
 use crate::prelude::*;
 
 /// The plainest use: signal, export, open, wait.
-#[case(rule = HANDLE_OPENS, needs = [IpcEvent])]
+#[case(rule = rule_at(place, HANDLE_OPENS), needs = [IpcEvent])]
 fn opens_after_a_signal(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let source = gpu.ipc_event()?;
@@ -20,7 +20,7 @@ fn opens_after_a_signal(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outco
 }
 
 /// An event is exported while a gate still holds its signal. The opened event is pending too.
-#[case(rule = HANDLE_OPENS, needs = [IpcEvent, Gate])]
+#[case(rule = rule_at(place, HANDLE_OPENS), needs = [IpcEvent, Gate])]
 fn opens_while_pending(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let source = gpu.ipc_event()?;
@@ -35,7 +35,7 @@ fn opens_while_pending(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcom
 }
 
 /// One handle opens three times, and all three follow the source.
-#[case(rule = HANDLE_OPENS, needs = [IpcEvent, Gate])]
+#[case(rule = rule_at(place, HANDLE_OPENS), needs = [IpcEvent, Gate])]
 fn opens_many_times(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let shared = Shared::new(gpu, &importer)?;
@@ -46,7 +46,7 @@ fn opens_many_times(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
 }
 
 /// One event is exported, opened, released and put again and again, and works each time.
-#[case(rule = HANDLE_OPENS, needs = [IpcEvent, Gate])]
+#[case(rule = rule_at(place, HANDLE_OPENS), needs = [IpcEvent, Gate])]
 fn round_trips_repeat(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let source = gpu.ipc_event()?;
@@ -88,7 +88,7 @@ fn handles_name_their_own_events(gpu: &Device, importer: &Peer) -> Outcome {
 }
 
 /// After Put, the source still signals, and an event opened earlier still follows it.
-#[case(rule = PUT_IS_HARMLESS, needs = [IpcEvent, Gate])]
+#[case(rule = rule_at(place, PUT_IS_HARMLESS), needs = [IpcEvent, Gate])]
 fn put_leaves_both_events_working(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let shared = Shared::new(gpu, &importer)?;

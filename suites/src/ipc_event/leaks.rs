@@ -23,7 +23,7 @@ fn get_and_put(gpu: &Device) -> Outcome {
 }
 
 /// There is no close call, so the last Release must give back all that Open took.
-#[case(rule = NO_LEAK, needs = [IpcEvent])]
+#[case(rule = rule_at(place, NO_LEAK), needs = [IpcEvent])]
 fn open_and_release(
     gpu: &Device,
     #[each([Place::SameContext, Place::Peer])] place: Place,
@@ -61,12 +61,14 @@ fn failed_opens(gpu: &Device, importer: &Peer) -> Outcome {
     })
 }
 
-/// Threads create, export, open, signal and wait at once.
+/// Three threads create, export and signal events at once, while three threads of a peer open them
+/// and wait.
 #[case(rule = THREADS, needs = [IpcEvent])]
-fn threads(gpu: &Device) -> Outcome {
-    Contexts::OneEach.on_threads(gpu, |gpu, _| {
+fn threads(gpu: &Device, importer: &Peer) -> Outcome {
+    let importers = Contexts::OneEach.devices(importer)?;
+    Contexts::OneEach.on_threads(gpu, |gpu, nth| {
         rounds(32, || {
-            let shared = Shared::new(gpu, gpu)?;
+            let shared = Shared::new(gpu, &importers[nth])?;
             gpu.queue().signal(&shared.source)?;
             shared.opened.wait()?;
             expect_eq!(shared.opened.status()?, UR_EVENT_STATUS_COMPLETE);

@@ -34,8 +34,8 @@ fn stale_handle_after_reuse(gpu: &Device, importer: &Peer) -> Outcome {
 
 /// Bytes that never were a handle are refused.
 #[case(rule = STALE_REFUSED, needs = [IpcEvent], undefined)]
-fn garbage(gpu: &Device) -> Outcome {
-    let control = Shared::new(gpu, gpu)?;
+fn garbage(gpu: &Device, exporter: &Peer) -> Outcome {
+    let control = Shared::new(exporter, gpu)?;
     expect_garbage_refused(&control.export, |bytes| gpu.open_event(bytes))
 }
 

@@ -5,7 +5,7 @@ use super::{Shared, expect_linked};
 use crate::prelude::*;
 
 /// An opened event starts with one reference, and its count follows Retain and Release.
-#[case(rule = OPENED_IS_ORDINARY, needs = [IpcEvent])]
+#[case(rule = rule_at(place, OPENED_IS_ORDINARY), needs = [IpcEvent])]
 fn counts_references(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let shared = Shared::new(gpu, &importer)?;
@@ -20,7 +20,7 @@ fn counts_references(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome 
 }
 
 /// An opened event belongs to the context that opened it.
-#[case(rule = OPENED_IS_ORDINARY, needs = [IpcEvent])]
+#[case(rule = rule_at(place, OPENED_IS_ORDINARY), needs = [IpcEvent])]
 fn is_in_the_importers_context(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let shared = Shared::new(gpu, &importer)?;
@@ -30,7 +30,7 @@ fn is_in_the_importers_context(gpu: &Device, #[each(Place::ALL)] place: Place) -
 }
 
 /// Only the last Release closes an opened event, so one that was retained still follows its source.
-#[case(rule = OPENED_IS_ORDINARY, needs = [IpcEvent, Gate])]
+#[case(rule = rule_at(place, OPENED_IS_ORDINARY), needs = [IpcEvent, Gate])]
 fn release_respects_retain(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let shared = Shared::new(gpu, &importer)?;
@@ -42,7 +42,7 @@ fn release_respects_retain(gpu: &Device, #[each(Place::ALL)] place: Place) -> Ou
 }
 
 /// Releasing one opened event disturbs neither the source nor another opened one.
-#[case(rule = OPENED_IS_ORDINARY, needs = [IpcEvent, Gate])]
+#[case(rule = rule_at(place, OPENED_IS_ORDINARY), needs = [IpcEvent, Gate])]
 fn release_leaves_the_others(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let shared = Shared::new(gpu, &importer)?;
@@ -63,12 +63,19 @@ fn wait_before_any_signal(gpu: &Device, importer: &Peer) -> Outcome<Observation>
         ));
     }
     let waiter = shared.opened.start_wait()?;
-    let blocked = waiter.expect_blocked().is_ok();
+    let blocked = match waiter.expect_blocked() {
+        Ok(()) => true,
+        Err(early) if early.kind == FailureKind::Failed => false,
+        Err(other) => return Err(other),
+    };
     gpu.queue().signal(&shared.source)?;
     shared.source.wait()?;
-    if blocked {
-        waiter.join()?;
+    if !blocked {
+        return Ok(Observation::new(
+            "it is not complete, but a wait returns at once",
+        ));
     }
+    waiter.join()?;
     Ok(Observation::new(
         "it is not complete until its first signal",
     ))

@@ -37,7 +37,7 @@ param! {
 }
 
 /// The other side's status query says "not yet" while the gate is closed, and "complete" after.
-#[case(rule = signaller.rule(STATUS_IS_SHARED), needs = [IpcEvent, Gate])]
+#[case(rule = rule_at(place, signaller.rule(STATUS_IS_SHARED)), needs = [IpcEvent, Gate])]
 fn status_follows_the_signal(
     gpu: &Device,
     #[each(Signaller::ALL)] signaller: Signaller,
@@ -61,7 +61,7 @@ fn status_follows_the_signal(
 }
 
 /// A host wait on the other side blocks while the gate is closed, and returns once it opens.
-#[case(rule = signaller.rule(WAIT_BLOCKS), needs = [IpcEvent, Gate])]
+#[case(rule = rule_at(place, signaller.rule(WAIT_BLOCKS)), needs = [IpcEvent, Gate])]
 fn host_wait_blocks(
     gpu: &Device,
     #[each(Signaller::ALL)] signaller: Signaller,
@@ -97,7 +97,7 @@ fn host_wait_covers_the_data(gpu: &Device, consumer: &Peer) -> Outcome {
 }
 
 /// A kernel that is enqueued while the producer is still held sees what the producer then writes.
-#[case(rule = signaller.rule(ORDERS_WORK), needs = [IpcEvent, IpcMem, Gate])]
+#[case(rule = rule_at(place, signaller.rule(ORDERS_WORK)), needs = [IpcEvent, IpcMem, Gate])]
 fn kernel_sees_the_producers_data(
     gpu: &Device,
     #[each(Signaller::ALL)] signaller: Signaller,
@@ -248,7 +248,7 @@ fn data_round_after_round(gpu: &Device, consumer: &Peer) -> Outcome {
 }
 
 /// An event that was complete when it was opened becomes pending with the next signal.
-#[case(rule = FOLLOWS_EVERY_SIGNAL, needs = [IpcEvent, Gate])]
+#[case(rule = rule_at(place, FOLLOWS_EVERY_SIGNAL), needs = [IpcEvent, Gate])]
 fn signal_after_the_export(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let source = gpu.ipc_event()?;

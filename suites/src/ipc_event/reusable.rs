@@ -1,7 +1,7 @@
 //! Events that are created first and signalled later, within one process.
 
-use super::expect_linked;
 use super::rules::*;
+use super::{expect_linked, queue_with};
 use crate::prelude::*;
 
 param! {
@@ -68,7 +68,7 @@ fn profiling_flag_gives_timestamps(gpu: &Device) -> Outcome {
 #[case(rule = PROFILING, needs = [ReusableEvents])]
 fn profiling_queue_gives_timestamps(gpu: &Device) -> Outcome {
     expect_timestamps(
-        &gpu.new_queue_with(UR_QUEUE_FLAG_PROFILING_ENABLE)?,
+        &queue_with(gpu, UR_QUEUE_FLAG_PROFILING_ENABLE, "profiling")?,
         &gpu.reusable_event(0)?,
     )
 }

@@ -1,6 +1,6 @@
 //! What is promised of reusable events and of events shared between processes, and by whom.
 
-use crate::prelude::rule;
+use crate::prelude::*;
 use crate::sources::ur_spec;
 
 const IPC_CALLS: &str = ur_spec!("exp-inter-process-communication.yml");
@@ -20,8 +20,13 @@ rule! {
     pub PROFILING = "ipc-event.profiling", Spec, REUSE_CALLS;
 
     /// Get returns the handle's bytes and their size. Until the handle is put, a copy of those
-    /// bytes opens any number of times, in the same process and in another.
+    /// bytes opens in another process, any number of times.
     pub HANDLE_OPENS = "ipc-event.handle-opens", Spec, IPC_CALLS, IMPLEMENTATION;
+
+    /// A handle also opens in the process that got it, and the opened event then works as it does
+    /// in another process. The specification speaks only of another process, but UR's own
+    /// conformance tests do this.
+    pub OPENS_AT_HOME = "ipc-event.opens-at-home", Design, IMPLEMENTATION;
 
     /// An opened event is an ordinary event with one reference: it can be retained, released and
     /// queried.
@@ -86,4 +91,12 @@ rule! {
 
     /// Nobody says what state an event is in before its first signal.
     pub NEVER_SIGNALLED = "ipc-event.never-signalled", Unspecified;
+}
+
+/// `between_processes` if the other side is in a peer, and otherwise [`OPENS_AT_HOME`].
+pub(super) fn rule_at(place: Place, between_processes: Rule) -> Rule {
+    match place {
+        Place::Peer => between_processes,
+        _ => OPENS_AT_HOME,
+    }
 }

@@ -3,7 +3,7 @@
 use std::sync::Barrier;
 
 use super::rules::*;
-use super::{Shared, signal_behind_gate};
+use super::{Shared, queue_with, signal_behind_gate};
 use crate::prelude::*;
 
 /// More events than fit in any array that a runtime keeps on its stack for the usual case.
@@ -102,14 +102,8 @@ fn with_one_slow_event(
 #[case(rule = WAIT_BLOCKS, needs = [IpcEvent, Gate])]
 fn signal_on_an_out_of_order_queue(gpu: &Device, consumer: &Peer) -> Outcome {
     let shared = Shared::new(gpu, consumer)?;
-    let queue = match gpu.new_queue_with(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
-        Err(refusal) if refusal.code() == Some(UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES) => {
-            return Err(Failure::inapplicable(
-                "the device has no out-of-order queues",
-            ));
-        }
-        queue => queue?,
-    };
+    let flag = UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    let queue = queue_with(gpu, flag, "out-of-order")?;
     let gate = queue.gate()?;
 
     queue.signal(&shared.source)?;

@@ -11,7 +11,7 @@ fn get_and_put(gpu: &Device) -> Outcome {
 }
 
 /// Close gives back all that Open took.
-#[case(rule = NO_LEAK, needs = [IpcMem])]
+#[case(rule = rule_at(place, NO_LEAK), needs = [IpcMem])]
 fn open_and_close(
     gpu: &Device,
     #[each([Place::SameContext, Place::Peer])] place: Place,

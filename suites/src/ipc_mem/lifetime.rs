@@ -18,7 +18,7 @@ fn opened_survives_put(gpu: &Device, importer: &Peer) -> Outcome {
 }
 
 /// Close leaves the exporter's allocation, its data and its handle as they were.
-#[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcMem])]
+#[case(rule = rule_at(place, SIDES_ARE_INDEPENDENT), needs = [IpcMem])]
 fn exporter_survives_close(
     gpu: &Device,
     #[each([Place::SameContext, Place::Peer])] place: Place,
@@ -85,11 +85,8 @@ fn read_after_the_exporters_free(gpu: &Device, exporter: &Peer) -> Outcome<Obser
     shared.export.put()?;
     shared.memory.release()?;
 
-    Ok(Observation::new(match gpu.kernel_sees(&view, pattern) {
-        Ok(()) => "the data is still there",
-        Err(failure) if failure.first.is_some() => "the data has changed",
-        Err(_) => "the kernel faults",
-    }))
+    let read = gpu.kernel_sees(&view, pattern);
+    observe(read, "the data is still there", "the data has changed")
 }
 
 /// A handle that was put no longer opens, although its allocation still exists.

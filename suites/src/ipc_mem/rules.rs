@@ -1,6 +1,6 @@
 //! What is promised of device USM that is shared between processes, and by whom.
 
-use crate::prelude::rule;
+use crate::prelude::*;
 use crate::sources::{sycl_extension, ur_spec};
 
 const IPC_CALLS: &str = ur_spec!("exp-inter-process-communication.yml");
@@ -11,7 +11,8 @@ rule! {
     /// writes.
     pub SHARED_BOTH_WAYS = "ipc-mem.shared-both-ways", Spec, IPC_CALLS;
 
-    /// A handle also opens in the process that got it.
+    /// A handle also opens in the process that got it, and the opened pointer then works as it does
+    /// in another process.
     pub OPENS_AT_HOME = "ipc-mem.opens-at-home", Design, SYCL_EXTENSION;
 
     /// Until it is put, a handle opens the allocation that it was got for, whatever else is
@@ -59,4 +60,12 @@ rule! {
 
     /// Nobody says what Get does with a pointer that is not to device USM.
     pub OTHER_USM = "ipc-mem.other-usm", Unspecified;
+}
+
+/// `between_processes` if the other side is in a peer, and otherwise [`OPENS_AT_HOME`].
+pub(super) fn rule_at(place: Place, between_processes: Rule) -> Rule {
+    match place {
+        Place::Peer => between_processes,
+        _ => OPENS_AT_HOME,
+    }
 }

@@ -91,9 +91,10 @@ fn put_with_null(gpu: &Device, #[each([Null::Context, Null::Data])] null: Null) 
 #[case(rule = NULL_ARGUMENT, needs = [IpcPhysMem], validation)]
 fn open_with_null(
     gpu: &Device,
+    exporter: &Peer,
     #[each([Null::Context, Null::Device, Null::Data, Null::Result])] null: Null,
 ) -> Outcome {
-    let memory = gpu.ipc_phys_mem(Size::SMALL)?;
+    let memory = exporter.ipc_phys_mem(Size::SMALL)?;
     let export = memory.export()?;
     let (bytes, mut object) = (export.bytes(), ur_physical_mem_handle_t::NULL);
     let context = null.or(Null::Context, gpu.context());
@@ -115,8 +116,12 @@ fn open_with_null(
 
 /// Close refuses a null argument, and the object keeps its reference.
 #[case(rule = NULL_ARGUMENT, needs = [IpcPhysMem], validation)]
-fn close_with_null(gpu: &Device, #[each([Null::Context, Null::Object])] null: Null) -> Outcome {
-    let memory = gpu.ipc_phys_mem(Size::SMALL)?;
+fn close_with_null(
+    gpu: &Device,
+    exporter: &Peer,
+    #[each([Null::Context, Null::Object])] null: Null,
+) -> Outcome {
+    let memory = exporter.ipc_phys_mem(Size::SMALL)?;
     let export = memory.export()?;
     let opened = gpu.open_phys_mem(&export)?;
     let context = null.or(Null::Context, gpu.context());
@@ -144,8 +149,12 @@ fn get_without_the_flag(gpu: &Device) -> Outcome {
 
 /// Open refuses the bytes of a good handle when they come with the wrong size.
 #[case(rule = WRONG_SIZE, needs = [IpcPhysMem])]
-fn open_with_wrong_size(gpu: &Device, #[each(WrongSize::ALL)] size: WrongSize) -> Outcome {
-    let memory = gpu.ipc_phys_mem(Size::SMALL)?;
+fn open_with_wrong_size(
+    gpu: &Device,
+    exporter: &Peer,
+    #[each(WrongSize::ALL)] size: WrongSize,
+) -> Outcome {
+    let memory = exporter.ipc_phys_mem(Size::SMALL)?;
     let export = memory.export()?;
 
     expect_error(

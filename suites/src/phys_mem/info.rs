@@ -53,7 +53,7 @@ fn created_without_properties(gpu: &Device) -> Outcome {
 }
 
 /// An opened object answers with the importer's context and device, and the exporter's size.
-#[case(rule = OPENED_INFO, needs = [IpcPhysMem])]
+#[case(rule = rule_at(place, OPENED_INFO), needs = [IpcPhysMem])]
 fn opened(
     gpu: &Device,
     #[each(Query::ALL)] query: Query,

@@ -26,7 +26,7 @@ param! {
 }
 
 /// Giving up the last reference returns all that Open took, whether Close or Release does it.
-#[case(rule = NO_LEAK, needs = [IpcPhysMem])]
+#[case(rule = rule_at(place, NO_LEAK), needs = [IpcPhysMem])]
 fn open_and(
     gpu: &Device,
     #[each(LastCall::ALL)] last: LastCall,
@@ -70,19 +70,21 @@ fn failed_opens(gpu: &Device, importer: &Peer) -> Outcome {
     })
 }
 
-/// Threads create, export, open, check and close at once. Each must find its own data.
+/// Three threads create and export objects at once, while three threads of a peer open, check and
+/// close them. Each must find its own data.
 #[case(
     rule = if contexts == Contexts::Shared { THREADS_SHARE_CONTEXT } else { THREADS },
     needs = [IpcPhysMem],
     undefined = contexts == Contexts::Shared,
 )]
-fn threads(gpu: &Device, #[each(Contexts::ALL)] contexts: Contexts) -> Outcome {
-    contexts.on_threads(gpu, |gpu, _| {
+fn threads(gpu: &Device, importer: &Peer, #[each(Contexts::ALL)] contexts: Contexts) -> Outcome {
+    let importers = contexts.devices(importer)?;
+    contexts.on_threads(gpu, |gpu, nth| {
         rounds(24, || {
             let pattern = gpu.pattern();
             let shared = gpu.share_phys_mem(Size::SMALL, pattern)?;
-            let opened = gpu.open_phys_mem(&shared.export)?;
-            gpu.kernel_sees(&opened.map()?, pattern)
+            let opened = importers[nth].open_phys_mem(&shared.export)?;
+            importers[nth].kernel_sees(&opened.map()?, pattern)
         })
     })
 }

@@ -18,10 +18,11 @@ fn release_respects_retain(gpu: &Device) -> Outcome {
 }
 
 /// Close gives up one reference; it does not destroy a retained object.
-#[case(rule = CLOSE_IS_RELEASE, needs = [IpcPhysMem])]
+#[case(rule = rule_at(place, CLOSE_IS_RELEASE), needs = [IpcPhysMem])]
 fn close_respects_retain(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let (exporter, pattern) = (gpu.at(place)?, gpu.pattern());
     let shared = exporter.share_phys_mem(Size::SMALL, pattern)?;
+    shared.mapping.unmap()?;
     let opened = gpu.open_phys_mem(&shared.export)?;
     let kept = opened.retain()?;
 
@@ -57,23 +58,23 @@ fn close_and_release_mix(gpu: &Device, exporter: &Peer) -> Outcome {
 }
 
 /// Memory that was opened before Put can still be mapped after it, and is still shared.
-#[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcPhysMem])]
+#[case(rule = rule_at(place, SIDES_ARE_INDEPENDENT), needs = [IpcPhysMem])]
 fn opened_survives_put(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let importer = gpu.at(place)?;
     let (before, after) = (gpu.pattern(), gpu.pattern());
     let shared = gpu.share_phys_mem(Size::SMALL, before)?;
+    shared.mapping.unmap()?;
     let opened = importer.open_phys_mem(&shared.export)?;
 
     shared.export.put()?;
 
-    let view = opened.map()?;
-    importer.kernel_sees(&view, before)?;
-    gpu.kernel_writes(&shared.mapping, after)?;
-    importer.kernel_sees(&view, after)
+    importer.kernel_sees(&opened.map()?, before)?;
+    gpu.kernel_writes(&shared.memory.map()?, after)?;
+    importer.kernel_sees(&opened.map()?, after)
 }
 
 /// Close leaves the exporter's object, its data and its handle as they were.
-#[case(rule = SIDES_ARE_INDEPENDENT, needs = [IpcPhysMem])]
+#[case(rule = rule_at(place, SIDES_ARE_INDEPENDENT), needs = [IpcPhysMem])]
 fn exporter_survives_close(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outcome {
     let (importer, pattern) = (gpu.at(place)?, gpu.pattern());
     let shared = gpu.share_phys_mem(Size::SMALL, pattern)?;
@@ -81,6 +82,7 @@ fn exporter_survives_close(gpu: &Device, #[each(Place::ALL)] place: Place) -> Ou
     importer.open_phys_mem(&shared.export)?.close()?;
 
     gpu.kernel_sees(&shared.mapping, pattern)?;
+    shared.mapping.unmap()?;
     importer.kernel_sees(&importer.open_phys_mem(&shared.export)?.map()?, pattern)
 }
 
@@ -166,8 +168,8 @@ fn stale_handle_after_reuse(gpu: &Device, importer: &Peer) -> Outcome {
 
 /// Bytes that never were a handle are refused.
 #[case(rule = STALE_REFUSED, needs = [IpcPhysMem], undefined)]
-fn garbage(gpu: &Device) -> Outcome {
-    let control = gpu.share_phys_mem(Size::SMALL, gpu.pattern())?;
+fn garbage(gpu: &Device, exporter: &Peer) -> Outcome {
+    let control = exporter.share_phys_mem(Size::SMALL, gpu.pattern())?;
     gpu.open_phys_mem(&control.export)?.close()?;
 
     expect_garbage_refused(&control.export, |bytes| gpu.open_phys_mem(bytes))

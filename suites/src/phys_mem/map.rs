@@ -15,7 +15,7 @@ fn kernels_use_it(gpu: &Device, #[each(Size::TIERS[1..].to_vec())] size: Size) -
 }
 
 /// Copies and kernels see the same bytes, in both directions.
-#[case(rule = MAP_SHOWS_MEMORY, needs = [VirtualMemory])]
+#[case(rule = MAPPED_IS_DEVICE_USM, needs = [VirtualMemory])]
 fn copies_use_it(gpu: &Device) -> Outcome {
     let memory = gpu.phys_mem(Size::SMALL)?;
     let (mapping, copied, computed) = (memory.map()?, gpu.pattern(), gpu.pattern());
@@ -28,7 +28,7 @@ fn copies_use_it(gpu: &Device) -> Outcome {
 }
 
 /// A fill inside a mapping changes its own bytes and no others.
-#[case(rule = MAP_SHOWS_MEMORY, needs = [VirtualMemory])]
+#[case(rule = MAPPED_IS_DEVICE_USM, needs = [VirtualMemory])]
 fn fills_use_it(gpu: &Device) -> Outcome {
     let memory = gpu.phys_mem(Size::SMALL)?;
     let (mapping, pattern) = (memory.map()?, gpu.pattern());
@@ -86,7 +86,7 @@ fn several_objects_in_one_range(gpu: &Device) -> Outcome {
 }
 
 /// A kernel reaches a mapping through a pointer that is stored in memory.
-#[case(rule = MAP_SHOWS_MEMORY, needs = [VirtualMemory, DeviceUsm])]
+#[case(rule = MAPPED_IS_DEVICE_USM, needs = [VirtualMemory, DeviceUsm])]
 fn through_a_stored_pointer(gpu: &Device) -> Outcome {
     let memory = gpu.phys_mem(Size::SMALL)?;
     let (mapping, pattern) = (memory.map()?, gpu.pattern());
@@ -95,11 +95,22 @@ fn through_a_stored_pointer(gpu: &Device) -> Outcome {
     gpu.kernel_sees_indirectly(&mapping, pattern)
 }
 
+/// Maps `memory` twice. Skips where the runtime says that it cannot.
+fn map_twice(memory: &PhysMem) -> Outcome<(Mapping, Mapping)> {
+    let first = memory.map()?;
+    match memory.map() {
+        Err(refusal) if refusal.code() == Some(UR_RESULT_ERROR_UNSUPPORTED_FEATURE) => Err(
+            Failure::inapplicable(format!("the driver cannot map an object twice: {refusal}")),
+        ),
+        second => Ok((first, second.during("the second mapping")?)),
+    }
+}
+
 /// What is written through either of two mappings is read through the other.
 #[case(rule = ALIASES, needs = [VirtualMemory])]
 fn twice_as_aliases(gpu: &Device) -> Outcome {
     let memory = gpu.phys_mem(Size::SMALL)?;
-    let (first, second) = (memory.map()?, memory.map()?);
+    let (first, second) = map_twice(&memory)?;
     for (written, read) in [(&first, &second), (&second, &first)] {
         let pattern = gpu.pattern();
         gpu.kernel_writes(written, pattern)?;
@@ -112,7 +123,7 @@ fn twice_as_aliases(gpu: &Device) -> Outcome {
 #[case(rule = ALIASES, needs = [VirtualMemory])]
 fn alias_survives_its_twin(gpu: &Device) -> Outcome {
     let memory = gpu.phys_mem(Size::SMALL)?;
-    let (first, second, pattern) = (memory.map()?, memory.map()?, gpu.pattern());
+    let ((first, second), pattern) = (map_twice(&memory)?, gpu.pattern());
     gpu.kernel_writes(&first, pattern)?;
 
     first.unmap()?;
@@ -206,6 +217,52 @@ fn mode_changes_keep_the_data(gpu: &Device) -> Outcome {
     Ok(())
 }
 
+param! {
+    /// Where an object comes from.
+    enum Origin { Created, Opened needs [IpcPhysMem, PeerProcess] }
+}
+
+/// The second half of an object is mapped alone, and its mode is changed and changed back. It still
+/// shows the second half, and a write through it leaves the first half alone.
+#[case(rule = ACCESS, needs = [PartialMap])]
+fn mode_changes_at_an_offset(
+    gpu: &Device,
+    #[each(Origin::ALL)] origin: Origin,
+    #[each([Access::ReadOnly, Access::None])] access: Access,
+) -> Outcome {
+    let (half, old, new) = (gpu.round_up(Size::HUGE_PAGE)?, gpu.pattern(), gpu.pattern());
+    let (exporter, shared);
+    let memory = match origin {
+        Origin::Created => gpu.phys_mem(Size(2 * half.0))?,
+        Origin::Opened => {
+            exporter = gpu.peer()?;
+            shared = exporter.share_phys_mem(Size(2 * half.0), gpu.pattern())?;
+            gpu.open_phys_mem(&shared.export)?
+        }
+    };
+    gpu.kernel_writes(&memory.map()?, old)?;
+    let mapping = gpu
+        .reserve(half)?
+        .map(0, &memory, half.0, half, Access::ReadWrite)?;
+    let second_half = old.skip_words(half.0 as u64 / 4);
+    gpu.kernel_sees(&mapping, second_half)
+        .during("before the mode changed")?;
+
+    for access in [access, Access::ReadWrite] {
+        mapping.set_access(access)?;
+        if access != Access::None {
+            gpu.kernel_sees(&mapping, second_half)
+                .during(format_args!("after a change to {access:?}"))?;
+        }
+    }
+
+    gpu.kernel_writes(&mapping, new)?;
+    mapping.unmap()?;
+    let whole = memory.map()?;
+    gpu.kernel_sees(&whole.span().slice(0, half.0), old)?;
+    gpu.kernel_sees(&whole.span().slice(half.0, half.0), new)
+}
+
 /// Setting the mode of one mapping leaves its neighbour's alone.
 #[case(rule = ACCESS, needs = [VirtualMemory])]
 fn mode_spares_the_neighbour(gpu: &Device) -> Outcome {
@@ -234,11 +291,10 @@ fn kernel_writes_read_only(gpu: &Device) -> Outcome<Observation> {
     gpu.kernel_writes(&mapping, before)?;
     mapping.set_access(Access::ReadOnly)?;
 
-    Ok(Observation::new(match gpu.kernel_writes(&mapping, after) {
-        Err(_) => "the kernel faults",
-        Ok(()) if gpu.kernel_sees(&mapping, before).is_ok() => "the writes are dropped",
-        Ok(()) => "the writes go through",
-    }))
+    let written = gpu.kernel_writes(&mapping, after);
+
+    let read = written.and_then(|()| gpu.kernel_sees(&mapping, before));
+    observe(read, "the writes are dropped", "the writes go through")
 }
 
 /// Sizes on both sides of the usual steps in granularity are each rounded up to the granularity
@@ -276,6 +332,6 @@ fn recommended_size_works(
         recommended.0.is_multiple_of(minimum.0),
         "the recommended granularity, {recommended}, is no multiple of the minimum, {minimum}"
     );
-    let memory = gpu.create_phys_mem(Size(size.0.next_multiple_of(recommended.0)), 0)?;
+    let memory = gpu.phys_mem(Size(size.0.next_multiple_of(recommended.0)))?;
     gpu.kernel_writes(&memory.map()?, gpu.pattern())
 }

@@ -1,5 +1,5 @@
-//! Mistakes with mappings and handles that the reference refuses. They could corrupt a vendor's
-//! library, so they need our extension.
+//! Mistakes with mappings and handles that the reference refuses. They could corrupt a library that
+//! does not promise to refuse them, so they never run on one.
 
 use super::rules::*;
 use crate::prelude::*;
@@ -19,7 +19,7 @@ fn try_map(gpu: &Device, start: usize, size: Size, memory: &PhysMem, offset: usi
 
 /// The first half of a reservation is mapped. Mapping over it is refused, and so is mapping past
 /// the end of the object or of the reservation.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, VirtualMemory, Kernels])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, VirtualMemory, Kernels])]
 fn map_where_it_does_not_fit(gpu: &Device) -> Outcome {
     let (mapped, other) = (gpu.phys_mem(Size::PAGE)?, gpu.phys_mem(Size::PAGE)?);
     let (size, pattern) = (mapped.size()?, gpu.pattern());
@@ -46,7 +46,7 @@ fn map_where_it_does_not_fit(gpu: &Device) -> Outcome {
 
 /// Unmap and SetAccess refuse a range that is only partly mapped. Unmap also refuses part of a
 /// mapping, and Free refuses part of a reservation.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, VirtualMemory, Kernels])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, VirtualMemory, Kernels])]
 fn range_that_is_not_whole(gpu: &Device) -> Outcome {
     let (memory, pattern) = (gpu.phys_mem(Size::PAGE)?, gpu.pattern());
     let size = memory.size()?.0;
@@ -72,7 +72,7 @@ fn range_that_is_not_whole(gpu: &Device) -> Outcome {
 }
 
 /// An object cannot be mapped in another context than its own.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, VirtualMemory])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, VirtualMemory])]
 fn map_in_another_context(gpu: &Device) -> Outcome {
     let own = gpu.phys_mem(Size::PAGE)?;
     let foreign = gpu.in_context(1)?.phys_mem(Size::PAGE)?;
@@ -87,7 +87,7 @@ fn map_in_another_context(gpu: &Device) -> Outcome {
 }
 
 /// The calls for events refuse a handle to physical memory, and a handle cannot be put twice.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, IpcPhysMem, IpcEvent])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, IpcPhysMem, IpcEvent])]
 fn handle_in_the_wrong_call(gpu: &Device) -> Outcome {
     let memory = gpu.ipc_phys_mem(Size::PAGE)?;
     let export = memory.export()?;

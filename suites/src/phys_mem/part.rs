@@ -4,7 +4,7 @@ use super::rules::*;
 use crate::prelude::*;
 
 /// Setting the mode of a mapping's second half leaves its first half alone.
-#[case(rule = ACCESS, needs = [VirtualMemory, PartialMap, Kernels])]
+#[case(rule = ACCESS_OF_A_PART, needs = [VirtualMemory, PartialMap, Kernels])]
 fn mode_of_half_a_mapping(gpu: &Device) -> Outcome {
     let half = gpu.round_up(Size::HUGE_PAGE)?.0;
     let memory = gpu.phys_mem(Size(2 * half))?;

@@ -1,30 +1,43 @@
 //! What is promised of physical memory and its mappings, and by whom.
 
-use crate::prelude::rule;
-use crate::sources::ur_spec;
+use crate::prelude::*;
+use crate::sources::{sycl_extension, ur_spec};
 
 const VIRTUAL_MEMORY: &str = ur_spec!("virtual_memory.yml");
+const SYCL_VIRTUAL_MEMORY: &str = sycl_extension!("sycl_ext_oneapi_virtual_mem");
 const IPC_CALLS: &str = ur_spec!("exp-inter-process-communication.yml");
-/// The review that found Close, the info queries and the descriptors wrong.
+/// The review of a draft that found Close, the info queries and the descriptors wrong. The merged
+/// implementation does what it asked for.
 pub(crate) const REVIEW: &str = "https://github.com/intel/llvm/pull/22092";
 const IMPLEMENTATION: &str = "https://github.com/intel/llvm/pull/22115";
 const OTHER_DEVICE: &str = "https://github.com/intel/llvm/pull/22150";
 
 rule! {
-    /// Kernels, copies and fills that use a mapped range reach the physical memory at the offset
-    /// that it was mapped from.
+    /// A kernel that uses a mapped range reaches the physical memory at the offset that the range
+    /// was mapped from.
     pub MAP_SHOWS_MEMORY = "phys-mem.map-shows-memory", Spec, VIRTUAL_MEMORY;
 
-    /// Two mappings of the same physical memory show the same data.
-    pub ALIASES = "phys-mem.aliases", Spec, VIRTUAL_MEMORY;
+    /// A pointer into a mapped range works wherever a pointer to device USM does: in copies, in
+    /// fills, and stored in memory for a kernel to follow.
+    pub MAPPED_IS_DEVICE_USM = "phys-mem.mapped-is-device-usm", Design, SYCL_VIRTUAL_MEMORY;
+
+    /// If one process maps the same physical memory twice at once, both mappings show the same
+    /// data. Neither UR nor Level Zero promises this, and Intel's driver refuses to map an object
+    /// twice.
+    pub ALIASES = "phys-mem.aliases", Reference;
 
     /// The data belongs to the object, not to the address: it survives Unmap, and a range that is
     /// mapped again shows the new object.
     pub REMAP = "phys-mem.remap", Spec, VIRTUAL_MEMORY;
 
-    /// A range has the access mode that Map or SetAccess last gave it, reports that mode, and keeps
-    /// its data when the mode changes.
+    /// Each mapping has the access mode that Map or SetAccess last gave it, and reports that mode.
+    /// When the mode changes, the mapping still shows the same memory.
     pub ACCESS = "phys-mem.access", Spec, VIRTUAL_MEMORY;
+
+    /// SetAccess can change the mode of part of a mapping, and leaves the rest as it was. UR does
+    /// not say so. The SYCL extension takes any range here, although it forbids unmapping part of a
+    /// mapping.
+    pub ACCESS_OF_A_PART = "phys-mem.access-of-a-part", Design, SYCL_VIRTUAL_MEMORY;
 
     /// Any size that is a multiple of the granularity reported for that size can be created,
     /// reserved and mapped.
@@ -35,14 +48,18 @@ rule! {
 
     /// An opened object reports its context, device, size, properties and reference count, and its
     /// size is the exporter's.
-    pub OPENED_INFO = "phys-mem.opened-info", Design, REVIEW, VIRTUAL_MEMORY;
+    pub OPENED_INFO = "phys-mem.opened-info", Design, IMPLEMENTATION, REVIEW;
 
     /// An object lives until its last reference is released.
     pub RELEASE_RESPECTS_RETAIN = "phys-mem.release-respects-retain", Spec, VIRTUAL_MEMORY;
 
-    /// An opened object is the exporter's memory, in any process, and each side sees what the other
-    /// writes.
+    /// An object that is opened in another process is the exporter's memory, and each side sees
+    /// what the other writes.
     pub SHARED_BOTH_WAYS = "phys-mem.shared-both-ways", Spec, IPC_CALLS, IMPLEMENTATION;
+
+    /// A handle also opens in the process that got it, and the opened object then works as it does
+    /// in another process. The specification is silent, but UR's own conformance tests do this.
+    pub OPENS_AT_HOME = "phys-mem.opens-at-home", Design, IMPLEMENTATION;
 
     /// Until it is put, a handle opens the object that it was got for, whatever else is exported or
     /// put.
@@ -52,7 +69,7 @@ rule! {
     pub OPENS_ON_PEER_DEVICE = "phys-mem.opens-on-peer-device", Design, OTHER_DEVICE;
 
     /// Close gives up one reference; it does not destroy a retained object.
-    pub CLOSE_IS_RELEASE = "phys-mem.close-is-release", Design, REVIEW;
+    pub CLOSE_IS_RELEASE = "phys-mem.close-is-release", Design, IMPLEMENTATION, REVIEW;
 
     /// Put, Unmap and Close on one side leave the memory valid on the other.
     pub SIDES_ARE_INDEPENDENT = "phys-mem.sides-are-independent", Design, IMPLEMENTATION, REVIEW;
@@ -100,4 +117,12 @@ rule! {
 
     /// Nobody says what happens to a kernel that breaks the access mode of a range.
     pub FORBIDDEN_ACCESS = "phys-mem.forbidden-access", Unspecified;
+}
+
+/// `between_processes` if the other side is in a peer, and otherwise [`OPENS_AT_HOME`].
+pub(super) fn rule_at(place: Place, between_processes: Rule) -> Rule {
+    match place {
+        Place::Peer => between_processes,
+        _ => OPENS_AT_HOME,
+    }
 }

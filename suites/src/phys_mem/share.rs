@@ -15,13 +15,35 @@ fn writes_travel_both_ways(exporter: &Device, importer: &Device, size: Size) -> 
 }
 
 /// The importer reads what the exporter wrote, and the exporter reads what the importer wrote.
-#[case(rule = SHARED_BOTH_WAYS, needs = [IpcPhysMem], when = place == Place::Peer || size == Size::SMALL)]
+#[case(rule = rule_at(place, SHARED_BOTH_WAYS), needs = [IpcPhysMem], when = place == Place::Peer || size == Size::SMALL)]
 fn both_ways(
     gpu: &Device,
     #[each(Place::ALL)] place: Place,
     #[each(Size::TIERS[1..].to_vec())] size: Size,
 ) -> Outcome {
-    writes_travel_both_ways(gpu, &*gpu.at(place)?, size)
+    let importer = gpu.at(place)?;
+    if place == Place::Peer {
+        return writes_travel_both_ways(gpu, &importer, size);
+    }
+    // In one process the sides map in turn, since two mappings at once would be aliases.
+    let (out, back) = (gpu.pattern(), gpu.pattern());
+    let shared = gpu.share_phys_mem(size, out)?;
+    shared.mapping.unmap()?;
+    let opened = importer.open_phys_mem(&shared.export)?;
+
+    importer.kernel_sees(&opened.map()?, out)?;
+    importer.kernel_writes(&opened.map()?, back)?;
+    gpu.kernel_sees(&shared.memory.map()?, back)
+}
+
+/// One process maps an object that it exported and, at the same time, the object that it opened from
+/// that handle. Writes travel both ways.
+#[case(rule = ALIASES, needs = [IpcPhysMem])]
+fn opened_as_an_alias(
+    gpu: &Device,
+    #[each([Place::SameContext, Place::OtherContext])] place: Place,
+) -> Outcome {
+    writes_travel_both_ways(gpu, &*gpu.at(place)?, Size::SMALL)
 }
 
 /// The sharing is live, not a copy made at Open: the two sides take turns to write.
@@ -92,7 +114,7 @@ fn opened_twice(gpu: &Device, exporter: &Peer) -> Outcome {
 }
 
 /// Copies reach opened memory as kernels do.
-#[case(rule = SHARED_BOTH_WAYS, needs = [IpcPhysMem])]
+#[case(rule = MAPPED_IS_DEVICE_USM, needs = [IpcPhysMem])]
 fn copies_use_it(gpu: &Device, exporter: &Peer) -> Outcome {
     let (out, back) = (gpu.pattern(), gpu.pattern());
     let shared = exporter.share_phys_mem(Size::SMALL, out)?;
@@ -105,7 +127,7 @@ fn copies_use_it(gpu: &Device, exporter: &Peer) -> Outcome {
 }
 
 /// A kernel reaches opened memory through a pointer that is stored in memory.
-#[case(rule = SHARED_BOTH_WAYS, needs = [IpcPhysMem, DeviceUsm])]
+#[case(rule = MAPPED_IS_DEVICE_USM, needs = [IpcPhysMem, DeviceUsm])]
 fn through_a_stored_pointer(gpu: &Device, exporter: &Peer) -> Outcome {
     let pattern = gpu.pattern();
     let shared = exporter.share_phys_mem(Size::SMALL, pattern)?;
@@ -183,18 +205,17 @@ fn several_at_once(gpu: &Device, exporter: &Peer) -> Outcome {
 }
 
 /// An object exports again after Put.
-#[case(rule = HANDLE_NAMES_ITS_OBJECT, needs = [IpcPhysMem])]
+#[case(rule = rule_at(place, HANDLE_NAMES_ITS_OBJECT), needs = [IpcPhysMem])]
 fn exports_again_after_put(
     gpu: &Device,
     #[each([Place::SameContext, Place::Peer])] place: Place,
 ) -> Outcome {
     let importer = gpu.at(place)?;
     let memory = gpu.ipc_phys_mem(Size::SMALL)?;
-    let mapping = memory.map()?;
 
     rounds(3, || {
         let pattern = gpu.pattern();
-        gpu.kernel_writes(&mapping, pattern)?;
+        gpu.kernel_writes(&memory.map()?, pattern)?;
         let export = memory.export()?;
         importer.kernel_sees(&importer.open_phys_mem(&export)?.map()?, pattern)?;
         export.put().map(drop)
@@ -204,7 +225,7 @@ fn exports_again_after_put(
 /// One object is exported, put and exported again, and then another is exported. If Put closed a
 /// descriptor that the driver still remembers, the second object takes its number, and the first
 /// object's new handle opens the wrong memory.
-#[case(rule = HANDLE_NAMES_ITS_OBJECT, needs = [IpcPhysMem])]
+#[case(rule = rule_at(place, HANDLE_NAMES_ITS_OBJECT), needs = [IpcPhysMem])]
 fn never_opens_a_later_object(
     gpu: &Device,
     #[each([Place::SameContext, Place::Peer])] place: Place,

@@ -1,6 +1,7 @@
 //! Bugs between two devices.
 
 use super::rules::connection::*;
+use crate::connection::pairs_with;
 use crate::prelude::*;
 use crate::sources::ur_commit;
 
@@ -29,7 +30,8 @@ fn peer_query_was_swapped(gpu: &Device) -> Outcome {
     source = ur_commit!("dbe37fe32"),
 )]
 fn copy_needed_peer_access(gpu: &Device) -> Outcome {
-    Pair::each(&gpu.pairs(Pairing::TwoDevices)?, |pair| {
+    let pairs = pairs_with(gpu, Pairing::TwoDevices, MemoryKind::DeviceUsm)?;
+    Pair::each(&pairs, |pair| {
         copy_arrives(pair).during("before any access")?;
         if pair.is_peer_link()? {
             pair.enable_peer_access()?.disable()?;
@@ -64,7 +66,7 @@ fn copy_arrives(pair: &Pair) -> Outcome {
 }
 
 /// A buffer could not be used on a second device of its context unless peer access was enabled.
-#[case(rule = CONTEXT_WIDE, needs = [SecondDevice], source = ur_commit!("6408d231e"))]
+#[case(rule = CONTEXT_WIDE_AFTER_A_WAIT, needs = [SecondDevice], source = ur_commit!("6408d231e"))]
 fn buffer_needed_peer_access(gpu: &Device) -> Outcome {
     Pair::each(&gpu.pairs(Pairing::TwoDevices)?, |pair| {
         let (buffer, pattern) = (pair.from.buffer(Size::SMALL)?, gpu.pattern());

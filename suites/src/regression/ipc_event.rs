@@ -41,7 +41,7 @@ param! {
 /// An event that was opened in its own process shared memory with its source, and both freed it.
 /// Only the reference promises that an opened event outlives its source.
 #[case(
-    rule = if first == First::Opened { OPENED_IS_ORDINARY } else { OUTLIVES_SOURCE },
+    rule = if first == First::Opened { OPENS_AT_HOME } else { OUTLIVES_SOURCE },
     needs = [IpcEvent],
     undefined = first == First::Source,
     source = "https://github.com/intel/compute-runtime/commit/134c718a25",

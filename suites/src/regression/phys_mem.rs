@@ -6,9 +6,9 @@ use crate::sources::ur_commit;
 
 /// Close destroyed an object that had been retained.
 #[case(rule = CLOSE_IS_RELEASE, needs = [IpcPhysMem], source = REVIEW)]
-fn close_destroyed_a_retained_object(gpu: &Device) -> Outcome {
+fn close_destroyed_a_retained_object(gpu: &Device, exporter: &Peer) -> Outcome {
     let pattern = gpu.pattern();
-    let shared = gpu.share_phys_mem(Size::SMALL, pattern)?;
+    let shared = exporter.share_phys_mem(Size::SMALL, pattern)?;
     let opened = gpu.open_phys_mem(&shared.export)?;
     let kept = opened.retain()?;
 
@@ -20,9 +20,9 @@ fn close_destroyed_a_retained_object(gpu: &Device) -> Outcome {
 
 /// An opened object had size 0, and four of its five info queries were unsupported.
 #[case(rule = OPENED_INFO, needs = [IpcPhysMem], source = REVIEW)]
-fn opened_object_knew_nothing(gpu: &Device) -> Outcome {
+fn opened_object_knew_nothing(gpu: &Device, exporter: &Peer) -> Outcome {
     let size = gpu.round_up(Size::SMALL)?;
-    let memory = gpu.ipc_phys_mem(size)?;
+    let memory = exporter.ipc_phys_mem(size)?;
     let export = memory.export()?;
 
     let opened = gpu.open_phys_mem(&export)?;
@@ -37,12 +37,12 @@ fn opened_object_knew_nothing(gpu: &Device) -> Outcome {
 
 /// Open leaked the descriptor that it had duplicated, and an error leaked the object.
 #[case(rule = NO_LEAK, needs = [IpcPhysMem], source = REVIEW)]
-fn good_and_failing_opens_leaked(gpu: &Device) -> Outcome {
-    let memory = gpu.ipc_phys_mem(Size::SMALL)?;
+fn good_and_failing_opens_leaked(gpu: &Device, exporter: &Peer) -> Outcome {
+    let memory = exporter.ipc_phys_mem(Size::SMALL)?;
     let export = memory.export()?;
     let too_short = WrongSize::Shorter.of(&export);
 
-    expect_no_leak(&[gpu], CYCLES, || {
+    expect_no_leak(&[gpu, exporter], CYCLES, || {
         gpu.open_phys_mem(&export)?.close()?;
         expect_any_error(gpu.open_phys_mem(&too_short))
     })

@@ -96,7 +96,7 @@ fn register_with_an_unknown_flag(gpu: &Device) -> Outcome {
 }
 
 /// Register refuses a size of zero with INVALID_VALUE.
-#[case(rule = REGISTER_SIZE, needs = [Kernels, HostRegister], validation)]
+#[case(rule = VALIDATED_ARGUMENTS, needs = [Kernels, HostRegister], validation)]
 fn register_nothing(gpu: &Device) -> Outcome {
     let memory = gpu.heap(Size::SMALL)?;
     expect_error(

@@ -28,7 +28,7 @@ pub(super) fn fills(gpu: &Device, memory: &HostMemory, width: usize) -> Outcome 
 }
 
 /// A fill covers the whole range, which nothing has touched before.
-#[case(rule = copy_rule(way))]
+#[case(rule = fill_rule(way), undefined = way == Way::Import)]
 fn covers_the_range(
     gpu: &Device,
     #[each(WAYS)] way: Way,
@@ -39,7 +39,7 @@ fn covers_the_range(
 }
 
 /// Values of every width fill an interior part that crosses a page boundary, and nothing around it.
-#[case(rule = copy_rule(way))]
+#[case(rule = fill_rule(way), undefined = way == Way::Import)]
 fn stays_inside_its_part(gpu: &Device, #[each(WAYS)] way: Way) -> Outcome {
     let memory = gpu.obtain(way, Size::SMALL)?;
     [1, 2, 4, 8, 16, 64, 128].into_iter().try_for_each(|width| {

@@ -1,32 +1,73 @@
 //! Memory that is freed or released while a queued command still needs it.
 
-use std::sync::mpsc::channel;
+use std::path::Path;
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use super::rules::*;
 use crate::prelude::*;
 
-/// Calls `give_up`, which may block, on another thread, and opens the gate when it has returned or
-/// has had time to. A correct runtime passes however short that time is. One that does not wait is
-/// caught only if it is long enough, and a vendor's result should not depend on the machine's load.
-fn behind<T: Send>(gate: Gate, give_up: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
-    let is_ours = gate.event().device().info().reference;
-    let patience = Duration::from_millis(if is_ours { 1 } else { 1000 });
-    let (running, returned) = channel::<()>();
+/// A call that has slept or spun for this long is taken to be waiting for the gate.
+const BLOCKED: Duration = Duration::from_millis(50);
+/// How long the gate stays closed for each step at most.
+const LONGEST: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(5);
+
+/// Calls `give_up` and then `reuse` on another thread. Opens the gate once `give_up` has blocked,
+/// or else once `reuse` has returned. A correct runtime passes however early the gate opens. One
+/// that does not wait is caught on a busy machine too, because time that the thread spends waiting
+/// for a processor does not count as blocking.
+fn behind<T: Send>(
+    gate: Gate,
+    give_up: impl FnOnce() -> Outcome + Send,
+    reuse: impl FnOnce() -> Outcome<T> + Send,
+) -> Outcome<T> {
+    let ((giving_up, given_up), (reusing, reused)) = (channel(), channel::<()>());
     std::thread::scope(|scope| {
-        let thread = scope.spawn(move || (give_up(), running).0);
-        let _ = returned.recv_timeout(patience);
+        let thread = scope.spawn(move || {
+            let _dropped_at_the_end = reusing;
+            let _ = giving_up.send(std::fs::canonicalize("/proc/thread-self/stat"));
+            give_up()?;
+            drop(giving_up);
+            reuse()
+        });
+        let stat = given_up
+            .recv()
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        let mut slept = Duration::ZERO;
+        for _ in 0..LONGEST.as_millis() / POLL.as_millis() {
+            if !matches!(given_up.recv_timeout(POLL), Err(RecvTimeoutError::Timeout)) {
+                let _ = reused.recv_timeout(LONGEST);
+                break;
+            }
+            let (is_asleep, spun) = activity(&stat).unwrap_or_default();
+            slept += POLL * u32::from(is_asleep);
+            if slept + spun >= BLOCKED {
+                break;
+            }
+        }
         let opened = gate.open();
         opened.and(join(thread))
     })
 }
 
-/// Frees `usm`, and poisons a new allocation like it. A pool leaves freed data intact, so only its
-/// next user shows that the memory was given up too early.
-fn free_and_reuse(gpu: &Device, usm: Usm, kind: UsmKind) -> Outcome<Usm> {
+/// Whether a thread is asleep, and how much processor time it has used, from its `stat` file.
+fn activity(stat: &Path) -> Option<(bool, Duration)> {
+    let text = std::fs::read_to_string(stat).ok()?;
+    let fields: Vec<_> = text.rsplit_once(") ")?.1.split(' ').collect();
+    let ticks = |index: usize| fields.get(index)?.parse::<u64>().ok();
+    // The user and the system time, which Linux gives in hundredths of a second.
+    let used = Duration::from_millis(10 * (ticks(11)? + ticks(12)?));
+    Some((fields[0] == "S", used))
+}
+
+/// Frees `usm` behind `gate`, and poisons a new allocation like it. A pool leaves freed data intact,
+/// so only its next user shows that the memory was given up too early.
+fn free_and_reuse(gpu: &Device, gate: Gate, usm: Usm, kind: UsmKind) -> Outcome<Usm> {
     let size = usm.size();
-    usm.release()?;
-    gpu.usm(kind, size)
+    behind(gate, || usm.release(), || gpu.usm(kind, size))
 }
 
 /// A span that does not borrow `usm`, so that it can be freed.
@@ -50,7 +91,7 @@ fn free_waits_for_a_kernel(gpu: &Device, #[each(UsmKind::ALL)] kind: UsmKind) ->
     let gate = queue.gate()?;
     let check = queue.start_check(&span, pattern, &[])?;
 
-    let _successor = behind(gate, || free_and_reuse(gpu, usm, kind))?;
+    let _successor = free_and_reuse(gpu, gate, usm, kind)?;
 
     check.without_a_second_look().finish()
 }
@@ -67,7 +108,7 @@ fn free_waits_for_a_copy(gpu: &Device) -> Outcome {
     let gate = queue.gate()?;
     let copied = queue.copy(&target, &span, &[])?;
 
-    let _successor = behind(gate, || free_and_reuse(gpu, source, UsmKind::Device))?;
+    let _successor = free_and_reuse(gpu, gate, source, UsmKind::Device)?;
 
     copied.wait()?;
     gpu.kernel_sees(&target, pattern)
@@ -98,7 +139,7 @@ fn release_waits_for_a_kernel(gpu: &Device) -> Outcome {
     let gate = gpu.queue().gate()?;
     let write = gpu.queue().start_write(&span, pattern, &[])?;
 
-    behind(gate, || owner.run())?;
+    behind(gate, || owner.run(), || Ok(()))?;
 
     write.finish()?;
     array.host_sees(pattern)

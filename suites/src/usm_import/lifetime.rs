@@ -6,7 +6,7 @@ use super::{device_sees, device_writes, works_both_ways};
 use crate::prelude::*;
 
 /// Neither the import nor the release changes the host's data, and the host can still write.
-#[case(rule = DATA_SURVIVES)]
+#[case(rule = unless_native(way, DATA_SURVIVES))]
 fn host_data_survives(
     gpu: &Device,
     #[each(Way::IMPORTS)] way: Way,
@@ -40,7 +40,7 @@ fn device_data_survives(gpu: &Device, #[each([Way::Register, Way::Import])] way:
 }
 
 /// What the host wrote last is still there after the release: no old copy is written back over it.
-#[case(rule = DATA_SURVIVES, needs = [Kernels, DeviceUsm])]
+#[case(rule = unless_native(way, DATA_SURVIVES), needs = [Kernels, DeviceUsm])]
 fn late_host_write_survives(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let pattern = gpu.pattern();
     let memory = gpu.heap(Size::SMALL)?;
@@ -66,7 +66,7 @@ fn copies_go_on_after_release(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> O
 }
 
 /// One range is imported and released again and again, and works each time.
-#[case(rule = RELEASE_FORGETS, needs = [Kernels, DeviceUsm])]
+#[case(rule = unless_native(way, RELEASE_FORGETS), needs = [Kernels, DeviceUsm])]
 fn imports_again(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let memory = gpu.heap(Size::SMALL)?;
     rounds(4, || {
@@ -77,7 +77,7 @@ fn imports_again(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
 }
 
 /// The next import starts at the same address but is longer, and all of it works.
-#[case(rule = RELEASE_FORGETS, needs = [Kernels, DeviceUsm])]
+#[case(rule = unless_native(way, RELEASE_FORGETS), needs = [Kernels, DeviceUsm])]
 fn imports_again_with_another_size(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let memory = gpu.heap(Size(4 * way.granule()))?;
     let short = gpu.import_by(way, &memory.part(0, page()))?;
@@ -91,7 +91,7 @@ fn imports_again_with_another_size(gpu: &Device, #[each(Way::IMPORTS)] way: Way)
 
 /// New pages are mapped at the address of a released range. A runtime that cached the old ones
 /// reads the old data.
-#[case(rule = RELEASE_FORGETS, needs = [Kernels, DeviceUsm])]
+#[case(rule = unless_native(way, RELEASE_FORGETS), needs = [Kernels, DeviceUsm])]
 fn new_mapping_shows_new_data(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let memory = gpu.host_memory(Backing::Anonymous, Size::SMALL)?;
     let first = gpu.import_by(way, &memory)?;
@@ -105,7 +105,7 @@ fn new_mapping_shows_new_data(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> O
 }
 
 /// A range that one context has released serves another.
-#[case(rule = RELEASE_FORGETS, needs = [Kernels, DeviceUsm])]
+#[case(rule = unless_native(way, RELEASE_FORGETS), needs = [Kernels, DeviceUsm])]
 fn moves_to_another_context(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let pattern = gpu.pattern();
     let (memory, other) = (gpu.heap(Size::SMALL)?, gpu.in_context(1)?);
@@ -120,7 +120,7 @@ fn moves_to_another_context(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Out
 }
 
 /// Three ranges touch. Writing the middle one, and then releasing it, disturbs neither neighbour.
-#[case(rule = RANGES_INDEPENDENT, needs = [Kernels, DeviceUsm])]
+#[case(rule = unless_native(way, RANGES_INDEPENDENT), needs = [Kernels, DeviceUsm])]
 fn adjacent_ranges_are_independent(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     let (low, high) = (gpu.pattern(), gpu.pattern());
     let memory = gpu.heap(Size(3 * way.granule()))?;
@@ -139,7 +139,7 @@ fn adjacent_ranges_are_independent(gpu: &Device, #[each(Way::IMPORTS)] way: Way)
 }
 
 /// Many ranges are alive at once. Every third is released, and the rest still show their own data.
-#[case(rule = RANGES_INDEPENDENT, needs = [Kernels, DeviceUsm])]
+#[case(rule = unless_native(way, RANGES_INDEPENDENT), needs = [Kernels, DeviceUsm])]
 fn many_ranges_keep_their_own_data(gpu: &Device, #[each(Way::IMPORTS)] way: Way) -> Outcome {
     const RANGES: usize = 36;
     let memory = gpu.heap(Size(RANGES * way.granule()))?;

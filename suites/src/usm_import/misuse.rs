@@ -1,5 +1,5 @@
-//! Mistakes with USM that the reference refuses. They could corrupt a vendor's library, so they need
-//! our extension.
+//! Mistakes with USM that the reference refuses. They could corrupt a library that does not promise
+//! to refuse them, so they never run on one.
 
 use std::ptr::null;
 
@@ -7,7 +7,7 @@ use super::rules::*;
 use crate::prelude::*;
 
 /// USM cannot be empty, or larger than the device's largest allocation.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, DeviceUsm])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, DeviceUsm])]
 fn allocation_of_an_impossible_size(gpu: &Device) -> Outcome {
     let (context, pool) = (gpu.context(), ur_usm_pool_handle_t::NULL);
     let allocate = |size| {
@@ -29,7 +29,7 @@ fn allocation_of_an_impossible_size(gpu: &Device) -> Outcome {
 }
 
 /// A copy may end at an allocation's last byte, but not one further.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, DeviceUsm])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, DeviceUsm])]
 fn copy_past_the_end(gpu: &Device) -> Outcome {
     let usm = gpu.device_usm(Size::PAGE)?;
     let (start, size) = gpu.usm_extent(usm.pointer())?;
@@ -48,7 +48,7 @@ fn copy_past_the_end(gpu: &Device) -> Outcome {
 }
 
 /// A free of an interior pointer is refused, and the allocation lives on.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, DeviceUsm, Kernels])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, DeviceUsm, Kernels])]
 fn free_of_an_interior_pointer(gpu: &Device) -> Outcome {
     let (usm, pattern) = (gpu.device_usm(Size::PAGE)?, gpu.pattern());
     gpu.kernel_writes(&usm, pattern)?;
@@ -62,7 +62,7 @@ fn free_of_an_interior_pointer(gpu: &Device) -> Outcome {
 
 /// The middle two of four pages are registered. A range that shares a page with them is refused,
 /// and the pages on either side are accepted.
-#[case(rule = MISUSE_REFUSED, needs = [Connection, HostRegister])]
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises, HostRegister])]
 fn overlapping_registration(gpu: &Device) -> Outcome {
     let (memory, context) = (gpu.heap(Size(4 * page()))?, gpu.context());
     let register = |first: usize, pages: usize| {

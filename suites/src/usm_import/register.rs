@@ -129,11 +129,12 @@ fn reports_its_extent(gpu: &Device) -> Outcome {
 #[case(rule = REGISTER_INFO, needs = [HostRegister])]
 fn is_no_usm_afterwards(gpu: &Device) -> Outcome {
     let memory = gpu.heap(Size::SMALL)?;
-    let kind = || {
-        gpu.usm_type(memory.pointer())
-            .map_err(|refusal| refusal.found)
+    // A runtime may refuse the query for heap memory, and must then refuse it in the same way.
+    let kind = || match gpu.usm_type(memory.pointer()) {
+        Ok(kind) => Ok(Ok(kind)),
+        Err(failure) => failure.code().map(Err).ok_or(failure),
     };
-    let before = kind();
+    let before = kind()?;
 
     gpu.register(&memory)?.release()?;
 
@@ -141,6 +142,6 @@ fn is_no_usm_afterwards(gpu: &Device) -> Outcome {
         before != Ok(UR_USM_TYPE_HOST),
         "heap memory is host USM before it is registered"
     );
-    expect_eq!(kind(), before, "the type after Unregister");
+    expect_eq!(kind()?, before, "the type after Unregister");
     Ok(())
 }

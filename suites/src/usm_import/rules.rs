@@ -9,6 +9,7 @@ const MEMORY: &str = ur_spec!("memory.yml");
 const IMPORT: &str = ur_spec!("EXP-USM-IMPORT-RELEASE.rst");
 const REGISTER: &str = ur_spec!("EXP-USM-HOST-ALLOC-REGISTER.rst");
 const REGISTER_CALLS: &str = ur_spec!("exp-usm-host-alloc-register.yml");
+const REGISTER_CHECKS: &str = ur_commit!("144a62a8ad6807c358d2e08a9057d0c987e51293");
 const SYCL_REGISTER: &str = sycl_extension!("sycl_ext_oneapi_register_host_memory");
 const SYCL_IMPORT: &str = sycl_extension!("sycl_ext_oneapi_copy_optimize");
 const NATIVE_FLAG: &str = "https://github.com/intel/compute-runtime/blob/master/level_zero/include/level_zero/driver_experimental/zex_memory.h";
@@ -22,7 +23,8 @@ rule! {
     pub REGISTER_VISIBLE = "import.register-visible", Spec, REGISTER, SYCL_REGISTER;
 
     /// If Level Zero's driver accepts `ZEX_HOST_MEM_ALLOC_FLAG_USE_HOST_PTR`, then kernels, copies
-    /// and fills that go through UR use the application's own memory.
+    /// and fills that go through UR use the application's own memory, and freeing the import leaves
+    /// that memory as it is.
     pub NATIVE_VISIBLE = "import.native-visible", Design, NATIVE_FLAG, ZERO_REPORT;
 
     /// On a device that reports system shared USM, kernels and fills use plain heap memory.
@@ -31,20 +33,23 @@ rule! {
     /// Registration makes no copy: the device uses the very pages that the host has mapped.
     pub REGISTER_ZERO_COPY = "import.register-zero-copy", Spec, REGISTER;
 
-    /// A range that is registered READ_ONLY can be read by kernels and copies, even if the host
-    /// has mapped it read-only.
+    /// Kernels and copies can read a range that is registered READ_ONLY.
     pub REGISTER_READ_ONLY = "import.register-read-only", Spec, REGISTER_CALLS, SYCL_REGISTER;
 
-    /// While a range is registered, the allocation queries report every pointer into it as host
-    /// USM. Once it is unregistered, they no longer do.
+    /// While a range is registered, the allocation queries report it as one allocation of host USM.
+    /// Once it is unregistered, they no longer do.
     pub REGISTER_INFO = "import.register-info", Design, SYCL_REGISTER,
         ur_commit!("d6067ab14f01fb5b037e2fc2457ab9d733bbdda8");
 
     /// Copies and fills write exactly the bytes that they are given, in USM or a registered range.
     pub USM_COPIES = "import.usm-copies", Spec, ENQUEUE, REGISTER;
 
-    /// Copies and fills write exactly the bytes that they are given, in an imported range.
+    /// Copies to and from an imported range move exactly the bytes that they are given.
     pub IMPORT_COPIES = "import.import-copies", Spec, IMPORT, ENQUEUE;
+
+    /// Fills write exactly the bytes that they are given, in an imported range. UR and SYCL
+    /// describe an import only as an aid to copies.
+    pub IMPORT_FILLS = "import.import-fills", Reference;
 
     /// Copies to and from plain heap memory work, before any import and after its release.
     pub HEAP_COPIES = "import.heap-copies", Design, SYCL_IMPORT;
@@ -70,23 +75,25 @@ rule! {
     /// Several threads may import and register ranges of their own in one context.
     pub THREADS = "import.threads", Reference;
 
-    /// With parameter validation on, a null context or pointer is refused with
-    /// INVALID_NULL_HANDLE or INVALID_NULL_POINTER, and an unknown flag with INVALID_ENUMERATION.
+    /// With parameter validation on, a null context gives INVALID_NULL_HANDLE and a null pointer
+    /// INVALID_NULL_POINTER. Register also gives INVALID_ENUMERATION for an unknown flag, and
+    /// INVALID_VALUE for a size of zero.
     pub VALIDATED_ARGUMENTS = "import.validated-arguments", Spec, REGISTER_CALLS,
         ur_spec!("exp-usm-import-release.yml");
 
-    /// Register refuses a size that is zero or not a whole number of pages.
-    pub REGISTER_SIZE = "import.register-size", Spec, REGISTER_CALLS;
+    /// Register refuses a size that is not a whole number of pages. The specification forbids such
+    /// a size, but does not say that it is refused.
+    pub REGISTER_SIZE = "import.register-size", Design, SYCL_REGISTER, REGISTER_CHECKS;
 
     /// Register gives INVALID_VALUE for an unaligned pointer, and for a range that wraps around the
     /// address space.
-    pub REGISTER_RANGE = "import.register-range", Design,
-        ur_commit!("144a62a8ad6807c358d2e08a9057d0c987e51293");
+    pub REGISTER_RANGE = "import.register-range", Design, SYCL_REGISTER, REGISTER_CHECKS;
 
     /// Unregister gives INVALID_VALUE for a pointer that is not registered.
     pub UNREGISTER_UNKNOWN = "import.unregister-unknown", Spec, REGISTER_CALLS;
 
-    /// A buffer made from a host pointer starts with that memory's data, however it is aligned.
+    /// A buffer that is made from a host pointer starts with that memory's data, however it is
+    /// aligned. If the data was only copied, the buffer and that memory are independent afterwards.
     pub BUFFER_FROM_HOST = "import.buffer-from-host", Spec, MEMORY,
         "https://github.com/intel/llvm/pull/23050";
 
@@ -147,7 +154,7 @@ pub(crate) fn kernel_rule(way: Way) -> Rule {
     }
 }
 
-/// The rule that lets a copy or a fill use memory that was got by `way`.
+/// The rule that lets a copy use memory that was got by `way`.
 pub(crate) fn copy_rule(way: Way) -> Rule {
     match way {
         Way::SharedUsm | Way::HostUsm | Way::Register => USM_COPIES,
@@ -155,6 +162,22 @@ pub(crate) fn copy_rule(way: Way) -> Rule {
         Way::System => SYSTEM_VISIBLE,
         Way::Import => IMPORT_COPIES,
         Way::Heap => HEAP_COPIES,
+    }
+}
+
+/// The rule that lets a fill use memory that was got by `way`.
+pub(crate) fn fill_rule(way: Way) -> Rule {
+    match way {
+        Way::Import => IMPORT_FILLS,
+        _ => copy_rule(way),
+    }
+}
+
+/// `rule`, unless the import is a native one, which the sources of `rule` do not cover.
+pub(crate) fn unless_native(way: Way, rule: Rule) -> Rule {
+    match way {
+        Way::Native => NATIVE_VISIBLE,
+        _ => rule,
     }
 }
 

@@ -41,15 +41,13 @@ fn kernel_writes_an_import(gpu: &Device) -> Outcome<Observation> {
     imported.poison();
     gpu.prepare()?;
 
-    Ok(Observation::new(
-        match gpu.kernel_writes(&imported, pattern) {
-            Err(fault) => format!("fault: {}", fault.found),
-            Ok(()) if imported.host_sees(pattern).is_ok() => {
-                "visible: the host read the kernel's data".into()
-            }
-            Ok(()) => "lost: the kernel ran, but the host does not see its data".into(),
-        },
-    ))
+    let written = gpu.kernel_writes(&imported, pattern);
+
+    observe(
+        written.and_then(|()| imported.host_sees(pattern)),
+        "visible: the host read the kernel's data",
+        "lost: the kernel ran, but the host does not see its data",
+    )
 }
 
 /// Records what a kernel reads in plain heap memory, for comparison with an imported range.

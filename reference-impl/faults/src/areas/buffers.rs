@@ -55,7 +55,7 @@ faults!(
 
     /// A buffer cannot be used on a second device of its context.
     #[needs("second-device")]
-    #[breaks("connection.context-wide")]
+    #[breaks("connection.context-wide", "connection.context-wide-after-a-wait")]
     #[source(source::STRANDED_BUFFER)]
     fn buffer_stays_on_first_device(layer: &mut Layer) {
         const REFUSED: ur_result_t = UNSUPPORTED_FEATURE;

@@ -26,7 +26,7 @@ faults!(
 
     /// An event that is opened in its own process is freed twice, once through each object.
     #[needs("ipc-event")]
-    #[breaks("ipc-event.opened-is-ordinary")]
+    #[breaks("ipc-event.opens-at-home")]
     #[source(source::DOUBLE_FREE)]
     fn event_at_home_frees_twice(layer: &mut Layer) {
         let (origins, shared) = (layer.origins::<Event>(), Ledger::new());
@@ -110,7 +110,7 @@ faults!(
 
     /// An event handle does not open in the exporting process, as with CUDA's own IPC.
     #[needs("ipc-event")]
-    #[breaks("ipc-event.handle-opens")]
+    #[breaks("ipc-event.opens-at-home")]
     fn event_never_opens_at_home(layer: &mut Layer) {
         refuses_origin::<Event>(layer, Origin::is_here);
     }

@@ -92,7 +92,7 @@ faults!(
 
     /// Register accepts size zero.
     #[needs("host-register")]
-    #[breaks("import.register-size")]
+    #[breaks("import.validated-arguments")]
     fn register_accepts_size_zero(layer: &mut Layer) {
         layer.answer(SUCCESS, |_, call: Register| call.size == 0);
     }

@@ -57,7 +57,7 @@ faults!(
 
     /// Physical memory does not open in the exporting process.
     #[needs("ipc-phys-mem")]
-    #[breaks("phys-mem.shared-both-ways")]
+    #[breaks("phys-mem.opens-at-home")]
     fn never_opens_at_home(layer: &mut Layer) {
         refuses_origin::<PhysMem>(layer, Origin::is_here);
     }

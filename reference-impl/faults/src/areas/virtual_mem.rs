@@ -63,7 +63,7 @@ faults!(
 
     /// The access query always answers read-write.
     #[needs("virtual-memory")]
-    #[breaks("phys-mem.access")]
+    #[breaks("phys-mem.access", "phys-mem.access-of-a-part")]
     fn access_always_read_write(layer: &mut Layer) {
         layer.falsify(
             UR_VIRTUAL_MEM_INFO_ACCESS_MODE,
@@ -174,7 +174,7 @@ faults!(
 
     /// A copy or a fill into a mapping is lost.
     #[needs("virtual-memory")]
-    #[breaks("phys-mem.map-shows-memory")]
+    #[breaks("phys-mem.mapped-is-device-usm")]
     fn mapping_drops_copies(layer: &mut Layer) {
         let reserved = reservations(layer);
         layer.drop_commands(move |_, call: urEnqueueUSMMemcpy| reserved.hold(call.pDst));
@@ -183,7 +183,7 @@ faults!(
 
     /// A mapping is not resident for a kernel that reaches it through a stored pointer.
     #[needs("virtual-memory")]
-    #[breaks("phys-mem.map-shows-memory")]
+    #[breaks("phys-mem.mapped-is-device-usm")]
     fn mapping_not_resident(layer: &mut Layer) {
         let reserved = reservations(layer);
         layer.drop_indirect_launches(move || reserved.len() > 0);

@@ -73,7 +73,8 @@ impl Model<'_> {
                 let is_alias = |it: &Holding| {
                     (it.role, it.store, it.process) == (Role::Mapping, held.store, held.process)
                 };
-                require(scope.allows(Avoid::Aliases) || !self.held.values().any(is_alias))?;
+                let may_alias = scope.reference && scope.allows(Avoid::Aliases);
+                require(may_alias || !self.held.values().any(is_alias))?;
                 self.can_make(held.process, new)?;
             }
             Step::Unmap { .. } => require(held.role == Role::Mapping)?,
