@@ -3,11 +3,14 @@
 
 Without it a pass could turn into a skip, or the reverse, and the run would still exit with 0.
 Failures need a reason, so they are left to a later file. Cases added since are not constrained.
+Given earlier pinned files, it prints only the results that those do not already pin.
 """
 
 import json
 import sys
+import tomllib
 from collections import defaultdict
+from fnmatch import fnmatchcase
 
 Statuses = dict[str, str]
 
@@ -21,6 +24,25 @@ def statuses_by_case(path: str) -> dict[str, Statuses]:
         pinned = result["status"] if result["status"] in ("skip", "observed") else "pass"
         cases[result["case"]][result["target"]] = pinned
     return cases
+
+
+def pinned_by(entries: list[dict], case: str, target: str) -> str | None:
+    """The status of the last entry that matches."""
+    for known in reversed(entries):
+        if target in known["target"] and any(fnmatchcase(case, glob) for glob in known["case"]):
+            return known["status"]
+    return None
+
+
+def without_pinned(cases: dict[str, Statuses], paths: list[str]) -> dict[str, Statuses]:
+    entries = []
+    for path in paths:
+        with open(path, "rb") as file:
+            entries += tomllib.load(file).get("expect", [])
+    return {
+        case: {on: status for on, status in statuses.items() if status != pinned_by(entries, case, on)}
+        for case, statuses in cases.items()
+    }
 
 
 def fold_parameters(cases: dict[str, Statuses]) -> dict[str, Statuses]:
@@ -47,10 +69,11 @@ def entry(status: str, targets: list[str], cases: list[str]) -> str:
 
 
 def main() -> None:
-    if len(sys.argv) != 3:
-        sys.exit(f"usage: {sys.argv[0]} REPORT.json COMMAND-THAT-REGENERATES")
+    if len(sys.argv) < 3:
+        sys.exit(f"usage: {sys.argv[0]} REPORT.json COMMAND-THAT-REGENERATES [EARLIER.toml..]")
     groups: dict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
-    for case, statuses in fold_parameters(statuses_by_case(sys.argv[1])).items():
+    differing = without_pinned(statuses_by_case(sys.argv[1]), sys.argv[3:])
+    for case, statuses in fold_parameters(differing).items():
         for status in set(statuses.values()):
             targets = sorted(target for target in statuses if statuses[target] == status)
             groups[status, tuple(targets)].append(case)

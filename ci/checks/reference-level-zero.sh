@@ -23,5 +23,10 @@ fi
 # The backend must not depend on the ways in which real drivers differ.
 "$MEMCTS_BIN" run --quiet --soft-level-zero=descriptors=fresh,events=one-way \
     --target reference:level-zero:0 ipc_event:: ipc_mem:: phys_mem::
+# Nor on anything that only the mixed machine offers. The two devices of a pair are alike.
+for machine in battlemage meteor-lake ponte-vecchio; do
+    ZE_ENABLE_VALIDATION_LAYER=0 "$MEMCTS_BIN" run --quiet --soft-level-zero=machine=$machine \
+        --target reference:level-zero:0 --require={kernels,usm-import,host-register,native-import,ipc-{mem,phys-mem,event}}
+done
 # Validation refuses the flag of the native import, which is Intel's own, so those cases skipped above.
 ZE_ENABLE_VALIDATION_LAYER=0 "$MEMCTS_BIN" run --quiet --soft-level-zero "${targets[@]}" ::native

@@ -17,7 +17,7 @@ use crate::program::Program;
 use crate::queue::{Queue, Recorded};
 use crate::shared_event::SharedEvent;
 use crate::usm::{Allocation, Imported};
-use crate::virtual_memory::{Physical, Reservation, attribute};
+use crate::virtual_memory::{Mappings, Physical, Reservation};
 
 /// The driver's context, kept alive by every object that is made in it.
 pub(crate) struct ZeContext {
@@ -65,7 +65,7 @@ impl Drop for ZeContext {
     }
 }
 
-pub(crate) struct Context(Arc<ZeContext>);
+pub(crate) struct Context(Arc<ZeContext>, Mappings);
 
 impl Context {
     pub(crate) fn new(machine: &Arc<Gpus>, devices: &[DeviceId]) -> Result<Self> {
@@ -75,12 +75,15 @@ impl Context {
         // SAFETY: drivers and devices last for ever.
         let handle = unsafe { ze_get!(zeContextCreateEx(driver, &description, count, handles)) }?;
         let (machine, devices) = (Arc::clone(machine), devices.to_vec());
-        Ok(Self(Arc::new(ZeContext {
-            handle,
-            machine,
-            devices,
-            events: Default::default(),
-        })))
+        Ok(Self(
+            Arc::new(ZeContext {
+                handle,
+                machine,
+                devices,
+                events: Default::default(),
+            }),
+            Mappings::default(),
+        ))
     }
 }
 
@@ -167,21 +170,16 @@ impl backend::Context for Context {
         offset: usize,
         access: Access,
     ) -> Result<()> {
-        let physical = physical.downcast::<Physical>()?.handle;
-        let (context, at, mode) = (self.0.handle, address as _, attribute(access));
-        // SAFETY: the front has checked that the range is reserved and free.
-        unsafe { ze!(zeVirtualMemMap(context, at, size, physical, offset, mode)) }
+        self.1
+            .map(&self.0, address, size, physical.downcast()?, offset, access)
     }
 
-    fn unmap(&self, address: usize, size: usize) -> Result<()> {
-        // SAFETY: the front has checked that the range is one mapping.
-        unsafe { ze!(zeVirtualMemUnmap(self.0.handle, address as _, size)) }
+    fn unmap(&self, address: usize, _: usize) -> Result<()> {
+        self.1.unmap(&self.0, address)
     }
 
     fn set_access(&self, address: usize, size: usize, access: Access) -> Result<()> {
-        let (context, at, mode) = (self.0.handle, address as _, attribute(access));
-        // SAFETY: the front has checked that the range is mapped.
-        unsafe { ze!(zeVirtualMemSetAccessAttribute(context, at, size, mode)) }
+        self.1.set_access(&self.0, address, size, access)
     }
 
     fn export_usm(&self, memory: &dyn Memory) -> Result<Export> {

@@ -4,11 +4,13 @@
 //! drivers, so they could not tell the front which descriptor an opener needs.
 
 use std::ffi::c_void;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
 
 use level_zero_sys::*;
 use memcts_backend::{Error, ErrorKind, Export, Result};
 use parking_lot::Mutex;
+use rustix::fs::fstat;
+use rustix::io::fcntl_dupfd_cloexec;
 
 pub(crate) const DESCRIPTOR_TYPE: ze_external_memory_type_flags_t =
     ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_FD;
@@ -21,13 +23,71 @@ pub(crate) fn exportable() -> ze_external_memory_export_desc_t {
     }
 }
 
-/// The extension that makes a call that creates memory open `descriptor` instead. The descriptor
-/// must stay open until that call returns.
-pub(crate) fn importing(descriptor: &OwnedFd) -> ze_external_memory_import_fd_t {
-    ze_external_memory_import_fd_t {
-        flags: DESCRIPTOR_TYPE,
-        fd: descriptor.as_raw_fd(),
-        ..Default::default()
+/// A duplicate of a descriptor, for the driver to import.
+///
+/// Level Zero does not say who closes it. Intel's driver closes it at once for USM, closes it with
+/// the object for physical memory, and before March 2026 left that of USM to the caller. So a loan
+/// is closed only if its number still names the same file.
+pub(crate) struct Loan {
+    number: RawFd,
+    file: FileId,
+}
+
+/// A file's device and inode.
+type FileId = (u64, u64);
+
+fn file_id(descriptor: impl AsFd) -> rustix::io::Result<FileId> {
+    fstat(descriptor).map(|status| (status.st_dev, status.st_ino))
+}
+
+/// Held while the driver may close a loan, so that no other loan of the file takes its number.
+static LENDING: Mutex<()> = Mutex::new(());
+
+impl Loan {
+    /// Above the numbers that other threads are given meanwhile, since those are the lowest free.
+    const FIRST_NUMBER: RawFd = 512;
+
+    /// Calls `create` with the extension that makes a creation open `source`. The loan is returned
+    /// if the driver has left it open.
+    pub(crate) fn lend<T>(
+        source: &OwnedFd,
+        create: impl FnOnce(&ze_external_memory_import_fd_t) -> Result<T>,
+    ) -> Result<(T, Option<Self>)> {
+        let failed = |error| Error::system("dup", error);
+        let _lending = LENDING.lock();
+        let file = file_id(source).map_err(failed)?;
+        let number = fcntl_dupfd_cloexec(source, Self::FIRST_NUMBER)
+            .or_else(|_| fcntl_dupfd_cloexec(source, 0))
+            .map_err(failed)?
+            .into_raw_fd();
+        let loan = Self { number, file };
+        let created = create(&ze_external_memory_import_fd_t {
+            flags: DESCRIPTOR_TYPE,
+            fd: number,
+            ..Default::default()
+        })?;
+        Ok((created, Some(loan).filter(Self::is_open)))
+    }
+
+    /// Ends the loan after `destroy` has destroyed its object.
+    pub(crate) fn end(self, destroy: impl FnOnce()) {
+        let _lending = LENDING.lock();
+        destroy();
+        drop(self);
+    }
+
+    fn is_open(&self) -> bool {
+        // SAFETY: the number is only asked about, which fails cleanly when it is not open.
+        file_id(unsafe { BorrowedFd::borrow_raw(self.number) }) == Ok(self.file)
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if self.is_open() {
+            // SAFETY: the number is still the duplicate that `lend` made.
+            drop(unsafe { OwnedFd::from_raw_fd(self.number) });
+        }
     }
 }
 

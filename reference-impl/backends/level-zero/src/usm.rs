@@ -8,7 +8,7 @@ use level_zero_sys::*;
 use memcts_backend::{Access, DeviceId, Error, Export, Import, Memory, Result, UsmKind};
 
 use crate::context::ZeContext;
-use crate::descriptor::{self, Descriptor};
+use crate::descriptor::{self, Descriptor, Loan};
 use crate::driver::{chain, check, ze, ze_get};
 
 /// Anything that `zeMemFree` frees.
@@ -93,15 +93,17 @@ impl Allocation {
 
     pub(crate) fn open(context: &Arc<ZeContext>, device: DeviceId, import: Import) -> Result<Self> {
         let (size, descriptor) = (import.size, import.into_descriptor()?);
-        let source = descriptor::importing(&descriptor);
-        let description = ze_device_mem_alloc_desc_t {
-            pNext: chain(&source),
-            ..Default::default()
-        };
         let (owner, device) = (context.handle, context.machine.handle(device));
         // SAFETY: the handles and the descriptor are live.
         unsafe {
-            let pointer = ze_get!(zeMemAllocDevice(owner, &description, size, 0, device))?;
+            // No driver closes the descriptor of USM later, so the loan ends here.
+            let (pointer, _) = Loan::lend(&descriptor, |source| {
+                let description = ze_device_mem_alloc_desc_t {
+                    pNext: chain(source),
+                    ..Default::default()
+                };
+                ze_get!(zeMemAllocDevice(owner, &description, size, 0, device))
+            })?;
             let opened = Self::owning(context, pointer);
             // Some drivers leave opened memory out of a kernel's indirect access.
             ze!(zeContextMakeMemoryResident(owner, device, pointer, size))?;

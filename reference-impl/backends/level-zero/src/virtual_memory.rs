@@ -1,17 +1,19 @@
 //! Reserved addresses, and the physical memory that is mapped at them.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::null;
 use std::sync::Arc;
 
 use level_zero_sys::*;
-use memcts_backend::{Access, DeviceId, Export, Import, Memory, Result};
+use memcts_backend::{Access, DeviceId, Error, Export, Import, Memory, Result};
+use parking_lot::Mutex;
 
 use crate::context::ZeContext;
-use crate::descriptor::{self, Descriptor};
+use crate::descriptor::{self, Descriptor, Loan};
 use crate::driver::{chain, ze, ze_get};
 
-pub(crate) fn attribute(access: Access) -> ze_memory_access_attribute_t {
+fn attribute(access: Access) -> ze_memory_access_attribute_t {
     match access {
         Access::None => ZE_MEMORY_ACCESS_ATTRIBUTE_NONE,
         Access::ReadOnly => ZE_MEMORY_ACCESS_ATTRIBUTE_READONLY,
@@ -53,8 +55,10 @@ impl Drop for Reservation {
 
 pub(crate) struct Physical {
     context: Arc<ZeContext>,
-    pub(crate) handle: ze_physical_mem_handle_t,
+    handle: ze_physical_mem_handle_t,
     descriptor: Descriptor,
+    /// What it was opened from.
+    loan: Option<Loan>,
 }
 
 impl Physical {
@@ -72,9 +76,12 @@ impl Physical {
 
     pub(crate) fn open(context: &Arc<ZeContext>, device: DeviceId, import: Import) -> Result<Self> {
         let (size, descriptor) = (import.size, import.into_descriptor()?);
-        let source = descriptor::importing(&descriptor);
-        // SAFETY: the extension and its descriptor outlive the call.
-        unsafe { Self::create(context, device, size, chain(&source)) }
+        let (mut opened, loan) = Loan::lend(&descriptor, |source| {
+            // SAFETY: the extension and its descriptor outlive the call.
+            unsafe { Self::create(context, device, size, chain(source)) }
+        })?;
+        opened.loan = loan;
+        Ok(opened)
     }
 
     /// # Safety
@@ -97,6 +104,7 @@ impl Physical {
             context: Arc::clone(context),
             handle,
             descriptor: Descriptor::default(),
+            loan: None,
         })
     }
 
@@ -118,6 +126,109 @@ impl Memory for Physical {}
 impl Drop for Physical {
     fn drop(&mut self) {
         // SAFETY: this is the one owner, and the front has unmapped it everywhere.
-        _ = unsafe { ze!(zePhysicalMemDestroy(self.context.handle, self.handle)) };
+        let destroy = || _ = unsafe { ze!(zePhysicalMemDestroy(self.context.handle, self.handle)) };
+        match self.loan.take() {
+            Some(loan) => loan.end(destroy),
+            None => destroy(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Mapping {
+    size: usize,
+    physical: ze_physical_mem_handle_t,
+    offset: usize,
+}
+
+impl Mapping {
+    fn make(self, context: &ZeContext, address: usize, access: Access) -> Result<()> {
+        let Self {
+            size,
+            physical,
+            offset,
+        } = self;
+        // SAFETY: the front has checked that the range is reserved and free, and keeps the memory.
+        unsafe {
+            ze!(zeVirtualMemMap(
+                context.handle,
+                address as _,
+                size,
+                physical,
+                offset,
+                attribute(access)
+            ))
+        }
+    }
+
+    fn remove(self, context: &ZeContext, address: usize) -> Result<()> {
+        // SAFETY: the range is one mapping.
+        unsafe { ze!(zeVirtualMemUnmap(context.handle, address as _, self.size)) }
+    }
+}
+
+/// A context's mappings by address, which are needed to work around Intel's driver.
+#[derive(Default)]
+pub(crate) struct Mappings(Mutex<BTreeMap<usize, Mapping>>);
+
+impl Mappings {
+    pub(crate) fn map(
+        &self,
+        context: &ZeContext,
+        address: usize,
+        size: usize,
+        physical: &Physical,
+        offset: usize,
+        access: Access,
+    ) -> Result<()> {
+        let (mut all, physical) = (self.0.lock(), physical.handle);
+        let mapping = Mapping {
+            size,
+            physical,
+            offset,
+        };
+        mapping.make(context, address, access).map_err(|error| {
+            // Level Zero promises no aliases, and has no query for them.
+            if all.values().any(|other| other.physical == physical) {
+                Error::unsupported(&format!("mapping physical memory twice ({error})"))
+            } else {
+                error
+            }
+        })?;
+        all.insert(address, mapping);
+        Ok(())
+    }
+
+    /// The front has checked that a mapping starts at `address`.
+    pub(crate) fn unmap(&self, context: &ZeContext, address: usize) -> Result<()> {
+        let mut all = self.0.lock();
+        all[&address].remove(context, address)?;
+        all.remove(&address);
+        Ok(())
+    }
+
+    pub(crate) fn set_access(
+        &self,
+        context: &ZeContext,
+        address: usize,
+        size: usize,
+        access: Access,
+    ) -> Result<()> {
+        match self.0.lock().get(&address) {
+            // Intel's driver would map it again from offset 0.
+            Some(mapping) if mapping.offset != 0 && mapping.size == size => {
+                mapping.remove(context, address)?;
+                mapping.make(context, address, access)
+            }
+            // SAFETY: the front has checked that the range is mapped.
+            _ => unsafe {
+                ze!(zeVirtualMemSetAccessAttribute(
+                    context.handle,
+                    address as _,
+                    size,
+                    attribute(access)
+                ))
+            },
+        }
     }
 }

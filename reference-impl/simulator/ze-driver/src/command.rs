@@ -1,6 +1,7 @@
 //! Commands, and how they reach a queue of the software device.
 
 use std::any::Any;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +27,10 @@ pub struct Command {
     pub pointers: Vec<Address>,
     /// It may use any allocation.
     pub indirect: bool,
+    /// Where its kernel uses atomics.
+    pub atomic_at: Option<Address>,
+    /// The device of the image that its kernel uses.
+    pub image_owner: Option<DeviceId>,
     pub keep_alive: Vec<Arc<dyn Any + Send + Sync>>,
     /// Made when it is appended, and again for each later execution.
     pub ties: Option<Ties>,
@@ -89,6 +94,23 @@ impl Drop for SetWhenOver {
     }
 }
 
+/// Ends the process, as Intel's driver does after a page fault on a device with no scratch page.
+fn abort(why: impl Display) -> ! {
+    eprintln!("Segmentation fault from GPU: {why}; aborting.");
+    std::process::abort()
+}
+
+/// Aborts when a submission is over, if its device has faulted.
+struct AbortOnFault(Machine, DeviceId);
+
+impl Drop for AbortOnFault {
+    fn drop(&mut self) {
+        if let Some(fault) = self.0.fault(self.1) {
+            abort(fault);
+        }
+    }
+}
+
 /// What runs a command queue or an immediate command list. It is always in order.
 pub struct Engine {
     driver: Handle<Driver>,
@@ -120,7 +142,13 @@ impl Engine {
         let ties = command.ties.take().map_or_else(|| command.tie(), Ok)?;
         let blocks = self.blocks_of(command);
 
-        let steps = command.flag_waits().chain(command.steps.iter().cloned());
+        let violation = self
+            .violation(command)
+            .map(|why| Work::Call(Arc::new(move || abort(&why))));
+        let steps = command
+            .flag_waits()
+            .chain(violation)
+            .chain(command.steps.iter().cloned());
         let mut submissions: Vec<_> = steps.map(Submission::from).collect();
         if submissions.is_empty() {
             submissions.push(Submission::default());
@@ -138,6 +166,12 @@ impl Engine {
                 device,
             }));
         }
+        if self.driver.traits.aborts_on_fault {
+            last.keep_alive.insert(
+                0,
+                Arc::new(AbortOnFault(self.driver.machine.clone(), device)),
+            );
+        }
 
         for submission in submissions {
             // SAFETY: Level Zero makes the application keep host memory valid while a command uses it.
@@ -149,6 +183,23 @@ impl Engine {
         } else {
             Ok(())
         }
+    }
+
+    /// A fault that the page table cannot see, because it depends on the kind of memory.
+    fn violation(&self, command: &Command) -> Option<String> {
+        let (traits, device) = (self.driver.traits, self.queue.device());
+        if let Some(owner) = command.image_owner
+            && owner != device
+            && !traits.peer_images
+        {
+            return Some(format!(
+                "a kernel on simulated device {} uses an image of device {}",
+                device.0, owner.0
+            ));
+        }
+        let address = command.atomic_at.filter(|_| !traits.host_atomics)?;
+        (self.driver.usm.find(address)?.kind == ZE_MEMORY_TYPE_HOST)
+            .then(|| format!("AtomicAccessViolation in host memory at {address:#x}"))
     }
 
     fn blocks_of(&self, command: &Command) -> Vec<Arc<Block>> {

@@ -3,19 +3,21 @@
 use std::sync::{LazyLock, Weak};
 
 use level_zero_sys::*;
-use memcts_soft_device::{DeviceId, DeviceSpec, Machine, default_topology};
-use memcts_ze_options::{Options, VARIABLE};
+use memcts_soft_device::{DeviceId, DeviceSpec, Machine};
+use memcts_ze_options::{Options, Product, Traits, VARIABLE};
 use parking_lot::Mutex;
 
 use crate::command::Engine;
 use crate::handle::{Handle, object};
 use crate::refusal::Outcome;
+use crate::topology;
 use crate::usm::Usm;
 
 pub const API_VERSION: ze_api_version_t = ZE_API_VERSION_1_15;
 
 pub struct Driver {
     pub options: Options,
+    pub traits: &'static Traits,
     pub machine: Machine,
     pub devices: Vec<Handle<Device>>,
     pub usm: Usm,
@@ -25,9 +27,21 @@ object!(Driver, ze_driver_handle_t);
 pub struct Device {
     pub id: DeviceId,
     pub spec: DeviceSpec,
+    pub traits: &'static Traits,
     pub engines: Mutex<Vec<Weak<Engine>>>,
 }
 object!(Device, ze_device_handle_t);
+
+impl Device {
+    /// `None` on the mixed machine.
+    pub fn product(&self) -> Option<&'static Product> {
+        self.traits.product.as_ref()
+    }
+
+    pub fn is_tile(&self) -> bool {
+        self.product().is_some_and(|product| product.tiles)
+    }
+}
 
 /// As in Intel's driver, memory belongs to the driver and a context separates nothing.
 pub struct Context(pub Handle<Driver>);
@@ -43,15 +57,8 @@ impl std::ops::Deref for Context {
 
 impl Driver {
     pub fn new(options: Options) -> Self {
-        let mut topology = default_topology();
-        if options.two_way_peers {
-            for (device, spec) in default_topology().iter().enumerate() {
-                for peer in &spec.peers {
-                    topology[peer.0].peers.push(DeviceId(device));
-                }
-            }
-        }
-        let machine = Machine::new(topology);
+        let traits = options.machine.traits();
+        let machine = Machine::new(topology::of(options));
         let devices = machine.devices().map(|id| {
             let spec = machine.spec(id).clone();
             // Level Zero has no call to enable peer access: where it is possible, it is on.
@@ -61,11 +68,13 @@ impl Driver {
             Handle::new(Device {
                 id,
                 spec,
+                traits,
                 engines: Mutex::default(),
             })
         });
         Self {
             options,
+            traits,
             devices: devices.collect(),
             machine,
             usm: Usm::default(),

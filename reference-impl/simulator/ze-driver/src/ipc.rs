@@ -89,6 +89,21 @@ impl ExternalDescriptor {
     }
 }
 
+/// A descriptor that the application gave to an import. Dropping this closes the number, whatever
+/// it has come to mean by then.
+pub struct ImportedDescriptor(pub RawFd);
+
+impl Drop for ImportedDescriptor {
+    fn drop(&mut self) {
+        unsafe extern "C" {
+            fn close(descriptor: RawFd) -> i32;
+        }
+        // SAFETY: none is promised. Intel's driver takes the number for its own, and an application
+        // that has closed it meanwhile must see the same damage here.
+        unsafe { close(self.0) };
+    }
+}
+
 /// Duplicates a descriptor that the application keeps.
 pub fn duplicate(descriptor: RawFd) -> Outcome<OwnedFd> {
     require(descriptor >= 0, ZE_RESULT_ERROR_INVALID_ARGUMENT)?;

@@ -1,5 +1,7 @@
 //! What Intel's adapters do not show of the driver. The suites on those adapters test the rest.
 
+mod machines;
+
 use std::ffi::c_void;
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::ptr::{null, null_mut};

@@ -80,11 +80,18 @@ pub fn holding<T>(
     (address - start < size(entry) as u64).then_some((start, entry))
 }
 
+/// Reserved addresses.
+pub struct Reserved {
+    pub range: Reservation,
+    /// The mode that was last given to any part, for a driver that keeps only one.
+    pub mode: ze_memory_access_attribute_t,
+}
+
 /// Each table is keyed by the first address.
 #[derive(Default)]
 pub struct Usm {
     pub blocks: RwLock<BTreeMap<Address, Arc<Block>>>,
-    pub reservations: Mutex<BTreeMap<Address, Reservation>>,
+    pub reservations: Mutex<BTreeMap<Address, Reserved>>,
     /// From `zexDriverImportExternalPointer`, with their sizes. These are not USM.
     pub imports: Mutex<BTreeMap<Address, (usize, HostRange)>>,
 }

@@ -2,15 +2,21 @@
 //!
 //! They are a crate of their own so that the command line can check them without linking the driver.
 
+mod machines;
+
 use std::str::FromStr;
+
+pub use machines::{Machine, Product, Traits};
 
 /// The environment variable from which the driver reads its options.
 pub const VARIABLE: &str = "MEMCTS_ZE_OPTIONS";
 
-/// Parsed from a list such as `descriptors=fresh,events=one-way`. Everything is off by default.
+/// Parsed from a list such as `machine=battlemage,descriptors=fresh`. The machine gives the
+/// defaults, and the other options override them wherever they stand in the list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
+    pub machine: Machine,
     /// Each export of memory opens a new descriptor, instead of repeating the first number.
     pub fresh_descriptors: bool,
     /// An event's IPC handle names the signal that was latest when it was taken, and nothing more.
@@ -19,23 +25,44 @@ pub struct Options {
     pub refuse_aliases: bool,
     /// Where one device reaches another's memory, the reverse holds too.
     pub two_way_peers: bool,
+    /// No device reaches another's memory.
+    pub no_peers: bool,
 }
 
-/// An option's name, its values for off and on, and its field.
+impl Options {
+    fn of(machine: Machine) -> Self {
+        Self {
+            machine,
+            refuse_aliases: machine.traits().refuse_aliases,
+            two_way_peers: machine.traits().two_way_peers,
+            ..Self::default()
+        }
+    }
+}
+
+/// An option's name, its values, and how to apply the value at an index.
 type Choice = (
     &'static str,
-    [&'static str; 2],
-    fn(&mut Options) -> &mut bool,
+    &'static [&'static str],
+    fn(&mut Options, usize),
 );
 
 const CHOICES: [Choice; 4] = [
-    ("descriptors", ["cached", "fresh"], |o| {
-        &mut o.fresh_descriptors
+    ("descriptors", &["cached", "fresh"], |o, index| {
+        o.fresh_descriptors = index == 1
     }),
-    ("events", ["two-way", "one-way"], |o| &mut o.one_way_events),
-    ("aliases", ["allowed", "refused"], |o| &mut o.refuse_aliases),
-    ("peers", ["one-way", "two-way"], |o| &mut o.two_way_peers),
+    ("events", &["two-way", "one-way"], |o, index| {
+        o.one_way_events = index == 1
+    }),
+    ("aliases", &["allowed", "refused"], |o, index| {
+        o.refuse_aliases = index == 1
+    }),
+    ("peers", &["one-way", "two-way", "none"], |o, index| {
+        (o.two_way_peers, o.no_peers) = (index == 1, index == 2);
+    }),
 ];
+
+const MACHINE: &str = "machine";
 
 /// An item of the list that names no option.
 #[derive(Debug, thiserror::Error)]
@@ -43,28 +70,33 @@ const CHOICES: [Choice; 4] = [
 pub struct UnknownOption(String);
 
 fn all_choices() -> String {
-    CHOICES
-        .map(|(name, values, _)| format!("{name}={}", values.join("|")))
-        .join(", ")
+    let machines = Machine::ALL.map(|machine| machine.traits().name).join("|");
+    let others = CHOICES.map(|(name, values, _)| format!("{name}={}", values.join("|")));
+    format!("{MACHINE}={machines}, {}", others.join(", "))
 }
 
 impl FromStr for Options {
     type Err = UnknownOption;
 
     fn from_str(list: &str) -> Result<Self, UnknownOption> {
-        let mut options = Self::default();
+        let is = |known: &str, given: &str| known.eq_ignore_ascii_case(given.trim());
+        let (mut machine, mut overrides) = (Machine::default(), Vec::new());
         for item in list.split(',').filter(|item| !item.trim().is_empty()) {
             let (name, value) = item.split_once('=').unwrap_or((item, ""));
-            let chosen = CHOICES.iter().find_map(|(known, values, field)| {
-                let index = values
-                    .iter()
-                    .position(|known| known.eq_ignore_ascii_case(value.trim()))?;
-                known
-                    .eq_ignore_ascii_case(name.trim())
-                    .then_some((field, index == 1))
-            });
-            let (field, on) = chosen.ok_or_else(|| UnknownOption(item.into()))?;
-            *field(&mut options) = on;
+            let unknown = || UnknownOption(item.into());
+            if is(MACHINE, name) {
+                let named = |machine: &Machine| is(machine.traits().name, value);
+                machine = Machine::ALL.into_iter().find(named).ok_or_else(unknown)?;
+            } else {
+                let choice = CHOICES.iter().find(|(known, ..)| is(known, name));
+                let (_, values, apply) = choice.ok_or_else(unknown)?;
+                let index = values.iter().position(|known| is(known, value));
+                overrides.push((apply, index.ok_or_else(unknown)?));
+            }
+        }
+        let mut options = Self::of(machine);
+        for (apply, index) in overrides {
+            apply(&mut options, index);
         }
         Ok(options)
     }
@@ -83,6 +115,28 @@ mod tests {
                 one_way_events: true,
                 ..Options::default()
             }
+        );
+    }
+
+    #[test]
+    fn an_option_overrides_its_machine_from_either_side() {
+        for list in [
+            "aliases=allowed,machine=battlemage",
+            "Machine=Battlemage,aliases=allowed",
+        ] {
+            let parsed: Options = list.parse().unwrap();
+            assert_eq!(parsed.machine, Machine::Battlemage);
+            assert!(parsed.two_way_peers && !parsed.refuse_aliases, "{list}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_machine_is_named_with_the_known_ones() {
+        let message = "machine=pvc".parse::<Options>().unwrap_err().to_string();
+        assert!(message.starts_with("\"machine=pvc\" is not"), "{message}");
+        assert!(
+            message.contains("machine=mixed|battlemage|meteor-lake|ponte-vecchio"),
+            "{message}"
         );
     }
 

@@ -1,15 +1,24 @@
-//! As much of SPIR-V as it takes to list a module's entry points.
+//! As much of SPIR-V as it takes to list a module's entry points, and to find their atomics.
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use crate::{Error, Kernel};
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
 const OP_ENTRY_POINT: u32 = 15;
+const OP_FUNCTION: u32 = 54;
+const OP_FUNCTION_CALL: u32 = 57;
+/// From `OpAtomicLoad` to `OpAtomicXor`.
+const OP_ATOMICS: RangeInclusive<u32> = 227..=242;
 
 /// The entry points of a SPIR-V module.
 #[derive(Clone, Debug)]
 pub struct Module {
     names: Vec<String>,
+    /// The entry points that run an atomic instruction.
+    with_atomics: Vec<String>,
 }
 
 impl Module {
@@ -20,7 +29,8 @@ impl Module {
         if words.len() < HEADER_WORDS || u32::from_le_bytes(words[0]) != MAGIC {
             return Err(Error::InvalidModule);
         }
-        let mut names = Vec::new();
+        let (mut entries, mut calls) = (Vec::new(), Vec::new());
+        let (mut function, mut atomic) = (None, HashSet::new());
         let mut rest = &words[HEADER_WORDS..];
         while let Some(first) = rest.first().copied().map(u32::from_le_bytes) {
             let length = (first >> 16) as usize;
@@ -28,16 +38,39 @@ impl Module {
                 .split_at_checked(length)
                 .filter(|_| length > 0)
                 .ok_or(Error::InvalidModule)?;
-            if first & 0xffff == OP_ENTRY_POINT {
-                // The execution model and the function's id come before the name.
-                let text = instruction.get(3..).unwrap_or_default().as_flattened();
-                let name =
-                    std::ffi::CStr::from_bytes_until_nul(text).map_err(|_| Error::InvalidModule)?;
-                names.push(name.to_string_lossy().into_owned());
+            let operand = |index: usize| instruction.get(index).copied();
+            match first & 0xffff {
+                OP_ENTRY_POINT => {
+                    // The execution model and the function's id come before the name.
+                    let text = instruction.get(3..).unwrap_or_default().as_flattened();
+                    let name = std::ffi::CStr::from_bytes_until_nul(text)
+                        .map_err(|_| Error::InvalidModule)?;
+                    entries.push((name.to_string_lossy().into_owned(), operand(2)));
+                }
+                OP_FUNCTION => function = operand(2),
+                OP_FUNCTION_CALL => calls.push((function, operand(3))),
+                code if OP_ATOMICS.contains(&code) => _ = atomic.insert(function),
+                _ => {}
             }
             rest = next;
         }
-        Ok(Self { names })
+        while let Some(&(caller, _)) = calls
+            .iter()
+            .find(|(caller, callee)| atomic.contains(callee) && !atomic.contains(caller))
+        {
+            atomic.insert(caller);
+        }
+        let names = entries.iter().map(|(name, _)| name.clone()).collect();
+        entries.retain(|(_, function)| atomic.contains(function));
+        Ok(Self {
+            names,
+            with_atomics: entries.into_iter().map(|(name, _)| name).collect(),
+        })
+    }
+
+    /// Whether the kernel `name`, or a function that it calls, has an atomic instruction.
+    pub fn uses_atomics(&self, name: &str) -> bool {
+        self.with_atomics.iter().any(|known| known == name)
     }
 
     pub fn kernel_names(&self) -> &[String] {

@@ -3,8 +3,8 @@
 use super::prelude::*;
 
 /// Intel's adapters choose their code paths by vendor and IP version, so the devices give Intel's.
-/// A device with event IPC says Battlemage, the first generation for which the adapter offers it.
-/// The others say Meteor Lake, for which the v1 adapter batches into regular command lists.
+/// On the mixed machine, a device with event IPC says Battlemage, the first generation for which
+/// the adapter offers it. The other says Meteor Lake, for which the v1 adapter batches commands.
 const VENDOR_INTEL: u32 = 0x8086;
 const IP_BATTLEMAGE: u32 = 0x0500_4000;
 const IP_METEOR_LAKE: u32 = 0x0311_8004;
@@ -42,10 +42,10 @@ pub fn zeDeviceGetProperties(
 ) -> Outcome {
     let spec = &device.spec;
     if let Some(ip) = properties.extension_mut::<ze_device_ip_version_ext_t>() {
-        ip.ipVersion = if spec.ipc_events {
-            IP_BATTLEMAGE
-        } else {
-            IP_METEOR_LAKE
+        ip.ipVersion = match device.product() {
+            Some(product) => product.ip_version,
+            None if spec.ipc_events => IP_BATTLEMAGE,
+            None => IP_METEOR_LAKE,
         };
     }
     // The clock counts nanoseconds. The later `stype` asks for ticks a second instead of their length.
@@ -53,7 +53,9 @@ pub fn zeDeviceGetProperties(
     properties.set(ze_device_properties_t {
         r#type: ZE_DEVICE_TYPE_GPU,
         vendorId: VENDOR_INTEL,
-        deviceId: 0xff00 + device.id.0 as u32,
+        deviceId: device
+            .product()
+            .map_or(0xff00 + device.id.0 as u32, |product| product.device_id),
         flags: if spec.integrated {
             ZE_DEVICE_PROPERTY_FLAG_INTEGRATED
         } else {
@@ -108,29 +110,29 @@ pub fn zeDeviceGetModuleProperties(
     })
 }
 
-/// A discrete device has a copy engine too, which the v1 adapter has to keep in step.
+/// The v1 adapter has to keep a copy engine in step. Only the mixed machine's integrated device has none.
 pub fn zeDeviceGetCommandQueueGroupProperties(
     device: Handle<Device>,
     count: &mut u32,
     groups: Array<ze_command_queue_group_properties_t>,
 ) -> Outcome {
     let copy = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
-    let all = [ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | copy, copy].map(|flags| {
-        ze_command_queue_group_properties_t {
-            flags,
-            maxMemoryFillPatternSize: if flags == copy { 1 } else { usize::MAX },
-            numQueues: 1,
-            ..Default::default()
-        }
-    });
-    groups.list_chained(
-        count,
-        if device.spec.integrated {
-            &all[..1]
-        } else {
-            &all
-        },
-    )
+    let group = |flags, pattern| ze_command_queue_group_properties_t {
+        flags,
+        maxMemoryFillPatternSize: pattern,
+        numQueues: 1,
+        ..Default::default()
+    };
+    let mut all = vec![group(
+        ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | copy,
+        usize::MAX,
+    )];
+    match device.product() {
+        Some(product) => all.push(group(copy, product.copy_engine_pattern)),
+        None if device.spec.integrated => {}
+        None => all.push(group(copy, 1)),
+    }
+    groups.list_chained(count, &all)
 }
 
 pub fn zeDeviceGetMemoryProperties(
@@ -151,16 +153,21 @@ pub fn zeDeviceGetMemoryAccessProperties(
     device: Handle<Device>,
     mut properties: Chained<ze_device_memory_access_properties_t>,
 ) -> Outcome {
-    let full = ZE_MEMORY_ACCESS_CAP_FLAG_RW
-        | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC
-        | ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
-        | ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC;
+    let when = |condition: bool, flags| if condition { flags } else { 0 };
+    let atomic = ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
+    let concurrent =
+        ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT | ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC;
+    let usual =
+        ZE_MEMORY_ACCESS_CAP_FLAG_RW | atomic | when(device.traits.concurrent_access, concurrent);
+    // Where Intel's driver offers the last two kinds at all, it gives them every flag.
+    let widest = usual | concurrent;
+    let shared_across = device.product().is_none_or(|product| product.tiles);
     properties.set(ze_device_memory_access_properties_t {
-        hostAllocCapabilities: full,
-        deviceAllocCapabilities: full,
-        sharedSingleDeviceAllocCapabilities: full,
-        sharedCrossDeviceAllocCapabilities: full,
-        sharedSystemAllocCapabilities: if device.spec.system_memory { full } else { 0 },
+        hostAllocCapabilities: usual & !when(!device.traits.host_atomics, atomic),
+        deviceAllocCapabilities: usual,
+        sharedSingleDeviceAllocCapabilities: usual,
+        sharedCrossDeviceAllocCapabilities: when(shared_across, widest),
+        sharedSystemAllocCapabilities: when(device.spec.system_memory, widest),
         ..Default::default()
     })
 }
@@ -180,9 +187,12 @@ pub fn zeDeviceGetCacheProperties(
 }
 
 pub fn zeDeviceGetImageProperties(
-    _: Handle<Device>,
+    device: Handle<Device>,
     mut properties: Chained<ze_device_image_properties_t>,
 ) -> Outcome {
+    if !device.traits.images {
+        return properties.set(Default::default());
+    }
     properties.set(ze_device_image_properties_t {
         maxImageDims1D: 16384,
         maxImageDims2D: 16384,
@@ -213,10 +223,12 @@ pub fn zeDeviceGetP2PProperties(
     peer: Handle<Device>,
     properties: &mut ze_device_p2p_properties_t,
 ) -> Outcome {
-    properties.flags = if reaches(&device, &peer) {
-        ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS
-    } else {
-        0
+    properties.flags = match reaches(&device, &peer) {
+        true if device.is_tile() => {
+            ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS | ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS
+        }
+        true => ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS,
+        false => 0,
     };
     Ok(())
 }
@@ -251,7 +263,11 @@ pub fn zeDevicePciGetPropertiesExt(
 ) -> Outcome {
     properties.address = ze_pci_address_ext_t {
         domain: 0xffff,
-        bus: device.id.0 as u32,
+        bus: if device.is_tile() {
+            0
+        } else {
+            device.id.0 as u32
+        },
         device: 0,
         function: 0,
     };

@@ -6,7 +6,8 @@ use super::CommandList;
 use super::prelude::*;
 use crate::command::Command;
 
-pub struct Image(pub soft::Image);
+/// With the device that it was created for.
+pub struct Image(pub soft::Image, pub soft::DeviceId);
 object!(Image, ze_image_handle_t);
 
 pub fn zeImageCreate(
@@ -15,6 +16,7 @@ pub fn zeImageCreate(
     desc: &ze_image_desc_t,
     image: &mut ze_image_handle_t,
 ) -> Outcome {
+    require(device.traits.images, ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)?;
     let pixel_bytes = match desc.format.layout {
         ZE_IMAGE_FORMAT_LAYOUT_8 => 1,
         ZE_IMAGE_FORMAT_LAYOUT_16 | ZE_IMAGE_FORMAT_LAYOUT_8_8 => 2,
@@ -42,6 +44,7 @@ pub fn zeImageCreate(
             context
                 .machine
                 .create_image(Placement::Device(device.id), shape)?,
+            device.id,
         ),
         image,
     )

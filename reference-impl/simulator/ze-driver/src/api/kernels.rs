@@ -22,6 +22,7 @@ object!(BuildLog, ze_module_build_log_handle_t);
 
 pub struct Kernel {
     native: soft::Kernel,
+    uses_atomics: bool,
     settings: Mutex<Settings>,
 }
 object!(Kernel, ze_kernel_handle_t);
@@ -127,7 +128,8 @@ pub fn zeKernelCreate(
     desc: Chained<ze_kernel_desc_t>,
     kernel: &mut ze_kernel_handle_t,
 ) -> Outcome {
-    let native = module.parsed.kernel(&desc.name()?.to_string_lossy())?;
+    let name = desc.name()?.to_string_lossy();
+    let native = module.parsed.kernel(&name)?;
     let settings = Settings {
         arguments: vec![None; native.parameters().len()],
         indirect: 0,
@@ -135,6 +137,7 @@ pub fn zeKernelCreate(
     publish(
         Kernel {
             native,
+            uses_atomics: module.parsed.uses_atomics(&name),
             settings: Mutex::new(settings),
         },
         kernel,
@@ -261,10 +264,17 @@ fn launch(
             }
             Value::Image(image) => {
                 command.keep_alive.push(image.share());
+                command.image_owner = Some(image.1);
                 image.0.argument()
             }
         });
     }
+    // The suite's kernels use atomics only on their first argument.
+    command.atomic_at = command
+        .pointers
+        .first()
+        .copied()
+        .filter(|_| kernel.uses_atomics);
     command.steps.push(Work::Launch(Launch::new(
         kernel.native,
         arguments,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use soft::{Allocation, HostAccess, Memory, Placement};
 
 use super::prelude::*;
-use crate::ipc::{self, IpcHandle, Kind};
+use crate::ipc::{self, ImportedDescriptor, IpcHandle, Kind};
 use crate::usm::{Backing, Block, holding};
 
 fn add(
@@ -35,9 +35,12 @@ pub fn zeMemAllocDevice(
 ) -> Outcome {
     let allocation = match desc.extension::<ze_external_memory_import_fd_t>() {
         Some(import) => {
-            context
-                .machine
-                .adopt(super::import_memory(import, size, Some(device.id))?)?
+            let memory = super::import_memory(import, size, Some(device.id))?;
+            let allocation = context.machine.adopt(memory)?;
+            if context.traits.closes_imports {
+                drop(ImportedDescriptor(import.fd));
+            }
+            allocation
         }
         None => context
             .machine
@@ -76,14 +79,12 @@ pub fn zeMemAllocHost(
         size.is_multiple_of(soft::page_size()),
         ZE_RESULT_ERROR_INVALID_ARGUMENT,
     )?;
-    adopt(
-        &context,
-        desc.flags,
-        start as Address,
-        size,
-        ZE_MEMORY_TYPE_HOST_IMPORTED,
-        None,
-    )?;
+    let kind = if context.traits.imported_type {
+        ZE_MEMORY_TYPE_HOST_IMPORTED
+    } else {
+        ZE_MEMORY_TYPE_HOST
+    };
+    adopt(&context, desc.flags, start as Address, size, kind, None)?;
     *pointer = start;
     Ok(())
 }
@@ -148,11 +149,53 @@ fn adopt(
     } else {
         HostAccess::ReadOnly
     };
+    if kind == ZE_MEMORY_TYPE_SHARED {
+        check_shared_import(context, start, size)?;
+    }
     // SAFETY: Level Zero makes the application keep the pages until it frees the allocation.
-    let range = unsafe { context.machine.register(start, size, access) }?;
+    let range = unsafe {
+        context
+            .machine
+            .register(start, footprint(context, kind, size), access)
+    }?;
     context
         .usm
         .add(start, size, kind, device, Backing::Adopted(range));
+    Ok(())
+}
+
+/// How many of the application's bytes the driver takes when it is given `size`.
+fn footprint(context: &Context, kind: ze_memory_type_t, size: usize) -> usize {
+    match kind {
+        ZE_MEMORY_TYPE_SHARED => size
+            .checked_next_multiple_of(context.traits.import_granule)
+            .unwrap_or(size),
+        _ => size,
+    }
+}
+
+/// Refuses at once what goes wrong on hardware only when a kernel first uses the range: an address
+/// at which device memory cannot be bound, and rounding that runs into another import.
+fn check_shared_import(context: &Context, start: Address, size: usize) -> Outcome {
+    let refuse = |why| Err(Refusal::because(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, why));
+    if !start.is_multiple_of(context.traits.import_alignment as u64) {
+        return refuse("device memory cannot be bound at an address with this alignment");
+    }
+    let overlap = |a: (Address, usize), b: (Address, usize)| {
+        a.0 < b.0.saturating_add(b.1 as u64) && b.0 < a.0.saturating_add(a.1 as u64)
+    };
+    let rounded = (start, footprint(context, ZE_MEMORY_TYPE_SHARED, size));
+    let collides = |other: &Arc<Block>| {
+        matches!(other.backing, Backing::Adopted(_))
+            && overlap(
+                rounded,
+                (other.start, footprint(context, other.kind, other.size)),
+            )
+            && !overlap((start, size), (other.start, other.size))
+    };
+    if context.usm.blocks.read().values().any(collides) {
+        return refuse("rounded up to whole device pages, the range overlaps another import");
+    }
     Ok(())
 }
 

@@ -1,10 +1,11 @@
 //! Physical memory, its descriptors, and the reservations into which it is mapped.
 
-use soft::{Access, DeviceId, Memory, Reservation, granularity};
+use parking_lot::Mutex;
+use soft::{Access, DeviceId, Memory, granularity};
 
 use super::prelude::*;
-use crate::ipc::{self, ExternalDescriptor};
-use crate::usm::{self, Backing, holding};
+use crate::ipc::{self, ExternalDescriptor, ImportedDescriptor};
+use crate::usm::{self, Backing, Reserved, holding};
 
 pub const DESCRIPTOR_TYPES: ze_external_memory_type_flags_t =
     ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_FD | ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF;
@@ -14,10 +15,12 @@ pub struct PhysicalMemory {
     id: u64,
     device: Handle<Device>,
     external: ExternalDescriptor,
+    /// What it was imported from, if the driver closes that when the object is destroyed.
+    source: Mutex<Option<ImportedDescriptor>>,
 }
 object!(PhysicalMemory, ze_physical_mem_handle_t);
 
-/// The caller keeps its descriptor.
+/// Works on a duplicate of the descriptor.
 pub fn import_memory(
     import: &ze_external_memory_import_fd_t,
     size: usize,
@@ -45,6 +48,16 @@ fn check_pages(start: Address, size: usize) -> Outcome {
     )
 }
 
+/// Moves the memory's own descriptor to a high number. A real driver has no such
+/// descriptor, so closing a stale [`ImportedDescriptor`] must not hit it.
+fn out_of_the_way(memory: Memory) -> Outcome<Memory> {
+    const FIRST_NUMBER: i32 = 256;
+    match rustix::io::fcntl_dupfd_cloexec(memory.export()?, FIRST_NUMBER) {
+        Ok(moved) => Ok(Memory::import(moved, memory.owner())?),
+        Err(_) => Ok(memory),
+    }
+}
+
 pub fn zePhysicalMemCreate(
     context: Handle<Context>,
     device: Handle<Device>,
@@ -57,29 +70,40 @@ pub fn zePhysicalMemCreate(
     )?;
     check_pages(0, desc.size)?;
     let owner = Some(device.id);
-    let memory = if let Some(import) = desc.extension() {
-        import_memory(import, desc.size, owner)?
+    let import = desc.extension::<ze_external_memory_import_fd_t>();
+    let shared = |memory| {
+        if context.traits.closes_imports {
+            out_of_the_way(memory)
+        } else {
+            Ok(memory)
+        }
+    };
+    let memory = if let Some(import) = import {
+        shared(import_memory(import, desc.size, owner)?)?
     } else if let Some(export) = desc.extension::<ze_external_memory_export_desc_t>() {
         require(
             export.flags & DESCRIPTOR_TYPES != 0,
             ZE_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
         )?;
-        context.machine.create_shareable_memory(owner, desc.size)?
+        shared(context.machine.create_shareable_memory(owner, desc.size)?)?
     } else {
         context.machine.create_memory(owner, desc.size)?
     };
+    let source = import.filter(|_| context.traits.closes_imports);
     publish(
         PhysicalMemory {
             memory,
             id: usm::new_id(),
             device,
             external: ExternalDescriptor::default(),
+            source: Mutex::new(source.map(|import| ImportedDescriptor(import.fd))),
         },
         physical,
     )
 }
 
 pub fn zePhysicalMemDestroy(_: Handle<Context>, physical: Handle<PhysicalMemory>) -> Outcome {
+    physical.source.lock().take();
     physical.destroy()
 }
 
@@ -117,11 +141,13 @@ pub fn zeVirtualMemReserve(
         .machine
         .reserve((!hint.is_null()).then_some(hint as Address), size)?;
     *pointer = reservation.address() as *mut c_void;
-    context
-        .usm
-        .reservations
-        .lock()
-        .insert(reservation.address(), reservation);
+    context.usm.reservations.lock().insert(
+        reservation.address(),
+        Reserved {
+            range: reservation,
+            mode: ZE_MEMORY_ACCESS_ATTRIBUTE_NONE,
+        },
+    );
     Ok(())
 }
 
@@ -130,7 +156,7 @@ pub fn zeVirtualMemFree(context: Handle<Context>, start: Address, size: usize) -
     require(
         reservations
             .get(&start)
-            .is_some_and(|reservation| reservation.size() == size),
+            .is_some_and(|reserved| reserved.range.size() == size),
         ZE_RESULT_ERROR_INVALID_ARGUMENT,
     )?;
     forget_mappings(&context, start, size);
@@ -150,12 +176,12 @@ fn forget_mappings(context: &Context, start: Address, size: usize) {
 fn with_reservation<T>(
     context: &Context,
     address: Address,
-    act: impl FnOnce(&Reservation) -> Outcome<T>,
+    act: impl FnOnce(&mut Reserved) -> Outcome<T>,
 ) -> Outcome<T> {
-    let reservations = context.usm.reservations.lock();
-    act(holding(&reservations, address, Reservation::size)
-        .ok_or(ZE_RESULT_ERROR_INVALID_ARGUMENT)?
-        .1)
+    let mut reservations = context.usm.reservations.lock();
+    let found = holding(&reservations, address, |reserved| reserved.range.size());
+    let (start, _) = found.ok_or(ZE_RESULT_ERROR_INVALID_ARGUMENT)?;
+    act(reservations.get_mut(&start).expect("it was just found"))
 }
 
 fn access_of(attribute: ze_memory_access_attribute_t) -> Outcome<Access> {
@@ -175,54 +201,103 @@ pub fn zeVirtualMemMap(
     offset: usize,
     access: ze_memory_access_attribute_t,
 ) -> Outcome {
+    with_reservation(&context, start, |reserved| {
+        map(&context, reserved, start, size, physical, offset, access)
+    })
+}
+
+fn map(
+    context: &Context,
+    reserved: &mut Reserved,
+    start: Address,
+    size: usize,
+    physical: Handle<PhysicalMemory>,
+    offset: usize,
+    mode: ze_memory_access_attribute_t,
+) -> Outcome {
     check_pages(start, size)?;
     require(
         offset.is_multiple_of(granularity(offset)),
         ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT,
     )?;
-    with_reservation(&context, start, |reservation| {
-        if context.options.refuse_aliases {
-            let blocks = context.usm.blocks.read();
-            let mapped = blocks.values().any(
-                |block| matches!(&block.backing, Backing::Mapped(other) if other.id == physical.id),
-            );
-            require(!mapped, ZE_RESULT_ERROR_INVALID_ARGUMENT)?;
-        }
-        reservation.map(start, size, &physical.memory, offset, access_of(access)?)?;
-        let device = Some(physical.device.clone());
-        context.usm.add(
-            start,
-            size,
-            ZE_MEMORY_TYPE_DEVICE,
-            device,
-            Backing::Mapped(physical),
+    if context.options.refuse_aliases {
+        let blocks = context.usm.blocks.read();
+        let mapped = blocks.values().any(
+            |block| matches!(&block.backing, Backing::Mapped(other) if other.id == physical.id),
         );
-        Ok(())
-    })
+        require(!mapped, ZE_RESULT_ERROR_INVALID_ARGUMENT)?;
+    }
+    let asked = access_of(mode)?;
+    let enforced = if context.traits.coarse_reservations {
+        Access::ReadWrite
+    } else {
+        asked
+    };
+    reserved
+        .range
+        .map(start, size, &physical.memory, offset, enforced)?;
+    reserved.mode = mode;
+    let device = Some(physical.device.clone());
+    context.usm.add(
+        start,
+        size,
+        ZE_MEMORY_TYPE_DEVICE,
+        device,
+        Backing::Mapped(physical),
+    );
+    Ok(())
 }
 
 /// As in Intel's driver, a range in which nothing is mapped is no error.
 pub fn zeVirtualMemUnmap(context: Handle<Context>, start: Address, size: usize) -> Outcome {
-    check_pages(start, size)?;
-    with_reservation(&context, start, |reservation| {
-        match reservation.unmap(start, size) {
-            Ok(()) | Err(soft::Error::NotMapped) => {
-                forget_mappings(&context, start, size);
-                Ok(())
-            }
-            Err(error) => Err(error.into()),
-        }
+    with_reservation(&context, start, |reserved| {
+        unmap(&context, reserved, start, size)
     })
+}
+
+fn unmap(context: &Context, reserved: &Reserved, start: Address, size: usize) -> Outcome {
+    check_pages(start, size)?;
+    let parts = if context.traits.coarse_reservations {
+        let end = start.saturating_add(size as u64);
+        let blocks = context.usm.blocks.read();
+        let mappings = blocks
+            .range(start..end)
+            .map(|(&at, block)| (at, block.size));
+        mappings
+            .filter(|&(at, size)| at + size as u64 <= end)
+            .collect()
+    } else {
+        vec![(start, size)]
+    };
+    for (start, size) in parts {
+        match reserved.range.unmap(start, size) {
+            Ok(()) | Err(soft::Error::NotMapped) => forget_mappings(context, start, size),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
 }
 
 pub fn zeVirtualMemSetAccessAttribute(
     context: Handle<Context>,
     start: Address,
     size: usize,
-    access: ze_memory_access_attribute_t,
+    mode: ze_memory_access_attribute_t,
 ) -> Outcome {
-    with_reservation(&context, start, |reservation| {
-        Ok(reservation.set_access(start, size, access_of(access)?)?)
+    let access = access_of(mode)?;
+    with_reservation(&context, start, |reserved| {
+        if !context.traits.coarse_reservations {
+            return Ok(reserved.range.set_access(start, size, access)?);
+        }
+        if std::mem::replace(&mut reserved.mode, mode) != mode
+            && let Some(block) = context.usm.find(start).filter(|block| block.start == start)
+            && let Backing::Mapped(physical) = &block.backing
+        {
+            // Intel's driver forgets the offset here, and ignores both results.
+            _ = unmap(&context, reserved, start, size);
+            _ = map(&context, reserved, start, size, physical.clone(), 0, mode);
+        }
+        Ok(())
     })
 }
 
@@ -233,10 +308,14 @@ pub fn zeVirtualMemGetAccessAttribute(
     attribute: &mut ze_memory_access_attribute_t,
     extent: &mut usize,
 ) -> Outcome {
-    let (access, run) = with_reservation(&context, start, |reservation| {
-        Ok(reservation.access(start).unwrap_or((Access::None, size)))
+    let (access, run) = with_reservation(&context, start, |reserved| {
+        if context.traits.coarse_reservations {
+            return Ok((access_of(reserved.mode)?, reserved.range.size()));
+        }
+        let (access, run) = reserved.range.access(start).unwrap_or((Access::None, size));
+        Ok((access, run.min(size)))
     })?;
-    *extent = run.min(size);
+    *extent = run;
     *attribute = match access {
         Access::None => ZE_MEMORY_ACCESS_ATTRIBUTE_NONE,
         Access::ReadOnly => ZE_MEMORY_ACCESS_ATTRIBUTE_READONLY,
