@@ -15,13 +15,18 @@
 mod areas;
 mod fault;
 mod kit;
+mod no_ops;
 
 use std::sync::LazyLock;
 
 pub use fault::Fault;
 
-/// Every fault, area by area.
-pub static ALL: LazyLock<Vec<Fault>> = LazyLock::new(|| areas::ALL.concat());
+/// Every fault, area by area, and then those in which an entry point does nothing.
+pub static ALL: LazyLock<Vec<Fault>> = LazyLock::new(|| {
+    let mut all = areas::ALL.concat();
+    all.extend(no_ops::FAULTS.iter().flatten());
+    all
+});
 
 /// No fault has the name that was asked for.
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +46,10 @@ impl UnknownFault {
 /// The fault with this name, in any letter case and with `_` for `-`.
 pub fn find(name: &str) -> Result<&'static Fault, UnknownFault> {
     let wanted = name.trim().to_lowercase().replace('_', "-");
-    if let Some(fault) = ALL.iter().find(|fault| fault.name == wanted) {
+    if let Some(fault) = ALL
+        .iter()
+        .find(|fault| fault.name.eq_ignore_ascii_case(&wanted))
+    {
         return Ok(fault);
     }
     Err(UnknownFault {

@@ -263,6 +263,13 @@ faults!(
         holds_only::<Usm>(layer, 32);
     }
 
+    /// Each Open of USM leaks 1 MiB, in mappings that touch and so count as one.
+    #[needs("ipc-mem")]
+    #[breaks("ipc-mem.no-leak")]
+    fn usm_open_leaks_adjacent_pages(layer: &mut Layer) {
+        layer.after(|_, _: Open| leak_pages(MIB));
+    }
+
     /// Closing opened USM leaks the smallest block of the heap.
     #[needs("ipc-mem")]
     #[breaks("ipc-mem.no-leak")]

@@ -14,6 +14,29 @@ faults!(
         layer.before(|_, call: &mut Map| call.offset = 0);
     }
 
+    /// Changing the access mode of a mapping that was made at an offset maps it again at offset 0.
+    #[needs("virtual-memory", "partial-map")]
+    #[breaks("phys-mem.access")]
+    fn access_change_loses_offset(layer: &mut Layer) {
+        let (alive, mapped) = mapped_objects(layer);
+        let sizes = Ledger::new();
+        layer.after(move |_, call: Map| {
+            _ = sizes.set(call.pStart as usize, (call.offset > 0).then_some(call.size))
+        });
+        layer.after(move |ur, call: urVirtualMemSetAccess| {
+            let (context, start) = (call.hContext, call.pStart);
+            if let Some(size) = sizes.get(start as usize).flatten()
+                && let Some(object) = mapped.get(start as usize).filter(|it| alive.has(*it))
+            {
+                // SAFETY: the caller's own mapping, of a lower part of the same live object.
+                unsafe {
+                    ur.urVirtualMemUnmap(context, start, size);
+                    ur.urVirtualMemMap(context, start, size, object, 0, call.flags);
+                }
+            }
+        });
+    }
+
     /// Mapping an object wipes it, so aliases and later mappings lose the data.
     #[needs("virtual-memory")]
     #[breaks("phys-mem.remap")]

@@ -47,6 +47,23 @@ pub fn leak_mapping() {
     unsafe { libc::mmap(null_mut(), page_size(), libc::PROT_READ, flags, -1, 0) };
 }
 
+/// Leaks memory that has been touched. The kernel merges each piece with the one before, so the
+/// number of mappings does not grow.
+pub fn leak_pages(bytes: usize) {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_POPULATE;
+    // SAFETY: a new mapping, at an address of the kernel's choice, that nothing ever uses.
+    unsafe {
+        libc::mmap(
+            null_mut(),
+            bytes,
+            libc::PROT_READ | libc::PROT_WRITE,
+            flags,
+            -1,
+            0,
+        )
+    };
+}
+
 pub fn leak_heap(bytes: usize) {
     std::hint::black_box(vec![1_u8; bytes].leak());
 }
