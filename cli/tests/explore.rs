@@ -8,8 +8,13 @@ const TARGET: [&str; 2] = ["--target", "reference:soft:0"];
 
 /// The exit code, and both outputs.
 fn explore(folder: &Path, arguments: &[&str]) -> (i32, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_memcts"));
-    let output = command
+    // With few descriptors to spare, a leak of them is judged without waiting for caches to fill.
+    let output = Command::new("sh")
+        .args([
+            "-c",
+            r#"ulimit -n 400 && exec "$0" "$@""#,
+            env!("CARGO_BIN_EXE_memcts"),
+        ])
         .current_dir(folder)
         .arg("explore")
         .args(arguments)

@@ -6,9 +6,14 @@ use memcts_emit_c::{Helpers, Program};
 use memcts_harness::Target;
 
 use crate::history::{History, KernelFill, Name, ObjectKind, Process, Step};
-use crate::jobs::LEAK_CYCLES;
+
 use crate::model::{Planned, Role, SignalState, plan_all};
 use crate::scope::Scope;
+
+/// A program that counts leaks measures after each window of this many cycles. It gives its verdict
+/// after the last of its cycles, by when a cache has had 5,000 in which to fill.
+const LEAK_WINDOW: usize = 32;
+const LEAK_CYCLES: usize = 160 * LEAK_WINDOW;
 
 pub(crate) struct Script<'a> {
     scope: &'a Scope,
@@ -127,16 +132,20 @@ impl<'a> Script<'a> {
         if self.history.count_leaks {
             program.using(Helpers::Leaks);
             let counted: BTreeSet<_> = self.plan.iter().map(|it| it.process).collect();
-            lines.extend([String::new(), format!("if (cycle % {LEAK_CYCLES} == 0) {{")]);
-            let count = |process| format!("  IN({process:?}) expect_no_growth({LEAK_CYCLES});");
+            lines.extend([String::new(), format!("if (cycle % {LEAK_WINDOW} == 0) {{")]);
+            let count = |process| {
+                format!(
+                    "  IN({process:?}) expect_no_growth({LEAK_WINDOW}, cycle == {LEAK_CYCLES});"
+                )
+            };
             lines.extend(counted.into_iter().map(count).chain(["}".to_owned()]));
             let body: Vec<_> = lines[1..]
                 .iter()
                 .map(|line| format!("  {line}").trim_end().to_owned())
                 .collect();
-            let cycles = 50 * LEAK_CYCLES;
+
             lines = vec![format!(
-                "\nfor (int cycle = 1; cycle <= {cycles}; cycle++) {{\n{}\n}}",
+                "\nfor (int cycle = 1; cycle <= {LEAK_CYCLES}; cycle++) {{\n{}\n}}",
                 body.join("\n")
             )];
         }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use memcts_fixtures::{Device, Outcome, expect_no_leak};
+use memcts_fixtures::{Device, Outcome, expect_no_growth, expect_no_leak};
 use memcts_harness::{Job, job};
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ use crate::perform::Performer;
 use crate::scope::{Avoid, Scope};
 
 /// How many repeats of a history make one window of the leak count.
-pub(crate) const LEAK_CYCLES: usize = 8;
+const LEAK_CYCLES: usize = 8;
 
 /// One history in this many is repeated to look for leaks of mappings and heap, which caches make
 /// too noisy to judge from one pass. Descriptors are counted after every history.
@@ -58,7 +58,7 @@ impl Job for Search {
 
             send(Beginning(history.clone()));
             if !counts {
-                replay(scope, &mut performer, &history, &mut |_| {})?;
+                replay(scope, &mut performer, &history, LeakCheck::Full, &mut |_| {})?;
                 continue;
             }
             // A runtime opens some descriptors on first use and keeps them, so only growth in two
@@ -67,7 +67,7 @@ impl Job for Search {
                 && gains_descriptors(scope, &mut performer, &history)?;
             if suspect || nth.is_multiple_of(REPEAT_ONE_IN) {
                 send(Beginning(repeated.clone()));
-                replay(scope, &mut performer, &repeated, &mut |_| {})?;
+                replay(scope, &mut performer, &repeated, LeakCheck::Full, &mut |_| {})?;
             }
         }
         Ok(())
@@ -84,8 +84,17 @@ fn gains_descriptors(
     let descriptors = |device: &Device| Ok(device.usage()?.descriptors);
     let count = || devices.iter().map(descriptors).collect::<Outcome<Vec<_>>>();
     let before = count()?;
-    replay(scope, performer, history, &mut |_| {})?;
+    replay(scope, performer, history, LeakCheck::Full, &mut |_| {})?;
     Ok(std::iter::zip(before, count()?).any(|(before, after)| after > before))
+}
+
+/// How long a history that counts leaks is repeated while something grows.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum LeakCheck {
+    /// Until any cache would have filled.
+    Full,
+    /// A few windows, which is enough to choose between candidates while shrinking.
+    Quick,
 }
 
 /// Performs one valid history, and sends the index of each step before taking it.
@@ -93,6 +102,7 @@ fn gains_descriptors(
 pub(crate) struct Replay {
     pub scope: Scope,
     pub history: History,
+    pub leak_check: LeakCheck,
 }
 
 job!(Replay);
@@ -102,22 +112,20 @@ impl Job for Replay {
 
     fn run(self, gpu: &Device, send: &mut dyn FnMut(usize)) -> Outcome {
         let performer = &mut Performer::new(&self.scope, gpu);
-        replay(&self.scope, performer, &self.history, send)
+        replay(&self.scope, performer, &self.history, self.leak_check, send)
     }
 }
 
 fn replay(
     scope: &Scope,
     performer: &mut Performer<'_>,
-    history: &History,
-    begin: &mut dyn FnMut(usize),
+    history: &History, leak_check: LeakCheck, begin: &mut dyn FnMut(usize),
 ) -> Outcome {
     let (plan, _) = plan_all(scope, &history.steps).expect("only valid histories reach a worker");
     if !history.count_leaks {
         return performer.perform(&plan, begin);
     }
     let devices = performer.devices()?;
-    expect_no_leak(&Vec::from_iter(&devices), LEAK_CYCLES, || {
-        performer.perform(&plan, &mut |_| {})
-    })
+    let (watched, cycle) = (Vec::from_iter(&devices), || performer.perform(&plan, &mut |_| {}));
+    match leak_check { LeakCheck::Full => expect_no_leak(&watched, LEAK_CYCLES, cycle), LeakCheck::Quick => expect_no_growth(&watched, LEAK_CYCLES, cycle) }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use memcts_harness::{Harness, JobEnd, JobResult, JobSettings, Target, interrupted};
 
 use crate::history::{History, HistoryError, Step};
-use crate::jobs::{Beginning, Replay, Search};
+use crate::jobs::{Beginning, LeakCheck, Replay, Search};
 use crate::model::plan_all;
 use crate::scope::Scope;
 use crate::shrink::shrink;
@@ -114,7 +114,7 @@ impl Explorer<'_> {
                 self.target.id()
             )));
         }
-        match self.replay_with(history.clone(), &self.settings)? {
+        match self.replay_with(history.clone(), LeakCheck::Full, &self.settings)? {
             None if history.steps.is_empty() => Err(HistoryError(
                 "the history has no steps, so nothing was tested".to_owned(),
             )),
@@ -126,7 +126,7 @@ impl Explorer<'_> {
     /// fresh worker, as happens when the failure depends on earlier histories or on timing.
     pub fn shrink(&self, finding: &Finding, budget: Duration) -> Option<Finding> {
         let deadline = Instant::now() + budget;
-        let attempt = |history, settings: &_| self.replay_with(history, settings).ok().flatten();
+        let attempt = |history, settings: &_| self.replay_with(history, LeakCheck::Quick, settings).ok().flatten();
         let again = |_| attempt(finding.history.clone(), &self.settings);
         let mut best = (0..TRIES).find_map(again)?;
 
@@ -149,6 +149,11 @@ impl Explorer<'_> {
         };
         fails(&steps);
         shrink(&self.scope, steps, fails);
+        if count_leaks && symptom == Symptom::Fail {
+            // The quick check may have led to a cache and away from the leak.
+            let proved = self.replay(&best.history).ok().flatten();
+            best = proved.unwrap_or_else(|| finding.clone());
+        }
         best.history = best.history.renumbered();
         Some(best)
     }
@@ -166,10 +171,11 @@ impl Explorer<'_> {
     fn replay_with(
         &self,
         history: History,
+        leak_check: LeakCheck,
         settings: &JobSettings,
     ) -> Result<Option<Finding>, HistoryError> {
         let scope = self.scope.clone();
-        let (job, mut at) = (Replay { scope, history }, None);
+        let (job, mut at) = (Replay { scope, history, leak_check }, None);
         let result = self
             .harness
             .run_job(self.target, &job, settings, |index| at = Some(index));
