@@ -74,6 +74,12 @@ impl Gpu {
         Ok(self.epoch.get_or_init(|| CuHandle(event)).0)
     }
 
+    /// Whether the driver can pin host memory for reading only.
+    pub(crate) fn pins_read_only(&self) -> bool {
+        let supported = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED;
+        attribute(self.device, supported) != 0
+    }
+
     /// Whether the hardware lets this GPU's kernels reach the memory of another.
     pub(crate) fn can_access(&self, peer: &Self) -> Result<bool> {
         let mut can = 0;
@@ -83,14 +89,16 @@ impl Gpu {
     }
 }
 
+/// A driver that does not know an attribute does not have the feature, so that gives 0.
+fn attribute(device: CUdevice, name: CUdevice_attribute) -> i32 {
+    let mut value = 0;
+    // SAFETY: the call writes one integer.
+    unsafe { cu!(cuDeviceGetAttribute(&mut value, name, device)) }.map_or(0, |()| value)
+}
+
 fn describe(device: CUdevice, version: Version) -> Result<DeviceInfo> {
     use CUdevice_attribute::*;
-    // A driver that does not know an attribute does not have the feature.
-    let attribute = |attribute| {
-        let mut value = 0;
-        // SAFETY: the call writes one integer.
-        unsafe { cu!(cuDeviceGetAttribute(&mut value, attribute, device)) }.map_or(0, |()| value)
-    };
+    let attribute = |name| attribute(device, name);
     let has = |feature| attribute(feature) != 0;
 
     let (mut memory_bytes, mut uuid) = (0, CUuuid { bytes: [0; 16] });

@@ -73,8 +73,15 @@ impl PinnedRange {
             pinned.users += 1;
             return Ok(Self { gpu, address });
         }
+        // Read-only is a promise that kernels will not write, so pinning for writing also keeps it.
+        let widened = access != Access::ReadWrite && !gpu.pins_read_only();
+        let pinned_for = if widened { Access::ReadWrite } else { access };
         // SAFETY: the caller keeps the range mapped.
-        unsafe { pin(address, size, access) }.map_err(|error| explain(error, address))?;
+        unsafe { pin(address, size, pinned_for) }.map_err(|error| match error.kind {
+            ErrorKind::InvalidValue if widened => Error::new(ErrorKind::Unsupported,
+                "this GPU cannot pin host memory for reading only, and these pages cannot be pinned for writing"),
+            _ => explain(error, address),
+        })?;
         let pinned = Pinned {
             size,
             access,

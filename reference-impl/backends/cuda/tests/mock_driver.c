@@ -14,6 +14,10 @@
 #define GPUS 3
 #endif
 
+#ifndef PINS_READ_ONLY
+#define PINS_READ_ONLY 1
+#endif
+
 // A context is its GPU's number plus one.
 static _Thread_local long current;
 
@@ -36,4 +40,14 @@ int cuMemSetAccess(long address, size_t size, const int (*grants)[3], size_t cou
     for (size_t i = 0; i < count; i++)
         printf("grant to %d\n", grants[i][1]);
     return 0;
+}
+
+// 113 is READ_ONLY_HOST_REGISTER_SUPPORTED.
+int cuDeviceGetAttribute(int *value, int name, int device) { return *value = name == 113 && PINS_READ_ONLY, 0; }
+
+// 8 is READ_ONLY, 801 is NOT_SUPPORTED and 1 is INVALID_VALUE. The page at 8192 is write-protected.
+int cuMemHostRegister_v2(long address, size_t size, unsigned flags) {
+    if (flags & 8 ? !PINS_READ_ONLY : address == 8192)
+        return flags & 8 ? 801 : 1;
+    return printf("pin %ld for %s\n", address, flags & 8 ? "reading" : "writing"), 0;
 }

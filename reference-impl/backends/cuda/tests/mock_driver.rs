@@ -53,10 +53,17 @@ fn main() {
         Trial::test("each_call_reaches_its_own_gpu", || {
             let output = run_beside(|folder| build_mock(folder, "GPUS=3", ""));
             let expected = "allocate on 2\nallocate on 0\nfree on 2\nfree on 0\n\
-                            1 reaches 0\ngrant to 0\ngrant to 1\n";
+                            1 reaches 0\ngrant to 0\ngrant to 1\n\
+                            pin 4096 for reading\npin 8192 for reading\n";
             assert_eq!(output, expected);
             Ok(())
         }),
+        refusal(
+            "read_only_is_asked_for_only_where_it_is_supported",
+            "PINS_READ_ONLY=0",
+            "",
+            "pin 4096 for writing\nthis GPU cannot pin host memory for reading only",
+        ),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
@@ -93,7 +100,12 @@ fn use_three_gpus(platform: &dyn Platform) -> Result<()> {
     assert_eq!(usm(first, second)?, Migratable);
 
     let physical = context.create_physical(first, 4096, false)?;
-    context.map(4096, 4096, &*physical, 0, Access::ReadWrite)
+    context.map(4096, 4096, &*physical, 0, Access::ReadWrite)?;
+
+    // SAFETY: the mock never touches the pages.
+    let register = |page| unsafe { context.register_host(page, 4096, Access::ReadOnly) };
+    register(4096)?;
+    register(8192).map(drop)
 }
 
 /// Builds the mock with a macro defined, and without the function `omit`.
