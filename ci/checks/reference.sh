@@ -29,7 +29,9 @@ fails_with() {
     fi
 }
 
-client ""
+client "" 2>"$scratch/stderr" || { cat "$scratch/stderr" >&2 && exit 1; }
+grep -qF 'queues that were never released: 2' "$scratch/stderr" ||
+    { echo "leak checking did not report the client's two queues" >&2 && exit 1; }
 fails_with close-ignores-retain urVirtualMemMap
 fails_with close-ignores-retian 'did you mean'
 echo "reference: the C client passes, and fails under a fault"

@@ -36,10 +36,11 @@ effects! {
         urAdapterGet, urAdapterGetLastError, urAdapterGetInfo, urPlatformGet, urPlatformGetInfo,
         urDeviceGet, urDeviceGetInfo, urContextCreate;
     always [] "connection.self-description": urPlatformGetApiVersion, urPlatformGetNativeHandle,
-        urDevicePartition, urDeviceSelectBinary, urDeviceGetNativeHandle, urContextRetain,
+        urDeviceGetSelected, urDevicePartition, urDeviceSelectBinary, urDeviceGetNativeHandle, urContextRetain,
         urContextGetInfo, urContextGetNativeHandle, urMemRetain, urMemGetInfo, urMemImageGetInfo,
         urProgramRetain, urKernelGetInfo, urKernelGetGroupInfo, urKernelRetain, urQueueGetInfo,
         urQueueRetain, urQueueFlush;
+    always ["native-import"] "connection.self-description": urEventCreateWithNativeHandle;
     always [] "connection.no-leak": urContextRelease, urMemRelease, urProgramRelease,
         urKernelRelease, urQueueRelease, urEventRelease, urUSMFree;
     always [] "connection.misuse-refused": urProgramGetBuildInfo, urEnqueueEventsWait;

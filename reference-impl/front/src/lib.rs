@@ -18,6 +18,7 @@ mod mem;
 mod platform;
 mod queue;
 mod regions;
+mod selector;
 mod stream;
 
 use std::sync::Arc;

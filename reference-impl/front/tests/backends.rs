@@ -197,3 +197,55 @@ fn null_released_and_mistyped_handles_are_refused() {
         );
     }
 }
+
+#[test]
+fn the_device_selector_chooses_among_the_devices() {
+    let Found { api, platform, .. } = find();
+    let selected = |selector: &str| {
+        let mut count = 9;
+        // SAFETY: nothing else in this program reads the environment behind Rust's back, and only
+        // the count is asked for.
+        let result = unsafe {
+            std::env::set_var("ONEAPI_DEVICE_SELECTOR", selector);
+            api.urDeviceGetSelected(platform, UR_DEVICE_TYPE_ALL, 0, null_mut(), &mut count)
+        };
+        (result == UR_RESULT_SUCCESS).then_some(count).ok_or(result)
+    };
+    for selector in [
+        "",
+        "*:*",
+        "OpenCL:GPU",
+        "cuda:*;opencl:3,0",
+        "!cuda:*",
+        "*:*;!*:cpu",
+    ] {
+        assert_eq!(selected(selector), Ok(1), "{selector}");
+    }
+    for selector in [
+        "cuda:*",
+        "*:cpu",
+        "opencl:1",
+        "*:0.*",
+        "!*:0",
+        "!opencl:gpu;*:*",
+    ] {
+        assert_eq!(selected(selector), Ok(0), "{selector}");
+    }
+    for selector in [
+        "*",
+        ":*",
+        "*:",
+        "*:0,,1",
+        "metal:*",
+        "*:big",
+        "*:0.1.2.3",
+        "*:*.",
+        "*:*.0",
+    ] {
+        assert_eq!(
+            selected(selector),
+            Err(UR_RESULT_ERROR_INVALID_VALUE),
+            "{selector}"
+        );
+    }
+}

@@ -33,10 +33,15 @@ static uint32_t pattern[WORDS];
 static void start(void) {
   ur_adapter_handle_t adapter;
   ur_platform_handle_t platform;
-  OK(urLoaderInit(0, NULL));
+  ur_loader_config_handle_t config;
+  OK(urLoaderConfigCreate(&config));
+  OK(urLoaderConfigEnableLayer(config, "UR_LAYER_FULL_VALIDATION"));
+  CHECK(urLoaderConfigEnableLayer(config, "UR_LAYER_TRACING") == UR_RESULT_ERROR_LAYER_NOT_PRESENT);
+  OK(urLoaderInit(0, config));
+  OK(urLoaderConfigRelease(config));
   OK(urAdapterGet(1, &adapter, NULL));
   OK(urPlatformGet(adapter, 1, &platform, NULL));
-  OK(urDeviceGet(platform, UR_DEVICE_TYPE_GPU, 2, devices, NULL));
+  OK(urDeviceGetSelected(platform, UR_DEVICE_TYPE_GPU, 2, devices, NULL));
   OK(urContextCreate(2, devices, NULL, &context));
   for (int i = 0; i < 2; i++)
     OK(urQueueCreate(context, devices[i], NULL, &queues[i]));
@@ -163,5 +168,7 @@ int main(int argc, char **argv) {
   hinted_buffers_move_only_by_copy();
   a_hinted_image_starts_from_host_data();
   physical_memory_crosses_to(child, channel[1]);
+  /* Leak checking now reports what this program has left unreleased, such as its two queues. */
+  OK(urLoaderTearDown());
   return 0;
 }

@@ -276,5 +276,7 @@ macro_rules! for_entry_points {
         fn urEventCreateWithNativeHandle(hNativeEvent: ur_native_handle_t,
             hContext: ur_context_handle_t, pProperties: *const ur_event_native_properties_t,
             phEvent: *mut ur_event_handle_t);
+        fn urDeviceGetSelected(hPlatform: ur_platform_handle_t, DeviceType: ur_device_type_t,
+            NumEntries: u32, phDevices: *mut ur_device_handle_t, pNumDevices: *mut u32);
     } };
 }

@@ -1,10 +1,13 @@
 //! Devices.
 
+use std::ffi::CStr;
+
 use memcts_backend::{DeviceType, Features};
 
 use super::prelude::*;
 use crate::info::list;
-use crate::platform::Platform;
+use crate::platform::{Adapter, Platform};
+use crate::selector::{self, Selector};
 
 type Feature = fn(&Features) -> bool;
 
@@ -77,6 +80,36 @@ pub fn urDeviceGet(
     out: Option<Out<ur_device_handle_t>>,
     count: Option<Out<u32>>,
 ) -> Result {
+    list_devices(platform.devices().iter(), wanted, room, out, count)
+}
+
+pub fn urDeviceGetSelected(
+    platform: Ref<Platform>,
+    wanted: ur_device_type_t,
+    room: u32,
+    out: Option<Out<ur_device_handle_t>>,
+    count: Option<Out<u32>>,
+) -> Result {
+    let text = std::env::var_os(selector::VARIABLE).unwrap_or_default();
+    let selector = Selector::parse(&text.to_string_lossy())?;
+    let backend = platform.adapter.ur_backend();
+    let of_backend = Adapter::platforms(&platform.adapter)?
+        .iter()
+        .flat_map(|it| it.devices());
+    let selected = of_backend.enumerate().filter(|(number, device)| {
+        device.platform.handle() == platform.handle()
+            && selector.selects(backend, type_of(device), *number)
+    });
+    list_devices(selected.map(|(_, device)| device), wanted, room, out, count)
+}
+
+fn list_devices<'a>(
+    devices: impl Iterator<Item = &'a Ref<Device>>,
+    wanted: ur_device_type_t,
+    room: u32,
+    out: Option<Out<ur_device_handle_t>>,
+    count: Option<Out<u32>>,
+) -> Result {
     wanted.name().or_code(
         UR_RESULT_ERROR_INVALID_ENUMERATION,
         "the device type is unknown",
@@ -87,7 +120,7 @@ pub fn urDeviceGet(
         UR_RESULT_ERROR_INVALID_NULL_POINTER,
         "phDevices is null",
     )?;
-    let all: Vec<_> = (platform.devices().iter())
+    let all: Vec<_> = devices
         .filter(|device| {
             [UR_DEVICE_TYPE_ALL, UR_DEVICE_TYPE_DEFAULT, type_of(device)].contains(&wanted)
         })
@@ -139,4 +172,41 @@ pub fn urDeviceGetInfo(device: Ref<Device>, query: ur_device_info_t, reply: Repl
 
 pub fn urDeviceGetNativeHandle(device: Ref<Device>, out: Out<ur_native_handle_t>) -> Result {
     out.set(device.platform.driver.native_device(device.id)?)
+}
+
+pub fn urDevicePartition(
+    _: Ref<Device>,
+    _: &ur_device_partition_properties_t,
+    _: u32,
+    _: *mut ur_device_handle_t,
+    _: *mut u32,
+) -> Result {
+    Err(Error::new(
+        UR_RESULT_ERROR_DEVICE_PARTITION_FAILED,
+        "the reference has no sub-devices",
+    ))
+}
+
+pub fn urDeviceSelectBinary(
+    device: Ref<Device>,
+    binaries: List<ur_device_binary_t>,
+    count: u32,
+    out: Out<u32>,
+) -> Result {
+    ensure(
+        count != 0,
+        UR_RESULT_ERROR_INVALID_SIZE,
+        "there is no binary",
+    )?;
+    let wanted = match device.platform.adapter.ur_backend() {
+        UR_BACKEND_CUDA => Some(UR_DEVICE_BINARY_TARGET_NVPTX64),
+        _ => (device.info.il_version.contains("SPIR-V")).then_some(UR_DEVICE_BINARY_TARGET_SPIRV64),
+    };
+    let suits = |binary: &ur_device_binary_t| {
+        let target = binary.pDeviceTargetSpec;
+        // SAFETY: the caller names each binary's target with a C string.
+        !target.is_null() && Some(unsafe { CStr::from_ptr(target) }) == wanted
+    };
+    let index = binaries.of(count)?.iter().position(suits);
+    out.set(index.or_code(UR_RESULT_ERROR_INVALID_BINARY, "no binary suits the device")? as u32)
 }

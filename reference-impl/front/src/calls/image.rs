@@ -105,6 +105,26 @@ pub fn memctsMemImageCreateOnDevice(
     create(context, Some(hint), flags, format, description, host, out)
 }
 
+fn shape_of(image: &Mem) -> Result<ImageShape> {
+    match image.shape {
+        Shape::Image(shape) => Ok(shape),
+        Shape::Buffer(_) => Err(Error::new(
+            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+            "the memory object is a buffer",
+        )),
+    }
+}
+
+pub fn urMemImageGetInfo(image: Ref<Mem>, query: ur_image_info_t, reply: Reply) -> Result {
+    let shape = shape_of(&image)?;
+    match query {
+        UR_IMAGE_INFO_ELEMENT_SIZE => reply.value(PIXEL_BYTES),
+        UR_IMAGE_INFO_WIDTH => reply.value(shape.width),
+        UR_IMAGE_INFO_HEIGHT => reply.value(shape.height),
+        _ => unanswered(query.name()),
+    }
+}
+
 /// Checks that `queue` may use this part of an image in this way.
 fn part(
     image: &Mem,
@@ -113,12 +133,7 @@ fn part(
     origin: ur_rect_offset_t,
     region: ur_rect_region_t,
 ) -> Result<Rect> {
-    let Shape::Image(shape) = image.shape else {
-        return Err(Error::new(
-            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
-            "the memory object is a buffer",
-        ));
-    };
+    let shape = shape_of(image)?;
     image.allow(queue, usage)?;
     let axis = |start: u64, length: u64, limit: usize| {
         (span(start as usize, length as usize).filter(|part| covers(&(0..limit), part))).or_code(

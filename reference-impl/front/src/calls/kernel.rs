@@ -22,6 +22,7 @@ pub struct Program {
 /// A kernel of a built program.
 pub struct Kernel {
     driver: Arc<dyn backend::Kernel>,
+    name: String,
     indirect_access: AtomicBool,
     program: Ref<Program>,
 }
@@ -115,13 +116,38 @@ pub fn urKernelCreate(program: Ref<Program>, name: &CStr, out: Out<ur_kernel_han
         UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE,
         "the program is not built",
     )?;
-    let driver = built.kernel(&name.to_string_lossy())?;
+    let name = name.to_string_lossy().into_owned();
     Kernel {
-        driver,
+        driver: built.kernel(&name)?,
+        name,
         indirect_access: AtomicBool::new(false),
         program,
     }
     .publish_to(out)
+}
+
+pub fn urKernelGetInfo(kernel: Ref<Kernel>, query: ur_kernel_info_t, reply: Reply) -> Result {
+    match query {
+        UR_KERNEL_INFO_FUNCTION_NAME => reply.text(&kernel.name),
+        UR_KERNEL_INFO_REFERENCE_COUNT => reply.value(kernel.references()),
+        UR_KERNEL_INFO_CONTEXT => reply.value(kernel.program.context.handle()),
+        UR_KERNEL_INFO_PROGRAM => reply.value(kernel.program.handle()),
+        _ => unanswered(query.name()),
+    }
+}
+
+/// A backend knows no limit of a kernel's own, so this gives the device's.
+pub fn urKernelGetGroupInfo(
+    kernel: Ref<Kernel>,
+    device: Ref<Device>,
+    query: ur_kernel_group_info_t,
+    reply: Reply,
+) -> Result {
+    kernel.program.context.member(&device)?;
+    match query {
+        UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => reply.value(device.info.max_group_size),
+        _ => unanswered(query.name()),
+    }
 }
 
 pub fn urKernelSetExecInfo(

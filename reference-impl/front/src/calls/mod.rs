@@ -60,9 +60,9 @@ counted! {
 
 /// Defines entry points that have nothing to do once their handle has proved valid.
 macro_rules! nothing_to_do {
-    ($($(#[$why:meta])* $name:ident($($type:ty)?);)*) => {$(
+    ($($(#[$why:meta])* $name:ident($type:ty);)*) => {$(
         $(#[$why])*
-        pub fn $name($(_: crate::handle::Ref<$type>)?) -> crate::error::Result {
+        pub fn $name(_: crate::handle::Ref<$type>) -> crate::error::Result {
             Ok(())
         }
     )*};
@@ -70,7 +70,6 @@ macro_rules! nothing_to_do {
 
 nothing_to_do! {
     /// Adapters and devices last as long as the process.
-    urLoaderTearDown();
     urAdapterRetain(crate::platform::Adapter);
     urAdapterRelease(crate::platform::Adapter);
     urDeviceRetain(crate::platform::Device);
