@@ -7,10 +7,9 @@ use crate::prelude::*;
 /// The first of `pairs`. A probe may lose the device, and trying a second pair would then tell
 /// nothing.
 fn first(pairs: Vec<Pair>) -> Outcome<Pair> {
-    pairs
-        .into_iter()
-        .next()
-        .ok_or_else(|| Failure::inapplicable("no pair of endpoints here has the connection that it needs"))
+    pairs.into_iter().next().ok_or_else(|| {
+        Failure::inapplicable("no pair of endpoints here has the connection that it needs")
+    })
 }
 
 /// Records whether a kernel can use memory on an endpoint that is not claimed to be UNIFIED with

@@ -58,7 +58,13 @@ impl Job for Search {
 
             send(Beginning(history.clone()));
             if !counts {
-                replay(scope, &mut performer, &history, LeakCheck::Full, &mut |_| {})?;
+                replay(
+                    scope,
+                    &mut performer,
+                    &history,
+                    LeakCheck::Full,
+                    &mut |_| {},
+                )?;
                 continue;
             }
             // A runtime opens some descriptors on first use and keeps them, so only growth in two
@@ -67,7 +73,13 @@ impl Job for Search {
                 && gains_descriptors(scope, &mut performer, &history)?;
             if suspect || nth.is_multiple_of(REPEAT_ONE_IN) {
                 send(Beginning(repeated.clone()));
-                replay(scope, &mut performer, &repeated, LeakCheck::Full, &mut |_| {})?;
+                replay(
+                    scope,
+                    &mut performer,
+                    &repeated,
+                    LeakCheck::Full,
+                    &mut |_| {},
+                )?;
             }
         }
         Ok(())
@@ -119,13 +131,20 @@ impl Job for Replay {
 fn replay(
     scope: &Scope,
     performer: &mut Performer<'_>,
-    history: &History, leak_check: LeakCheck, begin: &mut dyn FnMut(usize),
+    history: &History,
+    leak_check: LeakCheck,
+    begin: &mut dyn FnMut(usize),
 ) -> Outcome {
     let (plan, _) = plan_all(scope, &history.steps).expect("only valid histories reach a worker");
     if !history.count_leaks {
         return performer.perform(&plan, begin);
     }
     let devices = performer.devices()?;
-    let (watched, cycle) = (Vec::from_iter(&devices), || performer.perform(&plan, &mut |_| {}));
-    match leak_check { LeakCheck::Full => expect_no_leak(&watched, LEAK_CYCLES, cycle), LeakCheck::Quick => expect_no_growth(&watched, LEAK_CYCLES, cycle) }
+    let (watched, cycle) = (Vec::from_iter(&devices), || {
+        performer.perform(&plan, &mut |_| {})
+    });
+    match leak_check {
+        LeakCheck::Full => expect_no_leak(&watched, LEAK_CYCLES, cycle),
+        LeakCheck::Quick => expect_no_growth(&watched, LEAK_CYCLES, cycle),
+    }
 }

@@ -126,7 +126,11 @@ impl Explorer<'_> {
     /// fresh worker, as happens when the failure depends on earlier histories or on timing.
     pub fn shrink(&self, finding: &Finding, budget: Duration) -> Option<Finding> {
         let deadline = Instant::now() + budget;
-        let attempt = |history, settings: &_| self.replay_with(history, LeakCheck::Quick, settings).ok().flatten();
+        let attempt = |history, settings: &_| {
+            self.replay_with(history, LeakCheck::Quick, settings)
+                .ok()
+                .flatten()
+        };
         let again = |_| attempt(finding.history.clone(), &self.settings);
         let mut best = (0..TRIES).find_map(again)?;
 
@@ -175,7 +179,14 @@ impl Explorer<'_> {
         settings: &JobSettings,
     ) -> Result<Option<Finding>, HistoryError> {
         let scope = self.scope.clone();
-        let (job, mut at) = (Replay { scope, history, leak_check }, None);
+        let (job, mut at) = (
+            Replay {
+                scope,
+                history,
+                leak_check,
+            },
+            None,
+        );
         let result = self
             .harness
             .run_job(self.target, &job, settings, |index| at = Some(index));
