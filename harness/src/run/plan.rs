@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use memcts_fixtures::{Capability, Failure, Skip};
 use memcts_reports::{CaseResult, Status};
 
-use super::judge::{compared, is_reference_promise, result_of};
+use super::judge::{is_reference_promise, result_of};
 use super::stable_hash;
 use crate::{Case, Error, Harness, Settings, Target};
 

@@ -251,7 +251,7 @@ impl Recorded {
     pub(crate) fn untimed(marker: Arc<Marker>) -> Self {
         Self {
             marker,
-            awaited: Vec::new(),
+            awaited: Awaited::default(),
             nanoseconds_per_tick: 0,
         }
     }
