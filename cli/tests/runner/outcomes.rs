@@ -128,7 +128,7 @@ fn a_failed_query_fails_every_command() {
 
 fn a_runtime_that_cannot_list_its_devices_is_a_gap() {
     let sandbox = Sandbox::new().with("MOCK_LIBRARY", "loses-the-file");
-    sandbox.write("libur.so", "");
+    crate::bad_input::compile(&sandbox, "libur.so", "int f(void) { return 1; }", "");
     for command in [
         "run --ur libur.so --out out mock::before",
         "report out --out again",

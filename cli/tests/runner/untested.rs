@@ -16,7 +16,7 @@ fn a_replay_of_no_steps_is_no_pass() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "empty.json",
-        r#"{"format": 1, "count_leaks": false, "steps": []}"#,
+        r#"{"memcts-history": 1, "count_leaks": false, "steps": []}"#,
     );
     let refused = sandbox.memcts("explore --target *:soft:0 --replay empty.json");
     assert_has(&refused.exits(2).stdout, "has no steps");

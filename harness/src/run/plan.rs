@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use memcts_fixtures::{Capability, Failure, Skip};
 use memcts_reports::{CaseResult, Status};
 
-use super::judge::{is_reference_promise, result_of};
+use super::judge::{compared, is_reference_promise, result_of};
 use super::stable_hash;
 use crate::{Case, Error, Harness, Settings, Target};
 
@@ -58,7 +58,8 @@ impl<'a> Plan<'a> {
             }
             let unmet =
                 unmet_requirements(target, cases, settings).chain(failed_queries(target, settings));
-            decided.extend(unmet.filter(|result| is_mine(&result.target, &result.case)));
+            let unmet = unmet.filter(|result| is_mine(&result.target, &result.case));
+            decided.extend(unmet.map(|result| compared(result, target, settings)));
         }
         Ok(Self {
             harness,
@@ -120,13 +121,13 @@ pub(crate) fn decide(target: &Target, case: &Case, settings: &Settings) -> Optio
         let mut result = result_of(target, case, Status::Fail).because(why);
         result.not_run = true;
         result.rerun = Some(settings.rerun_command(target, &[case]));
-        return Some(result);
+        return Some(compared(result, target, settings));
     }
     let held_back = held_back.map(Failure::inapplicable);
     let skip = ordinary.or(held_back.as_ref()).or(obstacles.first())?;
     let mut result = result_of(target, case, Status::Skip).because(&skip.found);
     result.skip = skip.skip_cause().map(Into::into);
-    Some(result)
+    Some(compared(result, target, settings))
 }
 
 /// Why `--require` makes a failure of this skip, if it does.

@@ -31,18 +31,28 @@ macro_rules! effects {
 
 // When the calls do nothing, [what a target needs to show it], and the rule that they then break.
 effects! {
-    once_started [] "connection.self-description": urLoaderConfigCreate, urLoaderConfigRetain,
+    once_started [] "connection.loader": urLoaderConfigCreate, urLoaderConfigRetain,
         urLoaderConfigRelease, urLoaderConfigGetInfo, urLoaderConfigEnableLayer, urLoaderInit,
-        urAdapterGet, urAdapterGetLastError, urAdapterGetInfo, urPlatformGet, urPlatformGetInfo,
-        urDeviceGet, urDeviceGetInfo, urContextCreate;
-    always [] "connection.self-description": urPlatformGetApiVersion, urPlatformGetNativeHandle,
-        urDeviceGetSelected, urDevicePartition, urDeviceSelectBinary, urDeviceGetNativeHandle, urContextRetain,
-        urContextGetInfo, urContextGetNativeHandle, urMemRetain, urMemGetInfo, urMemImageGetInfo,
-        urProgramRetain, urKernelGetInfo, urKernelGetGroupInfo, urKernelRetain, urQueueGetInfo,
-        urQueueRetain, urQueueFlush;
-    always ["native-import"] "connection.self-description": urEventCreateWithNativeHandle;
-    always [] "connection.no-leak": urContextRelease, urMemRelease, urProgramRelease,
-        urKernelRelease, urQueueRelease, urEventRelease, urUSMFree;
+        urAdapterGet, urPlatformGet;
+    always [] "connection.loader": urDeviceGetSelected, urPlatformGetApiVersion;
+    once_started [] "connection.self-description": urAdapterGetInfo, urPlatformGetInfo, urDeviceGet,
+        urDeviceGetInfo;
+    always [] "connection.self-description": urPlatformGetNativeHandle, urDevicePartition,
+        urDeviceSelectBinary, urDeviceGetNativeHandle, urContextRetain, urContextGetInfo,
+        urContextGetNativeHandle, urMemGetInfo, urQueueGetInfo;
+    always ["images"] "connection.self-description": urMemImageGetInfo;
+    always ["kernels"] "connection.self-description": urKernelGetInfo, urKernelGetGroupInfo;
+    always ["native-import"] "connection.native-event": urEventCreateWithNativeHandle;
+    once_started [] "connection.references": urContextCreate;
+    always [] "connection.references": urMemRetain, urQueueRetain;
+    always ["kernels"] "connection.references": urProgramRetain, urKernelRetain;
+    // The reference starts each command as it is enqueued, so only its refusal of a bad queue shows.
+    always [] "connection.misuse-refused": urQueueFlush;
+    once_started [] "connection.misuse-refused": urAdapterGetLastError;
+    always [] "connection.release-frees": urContextRelease, urMemRelease, urQueueRelease,
+        urEventRelease;
+    always ["kernels"] "connection.release-frees": urProgramRelease, urKernelRelease;
+    always ["device-usm"] "connection.release-frees": urUSMFree;
     always [] "connection.misuse-refused": urProgramGetBuildInfo, urEnqueueEventsWait;
     always [] "connection.claim-holds": urMemBufferCreate, urEnqueueMemBufferRead,
         urEnqueueMemBufferWrite, urEnqueueMemBufferCopy, urEnqueueMemBufferFill;

@@ -1,6 +1,7 @@
 //! What endpoints and their objects report about themselves. The classes that are derived for a
 //! library without our extension rely on these answers.
 
+use super::native::UNTOUCHED;
 use super::rules::*;
 use crate::prelude::*;
 
@@ -244,5 +245,104 @@ fn event_names_its_command(gpu: &Device) -> Outcome {
         urEventGetInfo(copied.handle(), UR_EVENT_INFO_COMMAND_TYPE) as ur_command_t
     )?;
     expect_eq!(command, UR_COMMAND_USM_MEMCPY);
+    Ok(())
+}
+
+/// An image reports its width, its height and the size of a pixel.
+#[case(rule = SELF_DESCRIPTION, needs = [Images])]
+fn image_states_its_shape(gpu: &Device) -> Outcome {
+    let image = gpu.image(Shape(9, 7))?;
+    for (name, expected) in [
+        (UR_IMAGE_INFO_WIDTH, 9),
+        (UR_IMAGE_INFO_HEIGHT, 7),
+        (UR_IMAGE_INFO_ELEMENT_SIZE, Shape(1, 1).bytes()),
+    ] {
+        match ask!(gpu, urMemImageGetInfo(image.handle(), name) as usize) {
+            Err(refusal)
+                if refusal
+                    .code()
+                    .is_some_and(|code| NO_SUPPORT.contains(&code)) =>
+            {
+                return Err(Failure::inapplicable(refusal.found));
+            }
+            answer => expect_eq!(answer?, expected, "{name:?}"),
+        }
+    }
+    Ok(())
+}
+
+/// A kernel names its context, and allows work-groups of some size.
+#[case(rule = SELF_DESCRIPTION, needs = [Kernels])]
+fn kernel_names_its_context(gpu: &Device) -> Outcome {
+    let (kernel, _owner) = gpu.new_kernel()?;
+    let (context, size) = (UR_KERNEL_INFO_CONTEXT, UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE);
+
+    let context = ask!(gpu, urKernelGetInfo(kernel, context) as ur_context_handle_t)?;
+    let size = ask!(
+        gpu,
+        urKernelGetGroupInfo(kernel, gpu.handle(), size) as usize
+    )?;
+
+    expect_eq!(context, gpu.context());
+    expect!(size > 0, "its largest work-group is empty");
+    Ok(())
+}
+
+/// A device counts the parts that it splits into, or refuses to split.
+#[case(rule = SELF_DESCRIPTION)]
+fn partition_is_counted_or_refused(gpu: &Device) -> Outcome {
+    let by_affinity = ur_device_partition_property_t {
+        r#type: UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
+        value: ur_device_partition_value_t {
+            affinity_domain: UR_DEVICE_AFFINITY_DOMAIN_FLAG_NEXT_PARTITIONABLE,
+        },
+    };
+    let request = ur_device_partition_properties_t {
+        pProperties: &by_affinity,
+        PropCount: 1,
+        ..Default::default()
+    };
+    let (device, mut count) = (gpu.handle(), UNTOUCHED);
+
+    // SAFETY: only the count is asked for.
+    let asked = unsafe {
+        ur!(
+            gpu,
+            urDevicePartition(device, &request, 0, null_mut(), &raw mut count)
+        )
+    };
+
+    match asked {
+        Ok(()) => expect!(count != UNTOUCHED, "the call stored no count"),
+        refused => expect_any_error(refused)?,
+    }
+    Ok(())
+}
+
+/// A device picks one of the binaries that it is offered, or says that none suits it.
+#[case(rule = SELF_DESCRIPTION)]
+fn binary_is_selected_or_refused(gpu: &Device) -> Outcome {
+    let offered = [
+        UR_DEVICE_BINARY_TARGET_SPIRV64,
+        UR_DEVICE_BINARY_TARGET_NVPTX64,
+    ]
+    .map(|target| ur_device_binary_t {
+        pDeviceTargetSpec: target.as_ptr(),
+        ..Default::default()
+    });
+    let mut picked = UNTOUCHED;
+
+    // SAFETY: the list has two binaries.
+    let asked = unsafe {
+        ur!(
+            gpu,
+            urDeviceSelectBinary(gpu.handle(), offered.as_ptr(), 2, &raw mut picked)
+        )
+    };
+
+    match asked {
+        Ok(()) => expect!(picked < 2, "it picked number {picked:#x} of two"),
+        refused => expect_error(refused, UR_RESULT_ERROR_INVALID_BINARY)?,
+    }
     Ok(())
 }

@@ -187,3 +187,30 @@ fn program_that_is_no_code(gpu: &Device) -> Outcome {
     expect!(log_size > 1, "the build's log is empty");
     Ok(())
 }
+
+/// A flush of a released queue is refused, and the adapter then has a message that says why.
+#[case(rule = MISUSE_REFUSED, needs = [ReferencePromises])]
+fn released_queue(gpu: &Device) -> Outcome {
+    let (adapter, stale) = (
+        super::describes::adapter_of(gpu)?,
+        gpu.new_queue()?.handle(),
+    );
+    let (mut message, mut code) = (null(), 0);
+
+    // SAFETY: the reference checks the handle.
+    expect_error(
+        unsafe { ur!(gpu, urQueueFlush(stale)) },
+        UR_RESULT_ERROR_INVALID_QUEUE,
+    )?;
+
+    // SAFETY: the adapter is live, and its message is a C string.
+    let is_explained = unsafe {
+        ur!(
+            gpu,
+            urAdapterGetLastError(adapter, &raw mut message, &raw mut code)
+        )?;
+        !message.is_null() && *message != 0
+    };
+    expect!(is_explained, "the adapter has no message for the refusal");
+    Ok(())
+}

@@ -6,7 +6,7 @@ use crate::prelude::*;
 
 /// Written where an answer will go, to show whether the call stored one. Zero would not do, since
 /// it is a valid backend and a valid native handle.
-const UNTOUCHED: u32 = 0xA5A5_A5A5;
+pub(super) const UNTOUCHED: u32 = 0xA5A5_A5A5;
 
 /// An adapter says which of UR's backends it is.
 #[case(rule = SELF_DESCRIPTION)]
@@ -52,5 +52,26 @@ fn handles_are_given_or_refused(gpu: &Device) -> Outcome {
             refused => expect_one_of(refused, &NO_SUPPORT)?,
         }
     }
+    Ok(())
+}
+
+/// An event that wraps a Level Zero event is pending until the host signals that.
+#[case(rule = NATIVE_EVENT, needs = [NativeImport])]
+fn wrapped_event_follows_its_source(gpu: &Device) -> Outcome {
+    let source = gpu.host_event()?;
+    let status = || source.event().status();
+    expect!(
+        status()? != UR_EVENT_STATUS_COMPLETE,
+        "it is complete before the signal"
+    );
+
+    source.signal()?;
+
+    source.event().wait()?;
+    expect_eq!(
+        status()?,
+        UR_EVENT_STATUS_COMPLETE,
+        "the status after the signal"
+    );
     Ok(())
 }

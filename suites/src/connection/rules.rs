@@ -76,12 +76,28 @@ rule! {
     /// wrong sizes with the specified errors.
     pub VALIDATED_ARGUMENTS = "connection.validated-arguments", Spec, PEER_CALLS, CONTEXT_COPY_CALL;
 
-    /// An adapter, platform, device, context, queue, buffer or event reports what it belongs to and
-    /// what it was made with. A query for a native handle either gives one or says that it is
-    /// unsupported.
+    /// An adapter, platform, device, context, queue, buffer, image, kernel or event reports what it
+    /// belongs to and what it was made with. A query for a native handle, a partition or a binary
+    /// either stores its answer or gives an error.
     pub SELF_DESCRIPTION = "connection.self-description", Spec, ur_spec!("adapter.yml"),
         ur_spec!("platform.yml"), ur_spec!("device.yml"), ur_spec!("context.yml"),
-        ur_spec!("queue.yml"), ur_spec!("memory.yml"), ur_spec!("event.yml"), GUIDE;
+        ur_spec!("queue.yml"), ur_spec!("memory.yml"), ur_spec!("event.yml"),
+        ur_spec!("kernel.yml"), GUIDE;
+
+    /// The loader lists its layers and adapters, an adapter lists its platforms, and a platform has
+    /// an API version and a selection of its devices. An unknown layer or flag is refused.
+    pub LOADER = "connection.loader", Spec, ur_spec!("loader.yml"), ur_spec!("adapter.yml"),
+        ur_spec!("platform.yml"), ur_spec!("device.yml");
+
+    /// A context, queue, buffer, event, program or kernel lives until its last reference is released.
+    pub REFERENCES = "connection.references", Spec, GUIDE;
+
+    /// Creating and releasing a context, queue, buffer, allocation, event, program or kernel leaks
+    /// nothing.
+    pub RELEASE_FREES = "connection.release-frees", Hygiene;
+
+    /// An event that is made from a Level Zero event completes when that is signalled, and no sooner.
+    pub NATIVE_EVENT = "connection.native-event", Spec, ur_spec!("event.yml"), GUIDE;
 
     /// The connection query and the hinted constructors refuse null arguments, an unknown kind of
     /// memory, and a device outside its context.
@@ -93,7 +109,8 @@ rule! {
 
     /// A command is refused if it runs past the end of a buffer or an image, names a released
     /// object, or names an object that its queue cannot use. A buffer of an impossible size is
-    /// refused. A program made of invalid code fails to build, and has a build log.
+    /// refused. A program made of invalid code fails to build, and has a build log. The adapter
+    /// explains each refusal.
     pub MISUSE_REFUSED = "connection.misuse-refused", Reference;
 
     /// Nothing says what happens when memory is used in a way that its connection class does not

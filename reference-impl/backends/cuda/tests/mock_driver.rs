@@ -58,12 +58,16 @@ fn main() {
             assert_eq!(output, expected);
             Ok(())
         }),
-        refusal(
-            "read_only_is_asked_for_only_where_it_is_supported",
-            "PINS_READ_ONLY=0",
-            "",
-            "pin 4096 for writing\nthis GPU cannot pin host memory for reading only",
-        ),
+        Trial::test("read_only_is_asked_for_only_where_it_is_supported", || {
+            let output = run_beside(|folder| build_mock(folder, "PINS_READ_ONLY=0", ""));
+            for line in [
+                "pin 4096 for writing",
+                "cannot pin host memory for reading only",
+            ] {
+                assert!(output.contains(line), "{output}");
+            }
+            Ok(())
+        }),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

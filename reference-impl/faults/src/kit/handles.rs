@@ -193,10 +193,15 @@ impl Layer {
             unsafe { (*data, *size) = (bytes.as_mut_ptr().cast(), bytes.len()) };
             wrapped.set(address(&bytes), (address(inner), bytes));
         });
-        self.before(move |_, call: &mut S::Put| {
-            if let Some((inner, _)) = wrapped.take(S::put_data(*call) as usize) {
-                *call = S::put_instead(*call, inner as _);
+        self.instead(move |ur, call: S::Put| {
+            let outer = S::put_data(call) as usize;
+            let (inner, bytes) = wrapped.take(outer)?;
+            // SAFETY: the caller's own call, with the handle that the library gave out.
+            let result = unsafe { S::put_instead(call, inner as _).send(ur) };
+            if result != SUCCESS {
+                wrapped.set(outer, (inner, bytes));
             }
+            Some(result)
         });
         self.instead(move |ur, call: S::Open| {
             let (data, size) = S::bytes(call);
