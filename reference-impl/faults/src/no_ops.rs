@@ -75,6 +75,16 @@ effects! {
     always ["reusable-events"] "ipc-event.reusable": urEventCreateExp, urEventGetInfo, urEventRetain,
         urEnqueueEventsWaitWithBarrierExt;
     always ["event-profiling"] "ipc-event.profiling": urEventGetProfilingInfo;
+    always ["copy-2d"] "combined.commands": urEnqueueUSMMemcpy2D;
+    always ["rectangles"] "combined.commands": urEnqueueMemBufferReadRect,
+        urEnqueueMemBufferWriteRect, urEnqueueMemBufferCopyRect;
+    always ["sub-buffers"] "combined.commands": urMemBufferPartition;
+    always ["native-buffers"] "combined.commands": urMemGetNativeHandle,
+        urMemBufferCreateWithNativeHandle;
+    always ["usm-hints"] "combined.commands": urEnqueueUSMPrefetch, urEnqueueUSMAdvise;
+    always ["usm-pools"] "combined.commands": urUSMPoolCreate, urUSMPoolRetain, urUSMPoolRelease,
+        urUSMPoolGetInfo;
+    always ["queue-ordered-usm"] "combined.commands": urEnqueueUSMDeviceAllocExp, urEnqueueUSMFreeExp;
     always ["connection"] "connection.claim-holds": memctsGetConnection, memctsMemBufferCreateOnDevice;
     always ["connection", "images"] "connection.claim-holds": memctsMemImageCreateOnDevice;
 }

@@ -278,5 +278,50 @@ macro_rules! for_entry_points {
             phEvent: *mut ur_event_handle_t);
         fn urDeviceGetSelected(hPlatform: ur_platform_handle_t, DeviceType: ur_device_type_t,
             NumEntries: u32, phDevices: *mut ur_device_handle_t, pNumDevices: *mut u32);
+        fn urEnqueueUSMMemcpy2D(hQueue: ur_queue_handle_t, blocking: bool, pDst: *mut c_void,
+            dstPitch: usize, pSrc: *const c_void, srcPitch: usize, width: usize, height: usize,
+            numEventsInWaitList: u32, phEventWaitList: *const ur_event_handle_t,
+            phEvent: *mut ur_event_handle_t);
+        fn urEnqueueMemBufferReadRect(hQueue: ur_queue_handle_t, hBuffer: ur_mem_handle_t,
+            blockingRead: bool, bufferOrigin: ur_rect_offset_t, hostOrigin: ur_rect_offset_t,
+            region: ur_rect_region_t, bufferRowPitch: usize, bufferSlicePitch: usize,
+            hostRowPitch: usize, hostSlicePitch: usize, pDst: *mut c_void, numEventsInWaitList: u32,
+            phEventWaitList: *const ur_event_handle_t, phEvent: *mut ur_event_handle_t);
+        fn urEnqueueMemBufferWriteRect(hQueue: ur_queue_handle_t, hBuffer: ur_mem_handle_t,
+            blockingWrite: bool, bufferOrigin: ur_rect_offset_t, hostOrigin: ur_rect_offset_t,
+            region: ur_rect_region_t, bufferRowPitch: usize, bufferSlicePitch: usize,
+            hostRowPitch: usize, hostSlicePitch: usize, pSrc: *mut c_void, numEventsInWaitList: u32,
+            phEventWaitList: *const ur_event_handle_t, phEvent: *mut ur_event_handle_t);
+        fn urEnqueueMemBufferCopyRect(hQueue: ur_queue_handle_t, hBufferSrc: ur_mem_handle_t,
+            hBufferDst: ur_mem_handle_t, srcOrigin: ur_rect_offset_t, dstOrigin: ur_rect_offset_t,
+            region: ur_rect_region_t, srcRowPitch: usize, srcSlicePitch: usize, dstRowPitch: usize,
+            dstSlicePitch: usize, numEventsInWaitList: u32,
+            phEventWaitList: *const ur_event_handle_t, phEvent: *mut ur_event_handle_t);
+        fn urMemBufferPartition(hBuffer: ur_mem_handle_t, flags: ur_mem_flags_t,
+            bufferCreateType: ur_buffer_create_type_t, pRegion: *const ur_buffer_region_t,
+            phMem: *mut ur_mem_handle_t);
+        fn urMemGetNativeHandle(hMem: ur_mem_handle_t, hDevice: ur_device_handle_t,
+            phNativeMem: *mut ur_native_handle_t);
+        fn urMemBufferCreateWithNativeHandle(hNativeMem: ur_native_handle_t,
+            hContext: ur_context_handle_t, pProperties: *const ur_mem_native_properties_t,
+            phMem: *mut ur_mem_handle_t);
+        fn urEnqueueUSMPrefetch(hQueue: ur_queue_handle_t, pMem: *const c_void, size: usize,
+            flags: ur_usm_migration_flags_t, numEventsInWaitList: u32,
+            phEventWaitList: *const ur_event_handle_t, phEvent: *mut ur_event_handle_t);
+        fn urEnqueueUSMAdvise(hQueue: ur_queue_handle_t, pMem: *const c_void, size: usize,
+            advice: ur_usm_advice_flags_t, phEvent: *mut ur_event_handle_t);
+        fn urUSMPoolCreate(hContext: ur_context_handle_t, pPoolDesc: *mut ur_usm_pool_desc_t,
+            ppPool: *mut ur_usm_pool_handle_t);
+        fn urUSMPoolRetain(pPool: ur_usm_pool_handle_t);
+        fn urUSMPoolRelease(pPool: ur_usm_pool_handle_t);
+        fn urUSMPoolGetInfo(hPool: ur_usm_pool_handle_t, propName: ur_usm_pool_info_t,
+            propSize: usize, pPropValue: *mut c_void, pPropSizeRet: *mut usize);
+        fn urEnqueueUSMDeviceAllocExp(hQueue: ur_queue_handle_t, pPool: ur_usm_pool_handle_t,
+            size: usize, pProperties: *const ur_exp_async_usm_alloc_properties_t,
+            numEventsInWaitList: u32, phEventWaitList: *const ur_event_handle_t,
+            ppMem: *mut *mut c_void, phEvent: *mut ur_event_handle_t);
+        fn urEnqueueUSMFreeExp(hQueue: ur_queue_handle_t, pPool: ur_usm_pool_handle_t,
+            pMem: *mut c_void, numEventsInWaitList: u32,
+            phEventWaitList: *const ur_event_handle_t, phEvent: *mut ur_event_handle_t);
     } };
 }

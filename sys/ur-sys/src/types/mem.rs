@@ -21,6 +21,11 @@ enums! {
         UR_MEM_INFO_REFERENCE_COUNT = 2,
     }
 
+    /// How `urMemBufferPartition` is told which part to take.
+    ur_buffer_create_type_t {
+        UR_BUFFER_CREATE_TYPE_REGION = 0,
+    }
+
     /// The channels of a pixel.
     ur_image_channel_order_t {
         UR_IMAGE_CHANNEL_ORDER_A = 0,
@@ -122,14 +127,29 @@ structs! {
         pHost: *mut c_void,
     }
 
-    /// A position in an image.
+    /// The part of a buffer that a sub-buffer covers.
+    ur_buffer_region_t: UR_STRUCTURE_TYPE_BUFFER_REGION {
+        stype: ur_structure_type_t,
+        pNext: *const c_void,
+        origin: usize,
+        size: usize,
+    }
+
+    /// Options for `urMemBufferCreateWithNativeHandle`.
+    ur_mem_native_properties_t: UR_STRUCTURE_TYPE_MEM_NATIVE_PROPERTIES {
+        stype: ur_structure_type_t,
+        pNext: *mut c_void,
+        isNativeHandleOwned: bool,
+    }
+
+    /// A position in an image or a buffer.
     ur_rect_offset_t {
         x: u64,
         y: u64,
         z: u64,
     }
 
-    /// An extent in an image.
+    /// An extent in an image or a buffer.
     ur_rect_region_t {
         width: u64,
         height: u64,

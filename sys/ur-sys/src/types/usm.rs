@@ -20,6 +20,18 @@ enums! {
         UR_USM_ALLOC_INFO_POOL = 4,
     }
 
+    /// Queries for `urUSMPoolGetInfo`.
+    ur_usm_pool_info_t {
+        UR_USM_POOL_INFO_REFERENCE_COUNT = 0,
+        UR_USM_POOL_INFO_CONTEXT = 1,
+        UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP = 0x2050,
+        UR_USM_POOL_INFO_MAXIMUM_SIZE_EXP = 0x2051,
+        UR_USM_POOL_INFO_RESERVED_CURRENT_EXP = 0x2052,
+        UR_USM_POOL_INFO_RESERVED_HIGH_EXP = 0x2053,
+        UR_USM_POOL_INFO_USED_CURRENT_EXP = 0x2054,
+        UR_USM_POOL_INFO_USED_HIGH_EXP = 0x2055,
+    }
+
     /// Queries for `urUsmP2PPeerAccessGetInfoExp`.
     ur_exp_peer_info_t {
         UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT = 0,
@@ -67,6 +79,24 @@ flags! {
         UR_USM_ADVICE_FLAG_CLEAR_PREFERRED_LOCATION_HOST = 1 << 14,
         UR_USM_ADVICE_FLAG_SET_NON_COHERENT_MEMORY = 1 << 15,
         UR_USM_ADVICE_FLAG_CLEAR_NON_COHERENT_MEMORY = 1 << 16,
+    }
+
+    /// The direction of a prefetch. Before 2026.1 only the first flag exists.
+    ur_usm_migration_flags_t, unknown: UR_USM_MIGRATION_FLAGS_MASK = 0xfffffffc {
+        UR_USM_MIGRATION_FLAG_HOST_TO_DEVICE = 1 << 0,
+        UR_USM_MIGRATION_FLAG_DEVICE_TO_HOST = 1 << 1,
+    }
+
+    /// Options of a pool.
+    ur_usm_pool_flags_t, unknown: UR_USM_POOL_FLAGS_MASK = 0xfffffff8 {
+        UR_USM_POOL_FLAG_ZERO_INITIALIZE_BLOCK = 1 << 0,
+        UR_USM_POOL_FLAG_USE_NATIVE_MEMORY_POOL_EXP = 1 << 1,
+        UR_USM_POOL_FLAG_READ_ONLY_EXP = 1 << 2,
+    }
+
+    /// Options of a queue-ordered allocation.
+    ur_exp_async_usm_alloc_flags_t, unknown: UR_EXP_ASYNC_USM_ALLOC_FLAGS_MASK = 0xfffffffe {
+        UR_EXP_ASYNC_USM_ALLOC_FLAG_TBD = 1 << 0,
     }
 
     /// Options of host USM.
@@ -120,6 +150,20 @@ structs! {
         stype: ur_structure_type_t,
         pNext: *const c_void,
         flags: ur_usm_device_mem_flags_t,
+    }
+
+    /// The request given to `urUSMPoolCreate`.
+    ur_usm_pool_desc_t: UR_STRUCTURE_TYPE_USM_POOL_DESC {
+        stype: ur_structure_type_t,
+        pNext: *const c_void,
+        flags: ur_usm_pool_flags_t,
+    }
+
+    /// Options for `urEnqueueUSMDeviceAllocExp`.
+    ur_exp_async_usm_alloc_properties_t: UR_STRUCTURE_TYPE_EXP_ASYNC_USM_ALLOC_PROPERTIES {
+        stype: ur_structure_type_t,
+        pNext: *mut c_void,
+        flags: ur_exp_async_usm_alloc_flags_t,
     }
 
     /// Options for `urUSMHostAllocRegisterExp`.
