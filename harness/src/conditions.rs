@@ -11,7 +11,7 @@ pub(crate) const DEFAULT_SEED: u64 = 1;
 /// The conditions under which workers run.
 #[derive(Clone, Debug, Args)]
 pub struct Conditions {
-    /// The seed of the data patterns, and of explore's histories
+    /// The seed of the data patterns, of simulated out-of-order queues, and of explore's histories
     #[arg(long, value_name = "N", default_value_t = DEFAULT_SEED)]
     seed: u64,
 

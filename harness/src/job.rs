@@ -150,7 +150,9 @@ impl Harness {
         settings: &JobSettings,
         mut on_message: impl FnMut(J::Message),
     ) -> JobResult {
-        let launch = target.launch(settings.fault.as_deref(), settings.validation);
+        let launch = target
+            .launch(settings.fault.as_deref(), settings.validation)
+            .seeded(settings.seed);
         let task = Task::Job {
             name: std::any::type_name::<J>().to_owned(),
             input: to_value(job),

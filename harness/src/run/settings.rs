@@ -123,6 +123,7 @@ impl Settings {
             queues: self.queues,
             ..target.launch(self.fault.as_deref(), validation)
         }
+        .seeded(self.seed)
     }
 
     pub(super) fn job_count(&self) -> usize {

@@ -15,9 +15,10 @@ pub(super) const FAULT_VARIABLE: &str = "MEMCTS_REFERENCE_FAULT";
 
 /// How the names of the variables that change results begin. Those that only log are left out. So
 /// are those that choose devices: a scheduler sets them for each job, and the targets show their effect.
-const VARIABLES: [&str; 28] = [
+const VARIABLES: [&str; 29] = [
     FAULT_VARIABLE,
     "MEMCTS_ZE_OPTIONS",
+    "MEMCTS_ORDER_SEED",
     "LD_PRELOAD",
     "UR_ADAPTERS_",
     "UR_CUDA_",

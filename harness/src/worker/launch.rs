@@ -7,11 +7,15 @@ use std::{env, io};
 
 use memcts_reports::Submission;
 
+use crate::conditions::DEFAULT_SEED;
 use crate::{Environment, Library};
 
 /// The first argument of a worker, and of a peer.
 pub(super) const WORKER: &str = "__worker";
 pub(super) const PEER: &str = "__peer";
+
+/// Chooses the order in which the software device runs the commands of an out-of-order queue.
+const ORDER_SEED_VARIABLE: &str = "MEMCTS_ORDER_SEED";
 
 /// Everything that is fixed when a worker starts. Workers with equal launches are interchangeable.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,6 +27,16 @@ pub(crate) struct WorkerLaunch {
 }
 
 impl WorkerLaunch {
+    /// Passes the run's seed on to the software device. The default seed is the device's default
+    /// too, and is left out so that the workers of discovery can go on to run cases.
+    pub(crate) fn seeded(mut self, seed: u64) -> Self {
+        if seed != DEFAULT_SEED {
+            let variable = (ORDER_SEED_VARIABLE.into(), seed.to_string().into());
+            self.environment.push(variable);
+        }
+        self
+    }
+
     pub(super) fn worker_command(&self) -> Command {
         let mut command = Command::new(this_program());
         command

@@ -11,8 +11,10 @@ use crate::error::{Result, ensure};
 use crate::handle::Ref;
 use crate::ipc::Exports;
 use crate::mappings::Mappings;
+use crate::native_buffers::NativeBuffers;
 use crate::platform::Device;
 use crate::regions::Regions;
+use crate::retired::Retired;
 use crate::stream::Stream;
 
 /// A context. Whatever the application has left in it is dropped with it, in the order of the fields.
@@ -22,6 +24,8 @@ pub struct Context {
     pub exports: Exports,
     pub mappings: Mappings,
     pub regions: Regions,
+    pub retired: Retired,
+    pub native_buffers: NativeBuffers,
     pub devices: Vec<Ref<Device>>,
     pub driver: Arc<dyn backend::Context>,
 }
@@ -36,6 +40,8 @@ impl Context {
             exports: Exports::default(),
             mappings: Mappings::new(Arc::clone(&driver)),
             regions: Regions::default(),
+            retired: Retired::default(),
+            native_buffers: NativeBuffers::default(),
             devices,
             driver,
         })

@@ -9,8 +9,8 @@ use ur_sys::*;
 use crate::context::Context;
 use crate::error::Result;
 use crate::handle::Ref;
-use crate::queue::Queue;
-use crate::stream::{Stream, Ticket};
+use crate::lane::Lane;
+use crate::stream::Ticket;
 
 type Marker = Arc<dyn backend::Event>;
 
@@ -75,14 +75,14 @@ impl Event {
         }
     }
 
-    /// Makes the event complete when the commands that are now in `stream` are done.
-    pub fn signal(&self, stream: &Stream, mut signal: Signal) -> Result {
+    /// Makes the event complete when the steps that are now in `lane` are done.
+    pub fn signal(&self, lane: &Lane<'_>, mut signal: Signal) -> Result {
         let timed = signal.start.is_some();
         if timed || self.shared().is_none() {
-            signal.end = Some(stream.driver().record(timed)?);
+            signal.end = Some(lane.record(timed)?);
         }
         if let Some(shared) = self.shared() {
-            stream.driver().signal(shared)?;
+            lane.signal(shared)?;
         }
         *self.last.lock() = Some(signal);
         Ok(())
@@ -98,11 +98,12 @@ impl Event {
         Some((end?, Some(ticket)))
     }
 
-    /// Holds the later commands of `queue` until the event is complete.
-    pub fn hold(&self, queue: &Queue) -> Result {
+    /// Holds the later steps of `lane` until the event is complete.
+    pub fn hold(&self, lane: &Lane<'_>) -> Result {
+        let queue = lane.queue;
         match self.awaited() {
             Some((marker, _)) if queue.device.shares_platform_with(&self.context.devices[0]) => {
-                queue.stream.wait(&marker)
+                lane.hold_behind(&marker)
             }
             _ => self.wait(),
         }

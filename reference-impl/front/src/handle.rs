@@ -150,6 +150,7 @@ objects! {
     crate::event::Event: ur_event_handle_t, UR_RESULT_ERROR_INVALID_EVENT;
     crate::mem::Mem: ur_mem_handle_t, UR_RESULT_ERROR_INVALID_MEM_OBJECT;
     crate::mappings::Physical: ur_physical_mem_handle_t, UR_RESULT_ERROR_INVALID_MEM_OBJECT;
+    crate::calls::Pool: ur_usm_pool_handle_t, UR_RESULT_ERROR_INVALID_ARGUMENT;
     crate::calls::Program: ur_program_handle_t, UR_RESULT_ERROR_INVALID_PROGRAM;
     crate::calls::Kernel: ur_kernel_handle_t, UR_RESULT_ERROR_INVALID_KERNEL;
 }

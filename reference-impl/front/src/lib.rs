@@ -13,11 +13,15 @@ mod event;
 mod handle;
 mod info;
 mod ipc;
+mod lane;
 mod mappings;
 mod mem;
+mod native_buffers;
+mod placement;
 mod platform;
 mod queue;
 mod regions;
+mod retired;
 mod selector;
 mod stream;
 

@@ -129,6 +129,10 @@ impl Device {
         (1..=self.info.max_allocation_bytes).contains(&(size as u64))
     }
 
+    pub fn sub_buffer_alignment(&self) -> usize {
+        self.platform.driver.sub_buffer_alignment(self.id)
+    }
+
     /// Whether kernels here can be given access to the memory of `peer`.
     pub fn can_access(&self, peer: &Self) -> Result<bool> {
         if !self.shares_platform_with(peer) || self.id == peer.id {

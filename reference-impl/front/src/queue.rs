@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use memcts_backend as backend;
 use ur_sys::*;
 
 use crate::boundary::{List, Out};
@@ -10,12 +9,15 @@ use crate::context::Context;
 use crate::error::{OrCode, Result, ensure};
 use crate::event::{Event, Origin, Signal};
 use crate::handle::{Object, Ref};
+use crate::lane::{Engine, Lane};
 use crate::platform::Device;
-use crate::stream::{Stream, Ticket};
+use crate::stream::Ticket;
 
-/// A queue. It runs commands in order, which also satisfies a request for any order.
+/// A queue.
 pub struct Queue {
-    pub stream: Arc<Stream>,
+    /// First, so that it is finished while its context lives.
+    pub engine: Engine,
+    pub flags: ur_queue_flags_t,
     pub context: Ref<Context>,
     pub device: Ref<Device>,
     pub profiled: bool,
@@ -77,6 +79,20 @@ impl<'a> Command<'a> {
         })
     }
 
+    /// A command that takes no wait list.
+    pub fn unwaiting(
+        queue: &'a Ref<Queue>,
+        kind: ur_command_t,
+        event: Option<Out<ur_event_handle_t>>,
+    ) -> Self {
+        Self {
+            queue,
+            kind,
+            waits: Vec::new(),
+            event: event.map_or(EventRequest::None, EventRequest::New),
+        }
+    }
+
     /// Signals the reusable event that the caller's `phEvent` holds, if it holds one.
     pub fn reusing_event(mut self) -> Result<Self> {
         if let EventRequest::New(out) = &self.event
@@ -96,15 +112,23 @@ impl<'a> Command<'a> {
     }
 
     /// Enqueues the waits, then `work`, then the event if one was asked for.
-    pub fn run(self, work: impl FnOnce(&dyn backend::Queue) -> Result) -> Result<Enqueued<'a>> {
+    pub fn run(self, work: impl FnOnce(&Lane<'_>) -> Result) -> Result<Enqueued<'a>> {
         let Queue {
-            stream,
+            engine,
             context,
             profiled,
             ..
         } = &***self.queue;
+        let lane = Lane::new(self.queue);
+        let is_marker = matches!(
+            self.kind,
+            UR_COMMAND_EVENTS_WAIT | UR_COMMAND_EVENTS_WAIT_WITH_BARRIER
+        );
+        if is_marker && self.waits.is_empty() {
+            lane.follow_all()?;
+        }
         for event in &self.waits {
-            event.hold(self.queue)?;
+            event.hold(&lane)?;
         }
 
         let timed = match &self.event {
@@ -112,9 +136,9 @@ impl<'a> Command<'a> {
             EventRequest::New(_) => *profiled,
             EventRequest::Reuse(event) => *profiled || event.profiled,
         };
-        let start = timed.then(|| stream.driver().record(true)).transpose()?;
-        work(stream.driver())?;
-        let ticket = stream.ticket();
+        let start = timed.then(|| lane.record(true)).transpose()?;
+        work(&lane)?;
+        let ticket = lane.ticket()?;
 
         let signal = |ticket: &Ticket| Signal {
             queue: self.queue.handle(),
@@ -125,30 +149,31 @@ impl<'a> Command<'a> {
         };
         match self.event {
             EventRequest::None => {}
-            EventRequest::Reuse(event) => event.signal(stream, signal(&ticket))?,
+            EventRequest::Reuse(event) => event.signal(&lane, signal(&ticket))?,
             EventRequest::New(out) => {
                 let event = Event::new(context, Origin::Command, false);
-                event.signal(stream, signal(&ticket))?;
+                event.signal(&lane, signal(&ticket))?;
                 out.set(event.publish().handle())?;
             }
         }
-        Ok(Enqueued { stream, ticket })
+        Ok(Enqueued { engine, ticket })
     }
 }
 
 /// A command that the backend has taken.
 pub struct Enqueued<'a> {
-    stream: &'a Stream,
+    engine: &'a Engine,
     pub ticket: Ticket,
 }
 
 impl Enqueued<'_> {
     /// Waits for the command if the caller asked for that.
     pub fn block_if(self, blocking: bool) -> Result {
-        if blocking {
-            self.stream.finish()
-        } else {
-            Ok(())
+        match self.engine {
+            _ if !blocking => Ok(()),
+            // Even if the command is known to be done, finishing reports its failure.
+            Engine::InOrder(stream) => stream.finish(),
+            Engine::OutOfOrder(_) => self.ticket.wait(),
         }
     }
 }

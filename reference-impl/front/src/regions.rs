@@ -28,6 +28,8 @@ pub struct Region {
     /// The kind of USM that `urUSMGetMemAllocInfo` reports for it.
     pub usm: Option<UsmKind>,
     pub memory: Box<dyn Memory>,
+    /// The pool that it was allocated from, or null.
+    pub pool: ur_usm_pool_handle_t,
     users: Users,
 }
 
@@ -38,7 +40,18 @@ impl Region {
         usm: Option<UsmKind>,
         memory: Box<dyn Memory>,
     ) -> Arc<Self> {
+        Self::pooled(range, source, usm, memory, ur_usm_pool_handle_t::NULL)
+    }
+
+    pub fn pooled(
+        range: Range<usize>,
+        source: Source,
+        usm: Option<UsmKind>,
+        memory: Box<dyn Memory>,
+        pool: ur_usm_pool_handle_t,
+    ) -> Arc<Self> {
         Arc::new(Self {
+            pool,
             range,
             source,
             usm,
@@ -130,21 +143,22 @@ impl Regions {
 
     /// Forgets the region from `source` at `pointer`, and waits for the commands that use it.
     pub fn remove(&self, pointer: usize, source: Source) -> Option<Arc<Region>> {
-        let region = {
-            let mut known = self.known.write();
-            if source == Source::Opened {
-                let index = known.opened.iter().rposition(|(at, _)| *at == pointer)?;
-                known.opened.remove(index).1
-            } else {
-                known
-                    .owned
-                    .get(&pointer)
-                    .filter(|region| region.source == source)?;
-                known.owned.remove(&pointer)?
-            }
-        };
-        self.wait_for_users(&region);
-        Some(region)
+        self.forget(pointer, source)
+            .inspect(|region| self.wait_for_users(region))
+    }
+
+    /// The same, without the wait.
+    pub fn forget(&self, pointer: usize, source: Source) -> Option<Arc<Region>> {
+        let mut known = self.known.write();
+        if source == Source::Opened {
+            let index = known.opened.iter().rposition(|(at, _)| *at == pointer)?;
+            return Some(known.opened.remove(index).1);
+        }
+        known
+            .owned
+            .get(&pointer)
+            .filter(|region| region.source == source)?;
+        known.owned.remove(&pointer)
     }
 
     pub fn wait_for_users(&self, region: &Region) {

@@ -2,13 +2,14 @@
 //!
 //! Freeing memory must wait for the commands that use it, and should not wait for others, which may
 //! sit behind a gate that the freeing thread has yet to open. So commands are numbered, and each piece
-//! of memory remembers the last that used it on each queue.
+//! of memory remembers the last that used it on each queue. An out-of-order queue has no last
+//! command, so there each command is remembered by a marker.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Arc, Weak};
 
-use memcts_backend::{self as backend, DeviceId, ErrorKind};
+use memcts_backend::{self as backend, DeviceId};
 use parking_lot::Mutex;
 
 use crate::error::Result;
@@ -38,17 +39,9 @@ impl Stream {
 
     /// Numbers the command that was just enqueued.
     pub fn ticket(self: &Arc<Self>) -> Ticket {
-        Ticket {
+        Ticket::Numbered {
             stream: Arc::downgrade(self),
             earlier: self.enqueued.fetch_add(1, AcqRel),
-        }
-    }
-
-    /// Holds later commands behind an event of this platform.
-    pub fn wait(&self, event: &Arc<dyn backend::Event>) -> Result {
-        match self.driver.wait(event) {
-            Err(error) if error.kind == ErrorKind::Unsupported => Ok(event.wait()?),
-            result => Ok(result?),
         }
     }
 
@@ -67,54 +60,90 @@ impl Drop for Stream {
     }
 }
 
-/// A command's place in its stream.
+/// A command that can be waited for.
 #[derive(Clone)]
-pub struct Ticket {
-    stream: Weak<Stream>,
-    /// How many commands came before it.
-    earlier: u64,
+pub enum Ticket {
+    /// By its place in its stream.
+    Numbered {
+        stream: Weak<Stream>,
+        /// How many commands came before it.
+        earlier: u64,
+    },
+    /// By a marker of its own.
+    Marked(Arc<dyn backend::Event>),
 }
 
 impl Ticket {
     /// Notes that the command was seen to be done.
     pub fn mark_done(&self) {
-        if let Some(stream) = self.stream.upgrade() {
-            stream.done.fetch_max(self.earlier + 1, AcqRel);
+        if let Self::Numbered { stream, earlier } = self
+            && let Some(stream) = stream.upgrade()
+        {
+            stream.done.fetch_max(earlier + 1, AcqRel);
         }
     }
 
-    /// The stream, unless the command is known to be done.
-    fn pending_on(&self) -> Option<Arc<Stream>> {
-        self.stream
-            .upgrade()
-            .filter(|stream| stream.done.load(Acquire) <= self.earlier)
+    /// Waits for the command, unless it is known to be done.
+    pub fn wait(&self) -> Result {
+        match self {
+            Self::Numbered { stream, earlier } => stream
+                .upgrade()
+                .filter(|stream| stream.done.load(Acquire) <= *earlier)
+                .map_or(Ok(()), |stream| stream.finish()),
+            Self::Marked(marker) => Ok(marker.wait()?),
+        }
+    }
+
+    fn may_be_pending(&self) -> bool {
+        match self {
+            Self::Numbered { stream, .. } => stream.strong_count() != 0,
+            Self::Marked(marker) => marker.is_complete() == Ok(false),
+        }
+    }
+
+    /// Makes this the later of two commands, if they are of one stream.
+    fn absorb(&mut self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Numbered { stream, earlier },
+                Self::Numbered {
+                    stream: same,
+                    earlier: others,
+                },
+            ) if stream.ptr_eq(same) => {
+                *earlier = (*earlier).max(*others);
+                true
+            }
+            _ => false,
+        }
     }
 }
 
-/// The last command of each stream that used something.
+/// The commands that used something: of each stream, only the last.
 #[derive(Default)]
 pub struct Users(Mutex<Vec<Ticket>>);
 
 impl Users {
+    /// Asking about a marker makes its queue start the work, and so leaves less to reorder.
+    const WORTH_PRUNING: usize = 16;
+
     pub fn add(&self, ticket: &Ticket) {
         let mut tickets = self.0.lock();
-        match tickets
-            .iter_mut()
-            .find(|held| held.stream.ptr_eq(&ticket.stream))
-        {
-            Some(held) => held.earlier = held.earlier.max(ticket.earlier),
-            None => {
-                tickets.retain(|held| held.stream.strong_count() != 0);
-                tickets.push(ticket.clone());
-            }
+        if tickets.iter_mut().any(|held| held.absorb(ticket)) {
+            return;
         }
+        let is_full = tickets.len() == tickets.capacity() && tickets.len() >= Self::WORTH_PRUNING;
+        if is_full || matches!(ticket, Ticket::Numbered { .. }) {
+            tickets.retain(Ticket::may_be_pending);
+        }
+        tickets.push(ticket.clone());
     }
 
     /// Waits for all the commands. One that failed counts as done, and its queue reports the failure.
     pub fn wait(&self) {
         let tickets = self.0.lock().clone();
-        for stream in tickets.iter().filter_map(Ticket::pending_on) {
-            let _ = stream.finish();
+        for ticket in tickets {
+            let _ = ticket.wait();
         }
     }
 }

@@ -28,10 +28,11 @@ functions! {
     cuDriverGetVersion cuEventCreate cuEventDestroy_v2 cuEventElapsedTime cuEventQuery cuEventRecord
     cuEventSynchronize cuGetErrorName cuGetErrorString cuInit cuIpcCloseMemHandle cuIpcGetMemHandle
     cuIpcOpenMemHandle_v2 cuLaunchHostFunc cuLaunchKernel cuMemAddressFree cuMemAddressReserve
-    cuMemAllocManaged cuMemAlloc_v2 cuMemCreate cuMemExportToShareableHandle cuMemFreeHost
+    cuMemAdvise cuMemAllocManaged cuMemAlloc_v2 cuMemCreate cuMemExportToShareableHandle cuMemFreeHost
     cuMemFree_v2 cuMemGetAllocationGranularity cuMemGetInfo_v2 cuMemHostAlloc cuMemHostRegister_v2
-    cuMemHostUnregister cuMemImportFromShareableHandle cuMemMap cuMemRelease cuMemSetAccess
-    cuMemUnmap cuMemcpy2DAsync_v2 cuMemcpy3DPeerAsync cuMemcpyAsync cuMemsetD32Async cuMemsetD8Async
+    cuMemHostUnregister cuMemImportFromShareableHandle cuMemMap cuMemPrefetchAsync cuMemRelease
+    cuMemSetAccess cuMemUnmap cuMemcpy2DAsync_v2 cuMemcpy3DPeerAsync cuMemcpyAsync
+    cuMemsetD32Async cuMemsetD8Async
     cuModuleGetFunction cuModuleLoadDataEx cuModuleUnload cuPointerGetAttributes cuStreamCreate
     cuStreamDestroy_v2 cuStreamQuery cuStreamSynchronize cuStreamWaitEvent cuStreamWaitValue32_v2
     cuStreamWriteValue32_v2 cuSurfObjectCreate cuSurfObjectDestroy

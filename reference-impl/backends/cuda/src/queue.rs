@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use memcts_backend::{Event, Launch, Memory, Place, Queue, Rect, Result};
+use cudarc::driver::sys::{CUdevice, CUmem_advise};
+use memcts_backend::{
+    Advice, Destination, Event, Extent, Launch, Memory, Pitched, Place, Queue, Rect, Result,
+};
 use memcts_signals::Awaited;
 use parking_lot::Mutex;
 
@@ -13,6 +16,9 @@ use crate::image::Image;
 use crate::stream::Stream;
 use crate::transfer::{self, CopyDirection, Transfers};
 use crate::{program, retire};
+
+/// `CU_DEVICE_CPU`, a macro that cudarc lacks.
+const HOST: CUdevice = -1;
 
 pub(crate) struct CudaQueue {
     stream: Stream,
@@ -42,6 +48,39 @@ impl Queue for CudaQueue {
         let (stream, to, from) = (self.enter()?, to.address(), from.address());
         // SAFETY: the caller vouches for both ranges.
         unsafe { self.transfers.copy(stream, to, from, size) }
+    }
+
+    unsafe fn copy_rows(&self, to: Pitched<'_>, from: Pitched<'_>, extent: Extent) -> Result<()> {
+        // SAFETY: the caller vouches for the rows.
+        unsafe {
+            if !transfer::copy_rows(self.enter()?, to, from, extent)? {
+                self.copy_row_by_row(to, from, extent)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn prefetch(&self, address: usize, size: usize, to: Destination) -> Result<()> {
+        let stream = self.enter()?;
+        let to = match to {
+            Destination::Host => HOST,
+            _ => stream.gpu.device,
+        };
+        // SAFETY: the stream is alive, and the driver checks the range.
+        unsafe { cu!(cuMemPrefetchAsync(address as u64, size, to, stream.raw())) }
+    }
+
+    fn advise(&self, address: usize, size: usize, advice: Advice) -> Result<()> {
+        let advice = match advice {
+            Advice::SetReadMostly => CUmem_advise::CU_MEM_ADVISE_SET_READ_MOSTLY,
+            Advice::ClearReadMostly => CUmem_advise::CU_MEM_ADVISE_UNSET_READ_MOSTLY,
+            Advice::SetPreferredLocation => CUmem_advise::CU_MEM_ADVISE_SET_PREFERRED_LOCATION,
+            Advice::ClearPreferredLocation => CUmem_advise::CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION,
+            _ => return Ok(()),
+        };
+        let device = self.enter()?.gpu.device;
+        // SAFETY: the driver checks the range.
+        unsafe { cu!(cuMemAdvise(address as u64, size, advice, device)) }
     }
 
     unsafe fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {

@@ -7,8 +7,8 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use cudarc::driver::sys::{CUmemorytype, CUpointer_attribute};
-use memcts_backend::{PIXEL_BYTES, Rect, Result};
+use cudarc::driver::sys::{CUDA_MEMCPY2D, CUmemorytype, CUpointer_attribute};
+use memcts_backend::{Extent, PIXEL_BYTES, Pitched, Rect, Result};
 use parking_lot::Mutex;
 
 use crate::driver::cu;
@@ -230,6 +230,71 @@ impl Drop for Transfers {
 unsafe fn enqueue_copy(stream: &Stream, to: usize, from: usize, size: usize) -> Result<()> {
     // SAFETY: the caller vouches for both ranges.
     unsafe { cu!(cuMemcpyAsync(to as u64, from as u64, size, stream.raw())) }
+}
+
+/// Copies rows and slices with one step for each slice. Returns false, having done nothing, for ends
+/// with which the driver would block the caller or break stream order.
+///
+/// # Safety
+/// Every row stays valid until the copy is done.
+pub(crate) unsafe fn copy_rows(
+    stream: &Stream,
+    to: Pitched<'_>,
+    from: Pitched<'_>,
+    extent: Extent,
+) -> Result<bool> {
+    /// `CU_DEVICE_ATTRIBUTE_MAX_PITCH` of every GPU that CUDA 12 supports.
+    const MAX_PITCH: usize = i32::MAX as usize;
+    let mut has_device_end = false;
+    for end in [to, from] {
+        let start = end.start.address();
+        let span = end.row(extent.rows - 1, extent.slices - 1).address() + extent.bytes - start;
+        let kind = residence(start)?;
+        let is_direct = match kind {
+            Residence::Device => true,
+            Residence::Pinned => host::registered_from(start).is_none_or(|left| left >= span),
+            Residence::Pageable => stream.is_idle()?,
+        };
+        if !is_direct || end.row_pitch > MAX_PITCH {
+            return Ok(false);
+        }
+        has_device_end |= kind == Residence::Device;
+    }
+    if !has_device_end {
+        return Ok(false);
+    }
+    let type_of = |end: Pitched<'_>| {
+        residence(end.start.address()).map(|kind| match kind {
+            Residence::Device => CUmemorytype::CU_MEMORYTYPE_DEVICE,
+            Residence::Pinned | Residence::Pageable => CUmemorytype::CU_MEMORYTYPE_HOST,
+        })
+    };
+    let (target_type, source_type) = (type_of(to)?, type_of(from)?);
+    for slice in 0..extent.slices {
+        let [target, source] = [to, from].map(|end| end.row(0, slice).address());
+        // The driver reads the one address of each end that its type names.
+        let copy = CUDA_MEMCPY2D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcMemoryType: source_type,
+            srcHost: source as *const c_void,
+            srcDevice: source as u64,
+            srcArray: ptr::null_mut(),
+            srcPitch: from.row_pitch,
+            dstXInBytes: 0,
+            dstY: 0,
+            dstMemoryType: target_type,
+            dstHost: target as *mut c_void,
+            dstDevice: target as u64,
+            dstArray: ptr::null_mut(),
+            dstPitch: to.row_pitch,
+            WidthInBytes: extent.bytes,
+            Height: extent.rows,
+        };
+        // SAFETY: the caller vouches for the rows.
+        unsafe { cu!(cuMemcpy2DAsync_v2(&copy, stream.raw())) }?;
+    }
+    Ok(true)
 }
 
 /// Repeats `pattern` over `size` bytes in one step, or returns false if the driver has none for it.

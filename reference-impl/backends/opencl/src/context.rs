@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cl3::types::cl_device_id;
 use memcts_backend::{
     self as backend, Access, Code, Connection, DeviceId, DeviceInfo, DeviceType, Error, ImageShape,
-    Memory, MemoryKind, Result, UsmKind,
+    Memory, MemoryKind, NativeBuffer, Ownership, Result, UsmKind,
 };
 
 use crate::device::Device;
@@ -113,6 +113,20 @@ impl backend::Context for Context {
 
     fn create_buffer(&self, _: DeviceId, size: usize) -> Result<Box<dyn Memory>> {
         Ok(Box::new(MemObject::buffer(&self.shared, size)?))
+    }
+
+    fn create_sub_buffer(
+        &self,
+        buffer: &dyn Memory,
+        offset: usize,
+        size: usize,
+    ) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(MemObject::sub_buffer(buffer, offset, size)?))
+    }
+
+    unsafe fn wrap_buffer(&self, native: usize, ownership: Ownership) -> Result<NativeBuffer> {
+        // SAFETY: the caller's promise.
+        unsafe { MemObject::wrap(&self.shared, native as _, ownership) }
     }
 
     fn create_image(&self, _: DeviceId, shape: ImageShape) -> Result<Box<dyn Memory>> {

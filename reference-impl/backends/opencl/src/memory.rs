@@ -4,8 +4,11 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cl3::ext::*;
-use cl3::memory::{create_buffer, create_image, release_mem_object};
-use memcts_backend::{ImageShape, Memory, Result};
+use cl3::memory::{
+    create_buffer, create_image, create_sub_buffer, get_mem_object_info, release_mem_object,
+    retain_mem_object,
+};
+use memcts_backend::{Error, ImageShape, Memory, NativeBuffer, Ownership, Result};
 
 use crate::context::ClContext;
 use crate::error::Called;
@@ -73,6 +76,35 @@ impl MemObject {
         buffer.map(Self).called("clCreateBuffer")
     }
 
+    pub(crate) fn sub_buffer(buffer: &dyn Memory, origin: usize, size: usize) -> Result<Self> {
+        let (buffer, region) = (Self::handle(buffer)?, cl_buffer_region { origin, size });
+        let (kind, region) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast());
+        // SAFETY: the buffer is live, and the region is what its kind asks for. No flag inherits all.
+        let part = unsafe { create_sub_buffer(buffer, 0, kind, region) };
+        part.map(Self).called("clCreateSubBuffer")
+    }
+
+    /// # Safety
+    /// `native` is a live memory object.
+    pub(crate) unsafe fn wrap(
+        context: &ClContext,
+        native: cl_mem,
+        ownership: Ownership,
+    ) -> Result<NativeBuffer> {
+        let ask = |query| get_mem_object_info(native, query).called("clGetMemObjectInfo");
+        if ask(CL_MEM_TYPE)?.to_uint() != CL_MEM_OBJECT_BUFFER
+            || ask(CL_MEM_CONTEXT)?.to_ptr() != context.handle.get() as isize
+        {
+            return Err(Error::invalid("the handle is not a buffer of this context"));
+        }
+        let size = ask(CL_MEM_SIZE)?.to_size();
+        if ownership == Ownership::Kept {
+            // SAFETY: the caller's promise.
+            unsafe { retain_mem_object(native) }.called("clRetainMemObject")?;
+        }
+        Ok(NativeBuffer::new(Self(native), size, None))
+    }
+
     pub(crate) fn image(context: &ClContext, shape: ImageShape) -> Result<Self> {
         let format = cl_image_format {
             image_channel_order: CL_RGBA,
@@ -97,7 +129,11 @@ impl MemObject {
     }
 }
 
-impl Memory for MemObject {}
+impl Memory for MemObject {
+    fn native_handle(&self) -> usize {
+        self.0 as usize
+    }
+}
 
 impl Drop for MemObject {
     fn drop(&mut self) {

@@ -94,6 +94,12 @@ impl backend::Platform for Platform {
         self.devices[device.0].shares_atomics_with_host(self.intel_usm.is_some())
     }
 
+    fn sub_buffer_alignment(&self, device: DeviceId) -> usize {
+        // The size of a `long16` is the least that a device may report.
+        let bits = self.devices[device.0].handle.mem_base_addr_align();
+        bits.map_or(128, |bits| (bits as usize / 8).max(1))
+    }
+
     fn create_context(&self, devices: &[DeviceId]) -> Result<Arc<dyn backend::Context>> {
         let members = devices.iter().map(|&id| (id, self.devices[id.0].clone()));
         Ok(Arc::new(Context::new(members.collect(), self.intel_usm)?))

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use cl3::command_queue::*;
 use cl3::event::CL_COMPLETE;
 use cl3::kernel::set_kernel_arg;
-use memcts_backend::{self as backend, Arg, Error, ErrorKind, Launch, Memory, Place, Rect, Result};
+use memcts_backend::{
+    self as backend, Arg, Error, ErrorKind, Extent, Launch, Memory, Pitched, Place, Rect, Result,
+};
 use opencl3::command_queue::CommandQueue;
 
 use crate::context::ClContext;
@@ -84,6 +86,19 @@ fn region(rect: Rect) -> [usize; 3] {
     [rect.width, rect.height, 1]
 }
 
+/// The byte, the row and the slice at which `end` starts in its buffer. A pointer is its own origin.
+fn corner(end: Pitched<'_>) -> [usize; 3] {
+    let Place::Buffer(_, offset) = end.start else {
+        return [0; 3];
+    };
+    let in_slice = offset % end.slice_pitch;
+    [
+        in_slice % end.row_pitch,
+        in_slice / end.row_pitch,
+        offset / end.slice_pitch,
+    ]
+}
+
 impl backend::Queue for Queue {
     unsafe fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
         let queue = self.handle.get();
@@ -109,6 +124,44 @@ impl backend::Queue for Queue {
                     enqueue!(self, "clEnqueueCopyBuffer" =>
                         enqueue_copy_buffer(from, to, from_at, to_at, size))
                 }
+            }
+        }
+    }
+
+    unsafe fn copy_rows(&self, to: Pitched<'_>, from: Pitched<'_>, extent: Extent) -> Result<()> {
+        let triples = [
+            corner(to),
+            corner(from),
+            [extent.bytes, extent.rows, extent.slices],
+        ];
+        let [to_at, from_at, region] = triples.each_ref().map(|triple| triple.as_ptr());
+        let (to_row, to_slice) = (to.row_pitch, to.slice_pitch);
+        let (from_row, from_slice) = (from.row_pitch, from.slice_pitch);
+        // SAFETY: the handles are live, and the caller answers for the pointers.
+        unsafe {
+            match (to.start, from.start) {
+                (Place::Pointer(host), Place::Buffer(buffer, _)) => {
+                    let buffer = MemObject::handle(buffer)?;
+                    enqueue!(self, "clEnqueueReadBufferRect" =>
+                        enqueue_read_buffer_rect(buffer, CL_NON_BLOCKING, from_at, to_at, region,
+                            from_row, from_slice, to_row, to_slice, host as _))
+                }
+                (Place::Buffer(buffer, _), Place::Pointer(host)) => {
+                    let buffer = MemObject::handle(buffer)?;
+                    enqueue!(self, "clEnqueueWriteBufferRect" =>
+                        enqueue_write_buffer_rect(buffer, CL_NON_BLOCKING, to_at, from_at, region,
+                            to_row, to_slice, from_row, from_slice, host as _))
+                }
+                (Place::Buffer(target, _), Place::Buffer(source, _))
+                    if target.native_handle() != source.native_handle() =>
+                {
+                    let (target, source) = (MemObject::handle(target)?, MemObject::handle(source)?);
+                    enqueue!(self, "clEnqueueCopyBufferRect" =>
+                        enqueue_copy_buffer_rect(source, target, from_at, to_at, region,
+                            from_row, from_slice, to_row, to_slice))
+                }
+                // OpenCL has no such copy between pointers, nor within a buffer at two pitches.
+                _ => self.copy_row_by_row(to, from, extent),
             }
         }
     }

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use crate::error::refused;
 use crate::objects::{Allocation, Event, HostRange, Image, Physical, Program, Reservation};
+use crate::order::OutOfOrderQueue;
 use crate::platform::soft;
 use crate::queue::Queue;
 
@@ -80,6 +81,14 @@ impl backend::Context for Context {
         Ok(Box::new(Queue(
             self.machine.create_queue(soft(device)).map_err(refused)?,
         )))
+    }
+
+    fn create_out_of_order_queue(
+        &self,
+        device: DeviceId,
+    ) -> Result<Option<Box<dyn backend::OutOfOrderQueue>>> {
+        let queue = self.machine.create_out_of_order_queue(soft(device));
+        Ok(Some(Box::new(OutOfOrderQueue(queue.map_err(refused)?))))
     }
 
     fn build_program(&self, code: Code<'_>) -> Result<Box<dyn backend::Program>> {

@@ -7,6 +7,7 @@
 mod context;
 mod error;
 mod objects;
+mod order;
 mod platform;
 mod queue;
 

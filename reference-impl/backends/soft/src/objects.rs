@@ -74,7 +74,9 @@ impl Event {
 
 impl backend::Event for Event {
     fn is_complete(&self) -> Result<bool> {
-        match self.fence().status() {
+        let fence = self.fence();
+        fence.hurry();
+        match fence.status() {
             Status::Pending => Ok(false),
             Status::Complete => Ok(true),
             Status::Failed(fault) => Err(faulted(fault)),

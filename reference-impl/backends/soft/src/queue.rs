@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use memcts_backend::{
-    self as backend, Arg, Error, Launch, Memory, PIXEL_BYTES, Place, Rect, Result,
+    self as backend, Arg, Error, Extent, Launch, Memory, PIXEL_BYTES, Pitched, Place, Rect, Result,
 };
 use memcts_soft_device::{
     self as device, Argument, Fence, Parameter, Status, Strided, Submission, Work,
@@ -11,24 +11,24 @@ use memcts_soft_device::{
 
 use crate::error::{faulted, refused};
 use crate::objects::{Event, Image, Kernel};
+use crate::order::Order;
 
-pub struct Queue(pub device::Queue);
+pub struct Queue<O>(pub O);
 
-impl Queue {
+impl<O: Order> Queue<O> {
     /// # Safety
     /// Host memory that the work names stays valid until it is done.
     unsafe fn run(&self, work: Work) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.0.submit(work) };
+        unsafe { self.0.submit(work.into()) };
         Ok(())
     }
 
-    /// Submits waits and signals with no work between them.
-    fn order(&self, waits: Vec<Fence>, signals: Vec<device::Signal>) -> Fence {
+    /// Submits signals with no work before them.
+    fn mark(&self, signals: Vec<device::Signal>) -> Fence {
         // SAFETY: no work names no memory.
         unsafe {
             self.0.submit(Submission {
-                waits,
                 signals,
                 ..Submission::default()
             })
@@ -74,11 +74,22 @@ fn argument(given: &Arg<'_>, parameter: Parameter) -> Result<Argument> {
     }
 }
 
-impl backend::Queue for Queue {
+impl<O: Order> backend::Queue for Queue<O> {
     unsafe fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()> {
         let (to, from) = (to.address() as u64, from.address() as u64);
         // SAFETY: the caller's promise.
         unsafe { self.run(Work::Copy { to, from, size }) }
+    }
+
+    unsafe fn copy_rows(&self, to: Pitched<'_>, from: Pitched<'_>, extent: Extent) -> Result<()> {
+        let [to, from] = [to, from].map(|end| Strided {
+            address: end.start.address() as u64,
+            row_pitch: end.row_pitch,
+            slice_pitch: end.slice_pitch,
+        });
+        let extent = [extent.bytes, extent.rows, extent.slices];
+        // SAFETY: the caller's promise.
+        unsafe { self.run(Work::CopyRegion { to, from, extent }) }
     }
 
     unsafe fn fill(&self, to: Place<'_>, pattern: &[u8], size: usize) -> Result<()> {
@@ -146,20 +157,16 @@ impl backend::Queue for Queue {
     fn wait(&self, event: &Arc<dyn backend::Event>) -> Result<()> {
         let fence = event.downcast::<Event>()?.fence();
         if fence.status() != Status::Complete {
-            self.order(vec![fence], Vec::new());
+            self.0.wait(fence);
         }
         Ok(())
     }
 
     fn record(&self, timed: bool) -> Result<Arc<dyn backend::Event>> {
-        // The last command's fence will do, unless it would pass on an old time or an old failure.
-        let last = self.0.fence();
-        let fresh = timed || matches!(last.status(), Status::Failed(_));
-        Ok(Arc::new(Event::Marker(if fresh {
-            self.order(Vec::new(), Vec::new())
-        } else {
-            last
-        })))
+        // The last command's fence will do, unless it would pass on an old time.
+        let last = self.0.last().filter(|_| !timed);
+        let fence = last.unwrap_or_else(|| self.mark(Vec::new()));
+        Ok(Arc::new(Event::Marker(fence)))
     }
 
     fn signal(&self, event: &Arc<dyn backend::Event>) -> Result<()> {
@@ -168,7 +175,7 @@ impl backend::Queue for Queue {
             .shared()?
             .arm()
             .map_err(refused)?;
-        self.order(Vec::new(), vec![signal]);
+        self.mark(vec![signal]);
         Ok(())
     }
 

@@ -4,9 +4,10 @@ use std::any::Any;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
+use crate::memory::Interior;
 use crate::{
-    Access, Connection, DeviceId, Error, Event, ImageShape, Memory, MemoryKind, Queue, Result,
-    UsmKind,
+    Access, Connection, DeviceId, Error, Event, ImageShape, Memory, MemoryKind, NativeBuffer,
+    OutOfOrderQueue, Ownership, Queue, Result, UsmKind,
 };
 
 /// How many bytes of its own a backend can put in an IPC handle.
@@ -92,6 +93,15 @@ pub trait Context: Any + Send + Sync {
     /// Makes an in-order queue. The front finishes a queue before it drops it.
     fn create_queue(&self, device: DeviceId) -> Result<Box<dyn Queue>>;
 
+    /// Makes a queue that reorders its commands. With `None` the front uses an in-order queue, which
+    /// satisfies a request for any order.
+    fn create_out_of_order_queue(
+        &self,
+        device: DeviceId,
+    ) -> Result<Option<Box<dyn OutOfOrderQueue>>> {
+        Ok(None)
+    }
+
     /// Builds a program for every device of the context.
     fn build_program(&self, code: Code<'_>) -> Result<Box<dyn Program>>;
 
@@ -120,6 +130,27 @@ pub trait Context: Any + Send + Sync {
     /// Makes a buffer on `device`. By default that is device USM.
     fn create_buffer(&self, device: DeviceId, size: usize) -> Result<Box<dyn Memory>> {
         self.allocate(UsmKind::Device(device), size, 0)
+    }
+
+    /// Makes a buffer of `size` bytes of `buffer`, from an `offset` that is aligned as
+    /// [`Platform::sub_buffer_alignment`](crate::Platform::sub_buffer_alignment) asks. The front
+    /// drops it before `buffer`. The default serves backends whose buffers have an address.
+    fn create_sub_buffer(
+        &self,
+        buffer: &dyn Memory,
+        offset: usize,
+        size: usize,
+    ) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Interior(buffer.address() + offset)))
+    }
+
+    /// Wraps a buffer that the application made with the driver. The front itself serves the
+    /// handles that came from [`Memory::native_handle`].
+    ///
+    /// # Safety
+    /// `native` is a buffer of the driver. If it is kept, it outlives the result.
+    unsafe fn wrap_buffer(&self, native: usize, ownership: Ownership) -> Result<NativeBuffer> {
+        Err(Error::unsupported("native buffers that it did not make"))
     }
 
     /// Makes an image on `device`.

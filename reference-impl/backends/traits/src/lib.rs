@@ -15,18 +15,24 @@
 
 mod context;
 mod error;
+mod hints;
 mod memory;
 mod platform;
 mod queue;
+mod rows;
 
 pub use context::{Code, Context, Export, Import, Kernel, PAYLOAD_BYTES, Payload, Program};
 pub use error::{Error, ErrorKind, Result};
-pub use memory::{Access, ImageShape, Memory, PIXEL_BYTES, Place, Rect, UsmKind};
+pub use hints::{Advice, Destination};
+pub use memory::{
+    Access, ImageShape, Memory, NativeBuffer, Ownership, PIXEL_BYTES, Place, Rect, UsmKind,
+};
 pub use platform::{
     Backend, BackendKind, Connection, DeviceId, DeviceInfo, DeviceType, Features, MemoryKind,
     Platform, PlatformInfo,
 };
-pub use queue::{Arg, Event, Launch, Queue};
+pub use queue::{Arg, Event, Launch, OutOfOrderQueue, Queue};
+pub use rows::{Extent, Pitched};
 
 macro_rules! downcast {
     ($($object:ident),*) => {$(

@@ -15,6 +15,52 @@ pub trait Memory: Any + Send + Sync {
     fn address(&self) -> usize {
         0
     }
+
+    /// The driver's handle of a buffer. By default that is its address.
+    fn native_handle(&self) -> usize {
+        self.address()
+    }
+}
+
+/// Part of a buffer that has an address.
+pub(crate) struct Interior(pub usize);
+
+impl Memory for Interior {
+    fn address(&self) -> usize {
+        self.0
+    }
+}
+
+/// Who frees an object that the application made with the driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ownership {
+    /// The application.
+    Kept,
+    /// The backend's object, when it is dropped.
+    Transferred,
+}
+
+/// A buffer that the application made with the driver.
+#[non_exhaustive]
+pub struct NativeBuffer {
+    /// The buffer.
+    pub memory: Box<dyn Memory>,
+    /// Its size in bytes.
+    pub size: usize,
+    /// The device that holds it, unless it belongs to the whole context.
+    pub device: Option<crate::DeviceId>,
+}
+
+impl NativeBuffer {
+    /// A buffer of `size` bytes, on `device` if only one holds it.
+    pub fn new(memory: impl Memory, size: usize, device: Option<crate::DeviceId>) -> Self {
+        Self {
+            memory: Box::new(memory),
+            size,
+            device,
+        }
+    }
 }
 
 /// The three kinds of unified shared memory.

@@ -172,6 +172,12 @@ pub trait Platform: Send + Sync {
         false
     }
 
+    /// The bytes that the origin of a sub-buffer must be a multiple of. The default suits a kernel's
+    /// widest load.
+    fn sub_buffer_alignment(&self, device: DeviceId) -> usize {
+        16
+    }
+
     /// Whether kernels on `device` can be given access to the memory of another device, `peer`.
     fn can_access_peer(&self, device: DeviceId, peer: DeviceId) -> Result<bool> {
         Ok(false)

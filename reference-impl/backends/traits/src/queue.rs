@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::{Error, Kernel, Memory, Place, Rect, Result};
+use crate::{Advice, Destination, Error, Extent, Kernel, Memory, Pitched, Place, Rect, Result};
 
 /// A marker from [`Queue::record`], or a shared event, which stands for its latest enqueued signal.
 ///
@@ -66,6 +66,48 @@ pub trait Queue: Send + Sync {
     /// # Safety
     /// Pointers stay valid for `size` bytes until the command is done.
     unsafe fn copy(&self, to: Place<'_>, from: Place<'_>, size: usize) -> Result<()>;
+
+    /// Copies rows and slices between any two places that [`copy`](Self::copy) takes.
+    ///
+    /// # Safety
+    /// Every row stays valid until the command is done.
+    unsafe fn copy_rows(&self, to: Pitched<'_>, from: Pitched<'_>, extent: Extent) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_row_by_row(to, from, extent) }
+    }
+
+    /// A [`copy_rows`](Self::copy_rows) for ends that the driver refuses: one copy for each row.
+    ///
+    /// # Safety
+    /// As for [`copy_rows`](Self::copy_rows).
+    unsafe fn copy_row_by_row(
+        &self,
+        to: Pitched<'_>,
+        from: Pitched<'_>,
+        extent: Extent,
+    ) -> Result<()> {
+        let (bytes, rows) = match [to.row_pitch, from.row_pitch] == [extent.bytes; 2] {
+            true => (extent.bytes * extent.rows, 1),
+            false => (extent.bytes, extent.rows),
+        };
+        for slice in 0..extent.slices {
+            for row in 0..rows {
+                // SAFETY: the caller vouches for every row.
+                unsafe { self.copy(to.row(row, slice), from.row(row, slice), bytes) }?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts to move part of an allocation of shared USM. By default the hint is ignored.
+    fn prefetch(&self, address: usize, size: usize, to: Destination) -> Result<()> {
+        Ok(())
+    }
+
+    /// Says how part of an allocation of shared USM will be used. By default the hint is ignored.
+    fn advise(&self, address: usize, size: usize, advice: Advice) -> Result<()> {
+        Ok(())
+    }
 
     /// Repeats `pattern` over `size` bytes, a multiple of its length.
     ///
@@ -156,5 +198,21 @@ pub trait Queue: Send + Sync {
 
     /// Blocks until the commands so far are done, and reports a failure among them. Other threads can
     /// enqueue meanwhile.
+    fn finish(&self) -> Result<()>;
+}
+
+/// A queue that orders its commands only as their waits and its barriers ask.
+pub trait OutOfOrderQueue: Send + Sync {
+    /// Makes the in-order queue of one UR command, which may take several steps. It is cheap, and
+    /// may be dropped while its steps are pending.
+    fn strand(&self) -> Box<dyn Queue + '_>;
+
+    /// Makes a marker that completes with the commands so far, of every strand.
+    fn record(&self) -> Result<Arc<dyn Event>>;
+
+    /// Holds every later step until `event`, a marker of this queue, is complete.
+    fn barrier(&self, event: &Arc<dyn Event>) -> Result<()>;
+
+    /// As [`Queue::finish`], for every strand.
     fn finish(&self) -> Result<()>;
 }

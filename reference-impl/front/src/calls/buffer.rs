@@ -67,6 +67,54 @@ pub fn memctsMemBufferCreateOnDevice(
     create(context, Some(hint), flags, size, properties, out)
 }
 
+pub fn urMemBufferPartition(
+    buffer: Ref<Mem>,
+    flags: ur_mem_flags_t,
+    kind: ur_buffer_create_type_t,
+    region: &ur_buffer_region_t,
+    out: Out<ur_mem_handle_t>,
+) -> Result {
+    ensure_known(flags, UR_MEM_FLAGS_MASK)?;
+    ensure(
+        kind == UR_BUFFER_CREATE_TYPE_REGION,
+        UR_RESULT_ERROR_INVALID_ENUMERATION,
+        "the kind of partition is unknown",
+    )?;
+    let bytes = buffer.buffer_bytes()?;
+    ensure(
+        !buffer.is_sub_buffer(),
+        UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+        "a sub-buffer cannot be partitioned",
+    )?;
+    let range = (span(region.origin, region.size).filter(|part| covers(&(0..bytes), part)))
+        .or_code(
+            UR_RESULT_ERROR_INVALID_BUFFER_SIZE,
+            "the region is empty, or runs past the end of the buffer",
+        )?;
+    // As in OpenCL, the host pointer is the parent's affair, and access can only be narrowed.
+    let access = UR_MEM_FLAG_READ_WRITE | UR_MEM_FLAG_READ_ONLY | UR_MEM_FLAG_WRITE_ONLY;
+    let allowed = match buffer.flags & (UR_MEM_FLAG_READ_ONLY | UR_MEM_FLAG_WRITE_ONLY) {
+        0 => access,
+        narrow => narrow,
+    };
+    ensure(
+        !has(flags, !allowed),
+        UR_RESULT_ERROR_INVALID_VALUE,
+        "a sub-buffer takes only access flags, and none that its parent lacks",
+    )?;
+    let is_aligned = buffer
+        .context
+        .devices
+        .iter()
+        .all(|device| range.start.is_multiple_of(device.sub_buffer_alignment()));
+    ensure(
+        is_aligned,
+        UR_RESULT_ERROR_MISALIGNED_SUB_BUFFER_OFFSET,
+        "the origin is not a multiple of UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN bits",
+    )?;
+    buffer.part(range, flags).publish_to(out)
+}
+
 pub fn urMemGetInfo(mem: Ref<Mem>, query: ur_mem_info_t, reply: Reply) -> Result {
     match query {
         UR_MEM_INFO_SIZE => reply.value(mem.shape.bytes()),
@@ -77,19 +125,14 @@ pub fn urMemGetInfo(mem: Ref<Mem>, query: ur_mem_info_t, reply: Reply) -> Result
 }
 
 /// Checks that `queue` may use this part of a buffer in this way.
-fn part(
+pub(super) fn part(
     buffer: &Mem,
     queue: &Queue,
     usage: Use,
     offset: usize,
     size: usize,
 ) -> Result<Range<usize>> {
-    let Shape::Buffer(bytes) = buffer.shape else {
-        return Err(Error::new(
-            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
-            "the memory object is an image",
-        ));
-    };
+    let bytes = buffer.buffer_bytes()?;
     buffer.allow(queue, usage)?;
     (span(offset, size).filter(|part| covers(&(0..bytes), part))).or_code(
         UR_RESULT_ERROR_INVALID_SIZE,
@@ -114,7 +157,7 @@ fn transfer(
 ) -> Result {
     let queue = command.queue;
     let enqueued = command.run(|driver| {
-        let memory = buffer.on(queue)?;
+        let memory = buffer.on(driver)?;
         let inside = Place::Buffer(&*memory, part.start);
         let (to, from) = match transfer {
             Transfer::ToHost(host) => (Place::Pointer(host), inside),
@@ -171,7 +214,7 @@ pub fn urEnqueueMemBufferCopy(
     part(&from, &queue, Use::Copy, from_offset, size)?;
     part(&to, &queue, Use::Copy, to_offset, size)?;
     let enqueued = Command::new(&queue, UR_COMMAND_MEM_BUFFER_COPY, events)?.run(|driver| {
-        let (from, to) = (from.on(&queue)?, to.on(&queue)?);
+        let (from, to) = (from.on(driver)?, to.on(driver)?);
         // SAFETY: neither end is a pointer.
         Ok(unsafe {
             driver.copy(
@@ -211,7 +254,7 @@ pub fn urEnqueueMemBufferFill(
         "the offset and the size must be multiples of the pattern's size",
     )?;
     let enqueued = Command::new(&queue, UR_COMMAND_MEM_BUFFER_FILL, events)?.run(|driver| {
-        let memory = buffer.on(&queue)?;
+        let memory = buffer.on(driver)?;
         // SAFETY: the place is not a pointer.
         Ok(unsafe {
             driver.fill(

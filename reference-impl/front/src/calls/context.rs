@@ -45,6 +45,8 @@ pub fn urContextGetInfo(context: Ref<Context>, query: ur_context_info_t, reply: 
         UR_CONTEXT_INFO_NUM_DEVICES => reply.value(devices.len() as u32),
         UR_CONTEXT_INFO_DEVICES => reply.values(&devices),
         UR_CONTEXT_INFO_REFERENCE_COUNT => reply.value(context.references()),
+        UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT => reply.flag(true),
+        UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => reply.flag(false),
         _ => unanswered(query.name()),
     }
 }

@@ -12,7 +12,11 @@ use crate::selector::{self, Selector};
 type Feature = fn(&Features) -> bool;
 
 /// The queries that answer yes or no.
-const SUPPORT: [(ur_device_info_t, Feature); 11] = [
+const SUPPORT: [(ur_device_info_t, Feature); 13] = [
+    (UR_DEVICE_INFO_USM_POOL_SUPPORT, |_| true),
+    (UR_DEVICE_INFO_ASYNC_USM_ALLOCATIONS_SUPPORT_EXP, |has| {
+        has.device_usm
+    }),
     (UR_DEVICE_INFO_AVAILABLE, |_| true),
     (UR_DEVICE_INFO_USM_P2P_SUPPORT_EXP, |_| true),
     (UR_DEVICE_INFO_REUSABLE_EVENTS_SUPPORT_EXP, |_| true),
@@ -166,6 +170,11 @@ pub fn urDeviceGetInfo(device: Ref<Device>, query: ur_device_info_t, reply: Repl
         UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE => reply.value(info.max_allocation_bytes),
         UR_DEVICE_INFO_MAX_COMPUTE_UNITS => reply.value(info.compute_units),
         UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE => reply.value(info.max_group_size),
+        UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN => reply.value(8 * device.sub_buffer_alignment() as u32),
+        UR_DEVICE_INFO_QUEUE_PROPERTIES => reply.value(match info.features.timestamps {
+            true => UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE,
+            false => UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+        }),
         _ => absent(),
     }
 }

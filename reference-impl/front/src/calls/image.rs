@@ -161,7 +161,7 @@ fn transfer(
     copy: impl FnOnce(&dyn backend::Queue, &dyn Memory) -> backend::Result<()>,
 ) -> Result {
     let queue = command.queue;
-    let enqueued = command.run(|driver| Ok(copy(driver, &*image.on(queue)?)?))?;
+    let enqueued = command.run(|driver| Ok(copy(&**driver, &*image.on(driver)?)?))?;
     image.users.add(&enqueued.ticket);
     queue.context.regions.at(host).by(&enqueued.ticket);
     enqueued.block_if(blocking)
@@ -219,7 +219,7 @@ pub fn urEnqueueMemImageCopy(
     let from_rect = part(&from, &queue, Use::Copy, from_origin, region)?;
     let to_rect = part(&to, &queue, Use::Copy, to_origin, region)?;
     let enqueued = Command::new(&queue, UR_COMMAND_MEM_IMAGE_COPY, events)?.run(|driver| {
-        Ok(driver.copy_image(&*to.on(&queue)?, to_rect, &*from.on(&queue)?, from_rect)?)
+        Ok(driver.copy_image(&*to.on(driver)?, to_rect, &*from.on(driver)?, from_rect)?)
     })?;
     from.users.add(&enqueued.ticket);
     to.users.add(&enqueued.ticket);

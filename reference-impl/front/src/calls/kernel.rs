@@ -286,7 +286,7 @@ pub fn urEnqueueKernelLaunchWithArgsExp(
         let mut placed = Vec::new();
         for (index, argument) in arguments.iter().enumerate() {
             if let Argument::Mem(mem) = argument {
-                placed.push((index, mem.shape, mem.on(&queue)?));
+                placed.push((index, mem.shape, mem.on(driver)?));
             }
         }
         let mut args: Vec<_> = (arguments.iter())

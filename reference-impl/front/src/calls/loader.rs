@@ -74,6 +74,7 @@ pub fn urLoaderTearDown() -> Result {
         report::<crate::event::Event>("events");
         report::<crate::mem::Mem>("buffers and images");
         report::<crate::mappings::Physical>("physical memory objects");
+        report::<super::Pool>("USM pools");
         report::<super::Program>("programs");
         report::<super::Kernel>("kernels");
     }

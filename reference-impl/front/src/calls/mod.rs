@@ -8,17 +8,22 @@ mod connection;
 mod context;
 mod device;
 mod event;
+mod hint;
 mod image;
 mod ipc;
 mod kernel;
 mod loader;
+mod native_buffer;
+mod pool;
 mod queue;
+mod rectangle;
 mod usm;
 mod virtual_memory;
 
 pub use self::{
-    buffer::*, connection::*, context::*, device::*, event::*, image::*, ipc::*, kernel::*,
-    loader::*, queue::*, usm::*, virtual_memory::*,
+    buffer::*, connection::*, context::*, device::*, event::*, hint::*, image::*, ipc::*,
+    kernel::*, loader::*, native_buffer::*, pool::*, queue::*, rectangle::*, usm::*,
+    virtual_memory::*,
 };
 
 /// What nearly every entry point needs.
@@ -54,6 +59,7 @@ counted! {
     crate::event::Event: urEventRetain, urEventRelease;
     crate::mem::Mem: urMemRetain, urMemRelease;
     crate::mappings::Physical: urPhysicalMemRetain, urPhysicalMemRelease;
+    Pool: urUSMPoolRetain, urUSMPoolRelease;
     Program: urProgramRetain, urProgramRelease;
     Kernel: urKernelRetain, urKernelRelease;
 }

@@ -1,7 +1,7 @@
 //! Queues, and the commands that only order others.
 
 use super::prelude::*;
-use crate::stream::Stream;
+use crate::lane::Engine;
 
 const CONTRADICTIONS: [[ur_queue_flags_t; 2]; 2] = [
     [UR_QUEUE_FLAG_PRIORITY_HIGH, UR_QUEUE_FLAG_PRIORITY_LOW],
@@ -27,11 +27,15 @@ pub fn urQueueCreate(
         UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES,
         "two flags contradict each other",
     )?;
-    let stream = Stream::new(&context.driver, context.member(&device)?)?;
+    let engine = match has(flags, UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+        true => Engine::any_order(&context, context.member(&device)?)?,
+        false => Engine::in_order(&context, context.member(&device)?)?,
+    };
     // Without timestamps the queue still works, and its events have no profiling information.
     let profiled = has(flags, UR_QUEUE_FLAG_PROFILING_ENABLE) && device.info.features.timestamps;
     Queue {
-        stream,
+        engine,
+        flags,
         context,
         device,
         profiled,
@@ -43,12 +47,15 @@ pub fn urQueueGetInfo(queue: Ref<Queue>, query: ur_queue_info_t, reply: Reply) -
     match query {
         UR_QUEUE_INFO_CONTEXT => reply.value(queue.context.handle()),
         UR_QUEUE_INFO_DEVICE => reply.value(queue.device.handle()),
+        UR_QUEUE_INFO_FLAGS => reply.value(queue.flags),
         _ => unanswered(query.name()),
     }
 }
 
 pub fn urQueueFinish(queue: Ref<Queue>) -> Result {
-    queue.stream.finish()
+    let finished = queue.engine.finish();
+    queue.context.retired.collect();
+    finished
 }
 
 pub fn urEnqueueEventsWait(queue: Ref<Queue>, events: Events) -> Result {
@@ -59,7 +66,7 @@ pub fn urEnqueueEventsWait(queue: Ref<Queue>, events: Events) -> Result {
 
 pub fn urEnqueueEventsWaitWithBarrier(queue: Ref<Queue>, events: Events) -> Result {
     let command = Command::new(&queue, UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, events)?;
-    command.run(|_| Ok(())).map(drop)
+    command.run(|lane| lane.precede_all()).map(drop)
 }
 
 pub fn urEnqueueEventsWaitWithBarrierExt(
@@ -72,5 +79,8 @@ pub fn urEnqueueEventsWaitWithBarrierExt(
         UR_EXP_ENQUEUE_EXT_FLAGS_MASK,
     )?;
     let command = Command::new(&queue, UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, events)?;
-    command.reusing_event()?.run(|_| Ok(())).map(drop)
+    command
+        .reusing_event()?
+        .run(|lane| lane.precede_all())
+        .map(drop)
 }

@@ -1,12 +1,15 @@
 //! Unified shared memory: allocation, import, registration, copies and fills.
 
+use std::sync::Arc;
+
 use memcts_backend::{Access, Features, Place, UsmKind};
 
+use super::pool::Pool;
 use super::prelude::*;
 use crate::regions::{Region, Source, span};
 
 fn allocate(
-    context: &Context,
+    context: &Ref<Context>,
     kind: UsmKind,
     description: Option<&ur_usm_desc_t>,
     pool: ur_usm_pool_handle_t,
@@ -20,24 +23,51 @@ fn allocate(
         UR_RESULT_ERROR_INVALID_VALUE,
         "the alignment is not a power of two",
     )?;
-    ensure(
-        pool.is_null(),
-        UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-        "there are no USM pools",
-    )?;
-    let memory = context.driver.allocate(kind, size, align as usize)?;
+    let region = allocate_region(context, kind, pool, size, align as usize)?;
+    let address = region.range.start;
+    context.regions.add(region);
+    out.set(address as *mut c_void)
+}
+
+/// Allocates USM that the context does not know yet.
+pub(super) fn allocate_region(
+    context: &Ref<Context>,
+    kind: UsmKind,
+    pool_handle: ur_usm_pool_handle_t,
+    size: usize,
+    align: usize,
+) -> Result<Arc<Region>> {
+    let pool = Pool::optional(pool_handle, context)?;
+    context.retired.collect();
+    // Two pools must not share a page, and drivers pack small allocations.
+    let padding = pool.as_ref().map_or(0, |_| rustix::param::page_size());
+    let memory = context.driver.allocate(kind, size + padding, align)?;
     let address = memory.address();
-    context.regions.add(Region::new(
+    if pool.is_some_and(|pool| pool.zeroes) {
+        let device = match kind {
+            UsmKind::Device(device) | UsmKind::Shared(device) => device,
+            UsmKind::Host => context.devices[0].id,
+        };
+        // SAFETY: the memory is ours, and we wait for the fill.
+        context.run_now(device, |queue| unsafe {
+            queue.fill(Place::Pointer(address), &[0], size)
+        })?;
+    }
+    Ok(Region::pooled(
         address..address + size,
         Source::Allocated,
         Some(kind),
         memory,
-    ));
-    out.set(address as *mut c_void)
+        pool_handle,
+    ))
 }
 
 /// Fails unless `device` can allocate `size` bytes of the kind of USM that `feature` names.
-fn ensure_available(device: &Device, feature: fn(&Features) -> bool, size: usize) -> Result {
+pub(super) fn ensure_available(
+    device: &Device,
+    feature: fn(&Features) -> bool,
+    size: usize,
+) -> Result {
     ensure(
         feature(&device.info.features),
         UR_RESULT_ERROR_INVALID_OPERATION,
@@ -105,10 +135,11 @@ pub fn urUSMGetMemAllocInfo(
     query: ur_usm_alloc_info_t,
     reply: Reply,
 ) -> Result {
-    let found = context
-        .regions
-        .find(pointer)
-        .and_then(|region| Some((region.usm?, region.range.clone())));
+    let region = context.regions.find(pointer);
+    let pool = region
+        .as_ref()
+        .map_or(ur_usm_pool_handle_t::NULL, |it| it.pool);
+    let found = region.and_then(|region| Some((region.usm?, region.range.clone())));
     let device = |id| context.device(id).handle();
     let (usm_type, device) = match found {
         None => (UR_USM_TYPE_UNKNOWN, ur_device_handle_t::NULL),
@@ -127,6 +158,7 @@ pub fn urUSMGetMemAllocInfo(
         UR_USM_ALLOC_INFO_DEVICE => reply.value(device),
         UR_USM_ALLOC_INFO_BASE_PTR => reply.value(range()?.start),
         UR_USM_ALLOC_INFO_SIZE => reply.value(range()?.len()),
+        UR_USM_ALLOC_INFO_POOL => reply.value(pool),
         _ => unanswered(query.name()),
     }
 }

@@ -7,6 +7,7 @@ use parking_lot::{Condvar, Mutex};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::Fault;
+use crate::doorbell::Doorbell;
 use crate::shared_counter::{SharedCounter, Ticket};
 
 /// The devices' clock, in nanoseconds. It is the host's monotonic clock.
@@ -34,6 +35,10 @@ pub struct Timestamps {
 struct Local {
     state: Mutex<(Status, Timestamps)>,
     finished: Condvar,
+    /// The out-of-order queue that may be holding the work back.
+    producer: Option<Arc<Doorbell>>,
+    /// The out-of-order queues that wait for it.
+    listeners: Mutex<Vec<Arc<Doorbell>>>,
 }
 
 /// A point in time to wait for. The default one has already passed.
@@ -61,6 +66,39 @@ impl Fence {
         }
     }
 
+    pub(crate) fn is_pending(&self) -> bool {
+        self.status() == Status::Pending
+    }
+
+    /// Has an out-of-order queue stop holding the work back. A wait does this by itself, and a
+    /// caller that polls [`status`](Self::status) should.
+    pub fn hurry(&self) {
+        if let Source::Local(local) = &self.0
+            && let Some(producer) = &local.producer
+            && self.is_pending()
+        {
+            producer.hurry();
+        }
+    }
+
+    /// Asks that `bell` be rung when the work is over. False means that the caller must look again
+    /// by itself: the fence is another process's, or is already over.
+    pub(crate) fn will_ring(&self, bell: &Arc<Doorbell>) -> bool {
+        let Source::Local(local) = &self.0 else {
+            return false;
+        };
+        let is_ours = |other: &Arc<Doorbell>| Arc::ptr_eq(other, bell);
+        if !local.producer.as_ref().is_some_and(is_ours) {
+            self.hurry();
+        }
+        let mut listeners = local.listeners.lock();
+        let is_pending = self.is_pending();
+        if is_pending && !listeners.iter().any(is_ours) {
+            listeners.push(Arc::clone(bell));
+        }
+        is_pending
+    }
+
     /// Blocks until the work is done or can no longer be done.
     pub fn wait(&self) -> Result<(), Fault> {
         match self.wait_for(Duration::MAX) {
@@ -71,6 +109,7 @@ impl Fence {
 
     /// The same, for `limit` at most.
     pub fn wait_for(&self, limit: Duration) -> Status {
+        self.hurry();
         match &self.0 {
             Source::Passed => Status::Complete,
             Source::Local(local) => {
@@ -110,6 +149,15 @@ pub struct Signal(Fence);
 impl Signal {
     /// A new, pending completion within this process.
     pub fn new() -> Self {
+        Self::local(None)
+    }
+
+    /// The same, for work of the out-of-order queue that has this bell.
+    pub(crate) fn of_queue(bell: &Arc<Doorbell>) -> Self {
+        Self::local(Some(Arc::clone(bell)))
+    }
+
+    fn local(producer: Option<Arc<Doorbell>>) -> Self {
         let timestamps = Timestamps {
             submitted: now(),
             ..Timestamps::default()
@@ -118,6 +166,8 @@ impl Signal {
         Self(Fence(Source::Local(Arc::new(Local {
             state,
             finished: Condvar::new(),
+            producer,
+            listeners: Mutex::default(),
         }))))
     }
 
@@ -150,6 +200,9 @@ impl Signal {
                 );
                 drop(state);
                 local.finished.notify_all();
+                for bell in std::mem::take(&mut *local.listeners.lock()) {
+                    bell.ring();
+                }
             }
             Source::Shared(counter, ticket) => counter.finish(ticket, outcome.is_ok()),
         }

@@ -1,14 +1,15 @@
 //! The software device: a simulated GPU that is strict where hardware is strict.
 //!
 //! A [`Machine`] holds a few devices and the page table through which they reach memory. Work goes
-//! to a [`Queue`], which runs it on a thread of its own, and [`Fence`]s say when it is done.
-//! [`Memory`] and [`Event`]s cross to other processes as file descriptors.
+//! to a [`Queue`] or an [`OutOfOrderQueue`], which runs it on a thread of its own, and [`Fence`]s say
+//! when it is done. [`Memory`] and [`Event`]s cross to other processes as file descriptors.
 //!
 //! The crate knows neither Unified Runtime nor Level Zero. Contexts, handles, reference counts and
 //! argument checks belong to the runtime above it.
 
 mod allocation;
 mod backing;
+mod doorbell;
 mod error;
 mod event;
 mod fence;
@@ -18,6 +19,7 @@ mod image;
 mod kernel;
 mod machine;
 mod memory;
+mod out_of_order;
 mod page_table;
 mod queue;
 mod reservation;
@@ -35,6 +37,7 @@ pub use image::{Image, ImageShape};
 pub use kernel::{Argument, Kernel, Launch, Module, Parameter};
 pub use machine::Machine;
 pub use memory::{Memory, granularity};
+pub use out_of_order::{ORDER_SEED_VARIABLE, OutOfOrderQueue};
 pub use page_table::{Access, Address};
 pub use queue::{Queue, Submission, Work};
 pub use reservation::Reservation;

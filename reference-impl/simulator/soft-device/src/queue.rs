@@ -83,6 +83,14 @@ struct State {
     closed: bool,
 }
 
+/// Starts a thread of a queue.
+pub(crate) fn spawn(serve: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
+    thread::Builder::new()
+        .name("memcts-queue".into())
+        .stack_size(256 << 10)
+        .spawn(serve)
+}
+
 impl Machine {
     pub fn create_queue(&self, device: DeviceId) -> Result<Queue, Error> {
         let shared = Arc::new(Shared {
@@ -92,10 +100,7 @@ impl Machine {
             changed: Condvar::new(),
         });
         let served = shared.clone();
-        let thread = thread::Builder::new()
-            .name("memcts-queue".into())
-            .stack_size(256 << 10)
-            .spawn(move || served.serve())?;
+        let thread = spawn(move || served.serve())?;
         Ok(Queue {
             shared,
             thread: Some(thread),
@@ -164,48 +169,59 @@ impl Shared {
             self.changed.wait_while(&mut state, |state| {
                 state.waiting.is_empty() && !state.closed
             });
-            let Some(Submission {
-                waits,
-                work,
-                signals,
-                keep_alive,
-            }) = state.waiting.pop_front()
-            else {
+            let Some(submission) = state.waiting.pop_front() else {
                 return;
             };
             let earlier = self.machine.fault(self.device).or(state.unreported);
             drop(state);
-
-            let ready = earlier.map_or_else(|| waits.iter().try_for_each(Fence::wait), Err);
-            let started = now();
-            let outcome = ready.and_then(|()| self.run(&work));
-            drop((waits, work, keep_alive));
-            if let Err(fault) = outcome
-                && earlier.is_none()
-            {
+            submission.perform(&self.machine, self.device, earlier, |fault| {
                 self.state.lock().unreported = Some(fault);
-            }
-            for mut signal in signals {
-                signal.finish(outcome, started);
-            }
+            });
         }
     }
+}
 
-    fn run(&self, work: &Work) -> Result<(), Fault> {
+impl Submission {
+    /// Waits, works and signals. After an `earlier` failure it only passes that on. A new failure
+    /// goes to `report` before any fence shows it.
+    pub(crate) fn perform(
+        self,
+        machine: &Machine,
+        device: DeviceId,
+        earlier: Option<Fault>,
+        report: impl FnOnce(Fault),
+    ) {
+        let ready = earlier.map_or_else(|| self.waits.iter().try_for_each(Fence::wait), Err);
+        let started = now();
+        let outcome = ready.and_then(|()| self.work.run(machine, device));
+        drop((self.waits, self.work, self.keep_alive));
+        if let Err(fault) = outcome
+            && earlier.is_none()
+        {
+            report(fault);
+        }
+        for mut signal in self.signals {
+            signal.finish(outcome, started);
+        }
+    }
+}
+
+impl Work {
+    fn run(&self, machine: &Machine, device: DeviceId) -> Result<(), Fault> {
         let bus = |engine| Bus {
-            machine: &self.machine,
-            device: self.device,
+            machine,
+            device,
             engine,
         };
-        match work {
-            Work::Nothing => Ok(()),
-            Work::Copy { to, from, size } => bus(Engine::Copy).copy(*to, *from, *size),
-            Work::CopyRegion { to, from, extent } => {
+        match self {
+            Self::Nothing => Ok(()),
+            Self::Copy { to, from, size } => bus(Engine::Copy).copy(*to, *from, *size),
+            Self::CopyRegion { to, from, extent } => {
                 bus(Engine::Copy).copy_region(*to, *from, *extent)
             }
-            Work::Fill { to, pattern, size } => bus(Engine::Copy).fill(*to, pattern, *size),
-            Work::Launch(launch) => launch.run(bus(Engine::Compute)),
-            Work::Call(call) => call(),
+            Self::Fill { to, pattern, size } => bus(Engine::Copy).fill(*to, pattern, *size),
+            Self::Launch(launch) => launch.run(bus(Engine::Compute)),
+            Self::Call(call) => call(),
         }
     }
 }

@@ -102,6 +102,10 @@ impl Launch {
         Ok(())
     }
 
+    pub(crate) fn is_gate(&self) -> bool {
+        matches!(self.kernel, Kernel::Gate)
+    }
+
     fn value(&self, index: usize) -> u64 {
         match self.arguments[index] {
             Argument::Value(value) | Argument::Image { address: value, .. } => value,
