@@ -23,6 +23,7 @@ pub struct Case {
     undefined: bool,
     large: bool,
     source: Option<&'static str>,
+    steps: Option<Arc<dyn Fn() -> Vec<String> + Send + Sync>>,
     definition: &'static Definition,
     body: Arc<Body>,
 }
@@ -80,6 +81,11 @@ impl Case {
     /// The public bug that a regression case keeps caught.
     pub fn source(&self) -> Option<&'static str> {
         self.source
+    }
+
+    /// What a generated case does, a line for each step. A case that is written by hand has none.
+    pub fn steps(&self) -> Vec<String> {
+        self.steps.as_ref().map(|steps| steps()).unwrap_or_default()
     }
 
     /// The file and line of its function.
@@ -142,6 +148,7 @@ impl Definition {
             undefined: false,
             large: false,
             source: None,
+            steps: None,
             definition: self,
             body: Arc::new(body),
         })
@@ -195,6 +202,11 @@ impl Builder {
 
     pub fn source(mut self, url: &'static str) -> Self {
         self.0.source = Some(url);
+        self
+    }
+
+    pub fn steps(mut self, steps: impl Fn() -> Vec<String> + Send + Sync + 'static) -> Self {
+        self.0.steps = Some(Arc::new(steps));
         self
     }
 

@@ -115,6 +115,7 @@ pub fn failure(result: &CaseResult, rule: Option<&Rule>, style: Style) -> String
             &diagnosis.strip.as_ref().map(draw).unwrap_or_default(),
         );
         field("at", diagnosis.location.as_deref().unwrap_or_default());
+        field("steps", &diagnosis.steps.join("\n"));
         field("calls", &last_lines(&diagnosis.calls.join("\n")));
         field("stderr", &last_lines(&diagnosis.stderr));
         field("kernel", &last_lines(&diagnosis.kernel_log.join("\n")));

@@ -3,6 +3,7 @@
 //! Cases register themselves, so a program only has to link this crate. `docs/writing-cases.md`
 //! says how to add one.
 
+mod combined;
 mod connection;
 mod ipc_event;
 mod ipc_mem;

@@ -5,10 +5,11 @@ use syn::parse::Parser;
 use syn::{Error, Expr, Ident, Token, parse_quote};
 
 /// Options that need a value, each with an example of one.
-const VALUED: [(&str, &str); 5] = [
+const VALUED: [(&str, &str); 6] = [
     ("rule", "CLOSE_IS_RELEASE"),
     ("needs", "[IpcEvent]"),
     ("lacks", "[IpcEvent]"),
+    ("steps", "move || history.lines()"),
     ("when", "size.is_large()"),
     ("source", "\"https://..\""),
 ];

@@ -115,6 +115,8 @@ fn explain_cases(cases: &[&Case]) -> String {
     text += &field("code", &format!("{file}:{line}"));
     if cases.len() > 1 {
         text += &list("cases", cases.iter().map(|case| case.id()));
+    } else {
+        text += &list("steps", first.steps().iter().map(String::as_str));
     }
 
     let mut rules: Vec<_> = cases.iter().map(|case| case.rule()).collect();

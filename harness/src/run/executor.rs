@@ -87,7 +87,7 @@ impl<'a> Executor<'a> {
                             &mut result,
                             &format!("it failed in {failures} of {done} rounds"),
                         );
-                    } else if self.settings.rerun_failures {
+                    } else if self.settings.rerun_failures && !self.is_known(&result, target) {
                         self.rerun(&mut result, &end, target, (case, round), &predecessors);
                     }
                 }
@@ -106,6 +106,11 @@ impl<'a> Executor<'a> {
         let result = compared(result, target, self.settings);
         self.count_strike(target, &result, &end);
         (!interrupted()).then_some(result)
+    }
+
+    /// Whether an expectation names this failure, which then needs no investigation.
+    fn is_known(&self, failure: &CaseResult, target: &Target) -> bool {
+        compared(failure.clone(), target, self.settings).verdict() == Verdict::KnownFailure
     }
 
     /// Runs one round. If that ends the worker, it also returns the cases that the worker had run.
@@ -217,8 +222,7 @@ impl<'a> Executor<'a> {
         Some(compared(result, target, settings))
     }
 
-    /// Investigates a failure. A rerun that ends worse takes its place, so that a known failure
-    /// cannot hide a crash.
+    /// Investigates a failure. A rerun that ends worse takes its place.
     fn rerun(
         &self,
         result: &mut CaseResult,

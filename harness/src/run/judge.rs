@@ -60,6 +60,9 @@ pub(super) fn judge(
         result.reason = Some(attempt.end.text().to_owned());
         result.rerun = Some(settings.rerun_command(target, &[case]));
     }
+    if status.is_failure() && !result.not_run {
+        attempt.diagnosis.steps = case.steps();
+    }
     if attempt.diagnosis != Diagnosis::default() {
         result.diagnosis = Some(Box::new(attempt.diagnosis));
     }

@@ -139,6 +139,7 @@ function evidence(result) {
     ],
     ["Attached", rare?.attachments && h("pre", JSON.stringify(rare.attachments, null, 2))],
     ["Check", diagnosis.location && h("code", diagnosis.location)],
+    ["Steps", log(diagnosis.steps)],
     ["Last calls", log(diagnosis.calls)],
     ["Stderr", log(diagnosis.stderr?.trimEnd().split("\n"))],
     ["Kernel log", log(diagnosis.kernel_log)],

@@ -185,6 +185,9 @@ pub struct Diagnosis {
     /// The file and line of the check that failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
+    /// The steps of a generated case, a line each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
     /// The last UR calls, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
