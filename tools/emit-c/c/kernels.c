@@ -60,7 +60,7 @@ static void build_kernels(void) {
 }
 
 typedef struct {
-  enum { VALUE, POINTER, OBJECT } kind;
+  enum { VALUE, POINTER, OBJECT, READ_OBJECT } kind;
   const void *value;
   size_t size;
 } argument_t;
@@ -68,25 +68,24 @@ typedef struct {
 #define BY_VALUE(variable) ((argument_t){VALUE, &(variable), sizeof(variable)})
 #define BY_POINTER(pointer) ((argument_t){POINTER, (const void *)(pointer), sizeof(void *)})
 #define BY_OBJECT(handle) ((argument_t){OBJECT, (handle), sizeof(ur_mem_handle_t)})
+#define FOR_READING(handle) ((argument_t){READ_OBJECT, (handle), sizeof(ur_mem_handle_t)})
 
-/* Enqueues `kernel` behind `after`, unless that is NULL. Every kernel takes up to three `leading`
- * arguments, then the seed and where to report. */
-static launch_t enqueue(ur_queue_handle_t on, ur_kernel_handle_t kernel, const argument_t *leading,
-                        uint32_t count, uint64_t words, uint32_t seed, ur_event_handle_t after) {
-  static unsigned next;
-  launch_t launch = {reports[next++ % LAUNCHES], seed, words, NULL};
+/* Every kernel takes up to three `leading` arguments, then the seed and where to report. */
+static void submit(ur_queue_handle_t on, ur_kernel_handle_t kernel, const argument_t *leading, uint32_t count,
+                   launch_t launch, uint32_t waits, const ur_event_handle_t *after, ur_event_handle_t *done) {
   size_t zero[3] = {0}, local[3] = {GROUP_SIZE, 1, 1};
   size_t global[3] = {kernel == gate_kernel ? GROUP_SIZE : GROUPS * GROUP_SIZE, 1, 1};
   memset(launch.reports, 0xA5, GROUPS * sizeof(report_t));
 
   argument_t arguments[5];
   memcpy(arguments, leading, count * sizeof *leading);
-  arguments[count++] = BY_VALUE(seed);
+  arguments[count++] = BY_VALUE(launch.seed);
   arguments[count++] = BY_POINTER(launch.reports);
 
 #if UR_RELEASE >= 20261
   static const ur_exp_kernel_arg_type_t types[] = {
-      UR_EXP_KERNEL_ARG_TYPE_VALUE, UR_EXP_KERNEL_ARG_TYPE_POINTER, UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ};
+      UR_EXP_KERNEL_ARG_TYPE_VALUE, UR_EXP_KERNEL_ARG_TYPE_POINTER, UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ,
+      UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ};
   ur_exp_kernel_arg_properties_t described[5];
   for (uint32_t i = 0; i < count; i++) {
     described[i] = (ur_exp_kernel_arg_properties_t){
@@ -95,12 +94,13 @@ static launch_t enqueue(ur_queue_handle_t on, ur_kernel_handle_t kernel, const a
         .index = i,
         .size = arguments[i].size,
         .value.value = arguments[i].value};
-    if (arguments[i].kind == OBJECT)
-      described[i].value.memObjTuple.flags = UR_MEM_FLAG_READ_WRITE;
+    if (arguments[i].kind >= OBJECT)
+      described[i].value.memObjTuple.flags = arguments[i].kind == OBJECT ? UR_MEM_FLAG_READ_WRITE : UR_MEM_FLAG_READ_ONLY;
   }
   OK(urEnqueueKernelLaunchWithArgsExp(on, kernel, 1, zero, global, local, count, described, NULL,
-                                      after ? 1 : 0, after ? &after : NULL, &launch.done));
+                                      waits, after, done));
 #else
+  ur_kernel_arg_mem_obj_properties_t reading = {UR_STRUCTURE_TYPE_KERNEL_ARG_MEM_OBJ_PROPERTIES, NULL, UR_MEM_FLAG_READ_ONLY};
   for (uint32_t i = 0; i < count; i++) {
     const void *value = arguments[i].value;
     if (arguments[i].kind == VALUE)
@@ -108,11 +108,19 @@ static launch_t enqueue(ur_queue_handle_t on, ur_kernel_handle_t kernel, const a
     else if (arguments[i].kind == POINTER)
       OK(urKernelSetArgPointer(kernel, i, NULL, value));
     else
-      OK(urKernelSetArgMemObj(kernel, i, NULL, (ur_mem_handle_t)value));
+      OK(urKernelSetArgMemObj(kernel, i, arguments[i].kind == OBJECT ? NULL : &reading, (ur_mem_handle_t)value));
   }
   OK(urEnqueueKernelLaunch(on, kernel, 1, zero, global, local, NO_LAUNCH_PROPERTIES
-                           after ? 1 : 0, after ? &after : NULL, &launch.done));
+                           waits, after, done));
 #endif
+}
+
+/* Enqueues `kernel` behind `after`, unless that is NULL, and flushes the queue. */
+static launch_t enqueue(ur_queue_handle_t on, ur_kernel_handle_t kernel, const argument_t *leading,
+                        uint32_t count, uint64_t words, uint32_t seed, ur_event_handle_t after) {
+  static unsigned next;
+  launch_t launch = {reports[next++ % LAUNCHES], seed, words, NULL};
+  submit(on, kernel, leading, count, launch, after ? 1 : 0, after ? &after : NULL, &launch.done);
   OK(urQueueFlush(on));
   return launch;
 }
@@ -125,11 +133,13 @@ HELPER launch_t start(ur_queue_handle_t on, ur_kernel_handle_t kernel, void *dat
   return enqueue(on, kernel, leading, 3, words, seed, after);
 }
 
-/* Waits for a launch, and adds up the reports of its first `groups` work-groups. */
+/* Waits for a launch if it has an event, and adds up the reports of its first `groups` work-groups. */
 HELPER report_t total_of(launch_t launch, unsigned groups) {
   report_t total = {0, 0, UINT64_MAX, 0, 0};
-  OK(urEventWait(1, &launch.done));
-  OK(urEventRelease(launch.done));
+  if (launch.done) {
+    OK(urEventWait(1, &launch.done));
+    OK(urEventRelease(launch.done));
+  }
   for (report_t *group = launch.reports; group < launch.reports + groups; group++) {
     EXPECT(group->proof == (0x600DF00Du ^ launch.seed), "a kernel is complete but did not run");
     total.words += group->words;

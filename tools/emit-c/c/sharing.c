@@ -55,12 +55,14 @@ HELPER ur_physical_mem_handle_t create_phys_mem(size_t size, ur_physical_mem_fla
   return memory;
 }
 
-HELPER ur_event_handle_t create_ipc_event(void) {
-  ur_exp_event_desc_t description = {UR_STRUCTURE_TYPE_EXP_EVENT_DESC, NULL, UR_EXP_EVENT_FLAG_IPC_EXP};
+HELPER ur_event_handle_t create_event(ur_exp_event_flags_t flags) {
+  ur_exp_event_desc_t description = {UR_STRUCTURE_TYPE_EXP_EVENT_DESC, NULL, flags};
   ur_event_handle_t event;
   OK(urEventCreateExp(context, device, &description, &event));
   return event;
 }
+
+HELPER ur_event_handle_t create_ipc_event(void) { return create_event(UR_EXP_EVENT_FLAG_IPC_EXP); }
 #else
 HELPER ur_physical_mem_handle_t create_phys_mem(size_t size, ur_physical_mem_flags_t flags) {
   ur_physical_mem_handle_t memory;

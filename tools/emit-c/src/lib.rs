@@ -22,6 +22,8 @@ pub enum Helpers {
     Leaks,
     /// `c/images.c`: the image kernels.
     Images,
+    /// `c/histories.c`: endpoints, all kinds of memory and a gate that yields. It needs `Sharing` and `Images`.
+    Histories,
 }
 
 /// A C program in the making.
@@ -81,6 +83,7 @@ impl Program {
             (Helpers::Sharing, include_str!("../c/sharing.c")),
             (Helpers::Leaks, include_str!("../c/leaks.c")),
             (Helpers::Images, include_str!("../c/images.c")),
+            (Helpers::Histories, include_str!("../c/histories.c")),
         ];
         let mut parts = vec![
             self.header(),
@@ -118,7 +121,7 @@ impl Program {
         comment(&format!(
             "{}\n\nStart reading at THE STORY. To build and run it, with INCLUDE the folder of ur_api.h\n\
              and LIB that of the library:\n\n  \
-             cc -o story THIS_FILE -I INCLUDE -L LIB -Wl,-rpath,LIB -l{library} -ldl\n  \
+             cc -o story THIS_FILE -I INCLUDE -L LIB -Wl,-rpath,LIB -l{library} -ldl -pthread\n  \
              {adapter}./story [DEVICE_INDEX]\n\n\
              It exits with 0 if all is as the story expects, with 1 if not, and with 2 if the\n\
              device is missing.",

@@ -11,18 +11,28 @@ use memcts_reports::terminal::one_line;
 use memcts_reports::{prepare_file, prepare_folder, write_atomically};
 use memcts_text::count;
 
+use crate::search::Hunt;
 use crate::{Avoid, Explorer, Finding, History, Scope};
 
 const PATTERN_SEED: u64 = 1;
+const DEFAULT_STEPS: usize = 10_000;
 const TIMEOUT_HELP: &str = "How long a history may take before it counts as hung, and how long shrinking may take [default: 60]";
 
-/// Check random multi-process histories of valid calls against a model of the rules
+/// Check long random histories of valid calls against a model of the rules
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("timeout", |arg| arg.help(TIMEOUT_HELP)))]
 pub struct ExploreCommand {
-    /// How many steps to take on each target
-    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
-    steps: u32,
+    /// How many steps to take on each target [default: 10000, or with --time no limit]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    steps: Option<u32>,
+
+    /// How long to search on each target
+    #[arg(long, value_name = "SECS", value_parser = clap::value_parser!(u32).range(1..))]
+    time: Option<u32>,
+
+    /// After a finding, shrink it, steer round it and go on
+    #[arg(long)]
+    keep_going: bool,
 
     /// How many processes a history has
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..=3))]
@@ -33,7 +43,7 @@ pub struct ExploreCommand {
     avoid: Vec<Avoid>,
 
     /// Perform this saved history instead of searching
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "steps", "processes", "avoid"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "steps", "processes", "avoid", "time", "keep_going"])]
     replay: Option<PathBuf>,
 
     /// Where to save a failing history
@@ -130,90 +140,127 @@ impl ExploreCommand {
         saved: Option<&History>,
         so_far: &mut SoFar,
     ) -> Result<Option<String>, Error> {
-        let target = explorer.target;
-        let (start, bar) = (Instant::now(), self.progress_bar());
-        let found = match saved {
-            Some(history) => explorer
-                .replay(history)
-                .inspect(|_| bar.set_position(history.calls() as u64)),
-            None => explorer.search(seed, self.steps as usize, |done| {
-                bar.set_position(done as u64)
-            }),
+        let (target, start) = (explorer.target, Instant::now());
+        let took = |steps| {
+            format!(
+                "{} in {:.1} s",
+                count(steps, "step"),
+                start.elapsed().as_secs_f64()
+            )
         };
-        let took = format!(
-            "{} in {:.1} s",
-            count(bar.position() as usize, "step"),
-            start.elapsed().as_secs_f64()
-        );
-        bar.finish_and_clear();
-        let found = match found {
-            Ok(found) => found,
-            Err(why) => return Ok(Some(why.to_string())),
-        };
+        let time = self.time.map(|it| Duration::from_secs(it.into()));
+        let steps = self
+            .steps
+            .map_or(time.map_or(DEFAULT_STEPS, |_| usize::MAX), |it| it as usize);
+        let (mut hunt, mut seen, mut repeats) = (Hunt::new(seed, steps, time), Vec::new(), 0);
+        while !interrupted() {
+            let bar = self.progress_bar(steps);
+            let found = match saved {
+                Some(history) => explorer
+                    .replay(history)
+                    .inspect(|_| hunt.done = history.calls()),
+                None => explorer.go_on(&mut hunt, |done| bar.set_position(done as u64)),
+            };
+            bar.finish_and_clear();
+            let finding = match found {
+                Ok(Some(finding)) => finding,
+                Ok(None) => break,
+                Err(why) => return Ok(Some(why.to_string())),
+            };
+            (so_far.explored, so_far.failed) = (true, true);
+            let headline = format!(
+                "{} {} after {}\n",
+                finding.symptom,
+                target.id(),
+                took(hunt.done)
+            );
+            let (finding, shrinking) = match saved {
+                Some(_) => (finding, String::new()),
+                None => shrunk(explorer, finding, &mut hunt),
+            };
+            if seen.contains(&finding.likeness()) {
+                repeats += 1;
+                continue;
+            }
+            seen.push(finding.likeness());
+            console::print(headline + &shrinking)?;
+            self.report(explorer, &finding, seed, seen.len())?;
+            let about = format!(
+                "A history of valid calls in which memcts found this:\n{}",
+                finding.found
+            );
+            self.emit(so_far, || {
+                crate::c::program(target, &finding.history, finding.second_device, &about)
+            })?;
+            if !self.keep_going {
+                break;
+            }
+        }
 
         so_far.explored = true;
-        so_far.failed |= found.is_some();
-        let shown = match found {
-            Some(finding) => Some(self.report(explorer, seed, finding, &took)?),
-            None => {
-                let simulated = if target.info().simulated {
-                    " (simulated)"
-                } else {
-                    ""
-                };
-                console::print(format!("PASS {}{simulated}: {took}\n", target.id()))?;
-                saved.map(|history| {
-                    (
-                        history.clone(),
-                        "A history that memcts performed without a failure.".to_owned(),
-                    )
-                })
-            }
+        let simulated = if target.info().simulated {
+            " (simulated)"
+        } else {
+            ""
         };
+        if seen.is_empty() && !interrupted() {
+            console::print(format!(
+                "PASS {}{simulated}: {}\n",
+                target.id(),
+                took(hunt.done)
+            ))?;
+        } else if self.keep_going {
+            let (findings, repeats) = (count(seen.len(), "finding"), count(repeats, "repeat"));
+            console::print(format!(
+                "FAIL {}{simulated}: {findings} and {repeats} of them in {}\n",
+                target.id(),
+                took(hunt.done)
+            ))?;
+        }
         for (part, why) in Scope::left_out(target.info()) {
             console::print(format!("  without {part}: {}\n", one_line(why)))?;
         }
-        if let (Some((history, about)), Some(path), false) = (shown, &self.emit_c, so_far.emitted) {
-            save(path, &explorer.emit_c(&history, &about))?;
-            console::print(field("C", &path.display().to_string()))?;
-            so_far.emitted = true;
+        if let Some(history) = saved {
+            self.emit(so_far, || {
+                explorer.emit_c(
+                    history,
+                    "A history that memcts performed without a failure.",
+                )
+            })?;
         }
         Ok(None)
     }
 
-    /// Shrinks, saves and prints a finding. Returns its history, and a sentence about it.
+    /// Writes the C program, if one is wanted and none has been written.
+    fn emit(&self, so_far: &mut SoFar, program: impl FnOnce() -> String) -> Result<(), Error> {
+        let Some(path) = self.emit_c.as_ref().filter(|_| !so_far.emitted) else {
+            return Ok(());
+        };
+        save(path, &program())?;
+        so_far.emitted = true;
+        console::print(field("C", &path.display().to_string()))
+    }
+
+    /// Saves and prints the `nth` finding on a target, counted from 1.
     fn report(
         &self,
         explorer: &Explorer<'_>,
+        finding: &Finding,
         seed: u64,
-        mut finding: Finding,
-        took: &str,
-    ) -> Result<(History, String), Error> {
+        nth: usize,
+    ) -> Result<(), Error> {
         let target = explorer.target;
-        console::print(format!(
-            "{} {} after {took}\n",
-            finding.symptom,
-            target.id()
-        ))?;
         let path = match &self.replay {
             Some(path) => path.clone(),
             None => {
-                let (start, before) = (Instant::now(), finding.history.calls());
-                let shrunk = explorer
-                    .shrink(&finding, explorer.settings.timeout)
-                    .map(|shrunk| finding = shrunk);
-                let (after, seconds) = (
-                    count(finding.history.calls(), "call"),
-                    start.elapsed().as_secs_f64(),
-                );
-                console::print(field("shrunk", &match shrunk {
-                    Some(()) => format!("from {before} to {after} in {seconds:.1} s"),
-                    None => "not at all: it passes in a fresh worker, so it needs the histories before it, or luck".to_owned(),
-                }))?;
+                let suffix = if nth == 1 {
+                    String::new()
+                } else {
+                    format!("-{nth}")
+                };
                 let path = self.out.join(format!(
-                    "history-{}-seed{}.json",
-                    target.id().replace(':', "-"),
-                    seed
+                    "history-{}-seed{seed}{suffix}.json",
+                    target.id().replace(':', "-")
                 ));
                 save(&path, &finding.history.to_json())?;
                 path
@@ -229,7 +276,7 @@ impl ExploreCommand {
             words.extend(["--fault".to_owned(), fault.clone()]);
         }
         let fields = [
-            ("history", explorer.narrate(&finding)),
+            ("history", explorer.narrate(finding)),
             ("found", vec![finding.found.clone()]),
             ("first", Vec::from_iter(diagnosis.first.clone())),
             (
@@ -244,21 +291,38 @@ impl ExploreCommand {
                 |(label, line): (&str, String)| format!("  {label:<8} {}\n", one_line(&line));
             console::print(labels.zip(lines).map(line).collect::<String>())?;
         }
-        Ok((
-            finding.history,
-            format!(
-                "A history of valid calls in which memcts found this:\n{}",
-                finding.found
-            ),
-        ))
+        Ok(())
     }
 
-    fn progress_bar(&self) -> ProgressBar {
+    fn progress_bar(&self, steps: usize) -> ProgressBar {
         match std::io::stderr().is_terminal() && self.replay.is_none() {
-            true => ProgressBar::new(self.steps.into()),
             false => ProgressBar::hidden(),
+            true if steps == usize::MAX => ProgressBar::new_spinner(),
+            true => ProgressBar::new(steps as u64),
         }
     }
+}
+
+/// Shrinks `finding`, and has `hunt` steer round the result. Also returns a line on how that went.
+fn shrunk(explorer: &Explorer<'_>, finding: Finding, hunt: &mut Hunt) -> (Finding, String) {
+    let (start, before) = (Instant::now(), finding.history.calls());
+    let Some(shrunk) = explorer.shrink(&finding, explorer.settings.timeout) else {
+        let why =
+            "not at all: it passes in a fresh worker, so it needs the histories before it, or luck";
+        return (finding, field("shrunk", why));
+    };
+    hunt.known.push(shrunk.history.clone());
+    let (after, seconds) = (
+        count(shrunk.history.calls(), "call"),
+        start.elapsed().as_secs_f64(),
+    );
+    (
+        shrunk,
+        field(
+            "shrunk",
+            &format!("from {before} to {after} in {seconds:.1} s"),
+        ),
+    )
 }
 
 fn save(path: &Path, text: &str) -> Result<(), Error> {

@@ -1,162 +1,20 @@
-//! A history as data, as text and as a file.
+//! A history as data and as a file.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
-use memcts_fixtures::Size;
+use memcts_histories::{Name, Plan, Step};
 use serde::{Deserialize, Serialize};
 
-/// The version of the file format.
-const FORMAT: u32 = 1;
+/// The version of the file format. `format1` reads the one before.
+const FORMAT: u32 = 2;
 
 /// Far above any history that is worth replaying.
 const LARGEST_FILE: u64 = 16 << 20;
+const MOST_STEPS: usize = 5000;
 
-/// A is the worker itself; the others are peers, which can exit and be killed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Process {
-    A,
-    B,
-    C,
-}
-
-impl Process {
-    pub const ALL: [Self; 3] = [Self::A, Self::B, Self::C];
-}
-
-/// One thing that a process holds: a reference, a pointer, a mapping or a handle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Name(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum ObjectKind {
-    PhysMem,
-    Usm,
-    Event,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum SizeClass {
-    Small,
-    Big,
-}
-
-impl SizeClass {
-    pub fn size(self) -> Size {
-        if self == Self::Small {
-            Size::SMALL
-        } else {
-            Size::HUGE_PAGE
-        }
-    }
-}
-
-/// A kernel that fills a mapping or USM.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct KernelFill {
-    pub memory: Name,
-    pub seed: u32,
-}
-
-/// A step happens in the process that holds `of`, unless it names one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "call", rename_all = "kebab-case", deny_unknown_fields)]
-pub(crate) enum Step {
-    Create {
-        process: Process,
-        kind: ObjectKind,
-        extent: SizeClass,
-        new: Name,
-    },
-    Retain {
-        of: Name,
-        new: Name,
-    },
-    /// Release, or free for USM.
-    Release {
-        of: Name,
-    },
-    Close {
-        of: Name,
-    },
-    Map {
-        of: Name,
-        new: Name,
-    },
-    Unmap {
-        of: Name,
-    },
-    Write(KernelFill),
-    Check {
-        of: Name,
-    },
-    /// The size, reference count and status, as far as the object has them.
-    Query {
-        of: Name,
-    },
-    Get {
-        of: Name,
-        new: Name,
-    },
-    Put {
-        of: Name,
-    },
-    Open {
-        process: Process,
-        of: Name,
-        new: Name,
-    },
-    /// Closes a gate, and enqueues `after` and the signal behind it. A wait opens the gate.
-    Signal {
-        of: Name,
-        after: Option<KernelFill>,
-    },
-    /// Waits on the host. With `then`, a kernel that checks that memory waits instead.
-    Wait {
-        of: Name,
-        then: Option<Name>,
-    },
-    Exit {
-        process: Process,
-    },
-    Kill {
-        process: Process,
-    },
-}
-
-impl Step {
-    /// Every name in the step, including the one that it creates.
-    pub fn names_mut(&mut self) -> Vec<&mut Name> {
-        match self {
-            Self::Create { new, .. } => vec![new],
-            Self::Retain { of, new }
-            | Self::Map { of, new }
-            | Self::Get { of, new }
-            | Self::Open { of, new, .. } => {
-                vec![of, new]
-            }
-            Self::Release { of }
-            | Self::Close { of }
-            | Self::Unmap { of }
-            | Self::Check { of }
-            | Self::Query { of }
-            | Self::Put { of }
-            | Self::Write(KernelFill { memory: of, .. }) => vec![of],
-            Self::Signal { of, after } => [of]
-                .into_iter()
-                .chain(after.as_mut().map(|it| &mut it.memory))
-                .collect(),
-            Self::Wait { of, then } => [of].into_iter().chain(then).collect(),
-            Self::Exit { .. } | Self::Kill { .. } => Vec::new(),
-        }
-    }
-}
-
-/// A sequence of calls. Whatever it leaves alive is released after its last step.
+/// A valid sequence of calls. Whatever it leaves alive is released after its last step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct History {
@@ -213,13 +71,57 @@ impl History {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let foreign = |error| format!("it is no history that `memcts explore` saved ({error})");
         let saved: Saved = serde_json::from_slice(bytes).map_err(foreign)?;
-        if saved.format != FORMAT {
-            return Err(format!(
-                "its format is {}, and this memcts reads {FORMAT}; use a newer memcts",
-                saved.format
-            ));
+        let steps = saved.rest["steps"]
+            .as_array()
+            .map_or(&[][..], Vec::as_slice);
+        if steps.len() > MOST_STEPS {
+            return Err(format!("it has more than {MOST_STEPS} steps"));
         }
-        serde_json::from_value(saved.rest).map_err(foreign)
+        let history = match saved.format {
+            1 => {
+                let old: crate::format1::History =
+                    serde_json::from_value(saved.rest).map_err(foreign)?;
+                let steps = old.translated().map_err(|invalid| invalid.to_string())?;
+                Self {
+                    count_leaks: old.count_leaks,
+                    steps,
+                }
+            }
+            FORMAT => {
+                for (index, step) in steps.iter().enumerate() {
+                    Step::deserialize(step)
+                        .map_err(|error| format!("step {} is malformed: {error}", index + 1))?;
+                }
+                serde_json::from_value(saved.rest).map_err(foreign)?
+            }
+            other => {
+                return Err(format!(
+                    "its format is {other}, and this memcts reads up to {FORMAT}; use a newer memcts"
+                ));
+            }
+        };
+        history.check().map(|()| history)
+    }
+
+    /// Says which step is not valid, and why.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        Plan::of(&self.steps).map_err(|invalid| invalid.to_string())?;
+        let ending = self
+            .steps
+            .iter()
+            .position(|it| matches!(it, Step::Exit { .. } | Step::Kill { .. }));
+        match ending.filter(|_| self.count_leaks) {
+            Some(index) => Err(format!(
+                "step {} ends a process, whose leaks cannot be counted then",
+                index + 1
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The plan of a history that has been checked.
+    pub(crate) fn plan(&self) -> Plan {
+        Plan::of(&self.steps).expect("the history is valid")
     }
 
     /// Numbers the names from 1, in the order in which they appear.
@@ -236,13 +138,17 @@ impl History {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Scope;
 
     #[test]
     fn a_saved_history_reads_back_even_from_a_windows_editor() {
-        let history = crate::generate::history(&Scope::everything(true), 1, 0);
-        let text = format!("\u{feff}{}", history.to_json().replace('\n', "\r\n"));
-        assert_eq!(History::parse(text.as_bytes()), Ok(history));
+        for nth in 0..20 {
+            let history = History {
+                count_leaks: false,
+                steps: crate::generate::tests::drawn(&[], 1, nth),
+            };
+            let text = format!("\u{feff}{}", history.to_json().replace('\n', "\r\n"));
+            assert_eq!(History::parse(text.as_bytes()), Ok(history));
+        }
     }
 
     #[test]
@@ -250,9 +156,47 @@ mod tests {
         let refusal = |text: &str| History::parse(text.as_bytes()).unwrap_err();
         assert!(refusal(r#"{"schema": 1}"#).contains("no history"));
         assert!(refusal(r#"{"memcts-history": 1, "count_leaks": false, "ste"#).contains("EOF"));
-        assert!(refusal(r#"{"memcts-history": 2}"#).contains("newer memcts"));
-        let misspelt =
-            r#"{"memcts-history": 1, "count_leaks": false, "steps": [{"call": "retian"}]}"#;
-        assert!(refusal(misspelt).contains("`retian`"));
+        assert!(refusal(r#"{"memcts-history": 3}"#).contains("newer memcts"));
+        let with = |format, step| {
+            refusal(&format!(
+                r#"{{"memcts-history": {format}, "count_leaks": false, "steps": [{step}]}}"#
+            ))
+        };
+        assert!(with(1, r#"{"call": "retian"}"#).contains("`retian`"));
+        assert!(
+            with(2, r#"{"call": "open-gate"}, {"call": "retian"}"#)
+                .starts_with("step 2 is malformed: unknown variant `retian`")
+        );
+        assert_eq!(
+            with(2, r#"{"call": "open-gate"}"#),
+            "step 1 of the history is not valid: no gate is closed"
+        );
+    }
+
+    /// An edit by hand may change any number. The model must answer, and never panic.
+    #[test]
+    fn edited_numbers_are_accepted_or_refused() {
+        let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
+        for nth in 0..150 {
+            let mut text = History {
+                count_leaks: false,
+                steps: crate::generate::tests::drawn(&[], 2, nth % 15),
+            }
+            .to_json();
+            let digits = Vec::from_iter(
+                text.match_indices(|it: char| it.is_ascii_digit())
+                    .map(|it| it.0)
+                    .skip(1),
+            );
+            let (at, new) = (
+                random.choice(digits).unwrap(),
+                random
+                    .choice(["0", "1", "7", "4294967295", "18446744073709551615"])
+                    .unwrap(),
+            );
+            text.replace_range(at..=at, new);
+            refused += usize::from(History::parse(text.as_bytes()).is_err());
+        }
+        assert!((50..150).contains(&refused), "{refused}");
     }
 }

@@ -4,19 +4,19 @@ use std::time::{Duration, Instant};
 
 use memcts_fixtures::{Device, Outcome, expect_no_growth, expect_no_leak};
 use memcts_harness::{Job, job};
+use memcts_histories::{Offer, Performer, Plan, Step};
 use serde::{Deserialize, Serialize};
 
-use crate::history::{History, Step};
-use crate::model::{plan_all, repair};
-use crate::perform::Performer;
+use crate::history::History;
 use crate::scope::{Avoid, Scope};
+use crate::steer::Hazard;
 
 /// How many repeats of a history make one window of the leak count.
 const LEAK_CYCLES: usize = 8;
 
 /// One history in this many is repeated to look for leaks of mappings and heap, which caches make
 /// too noisy to judge from one pass. Descriptors are counted after every history.
-const REPEAT_ONE_IN: u64 = 32;
+const REPEAT_ONE_IN: u64 = 64;
 
 /// Performs the histories of `seed`, from the `first`, until `steps` steps are done.
 #[derive(Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub(crate) struct Search {
     pub steps: usize,
     /// No history begins after this long, so that a slow target is not taken for one that hangs.
     pub budget: Duration,
+    /// The findings to steer round.
+    pub known: Vec<History>,
 }
 
 /// Sent before a history is performed, so that the runner has it even after a crash.
@@ -39,65 +41,44 @@ impl Job for Search {
     type Message = Beginning;
 
     fn run(self, gpu: &Device, send: &mut dyn FnMut(Beginning)) -> Outcome {
-        let (scope, mut performer) = (&self.scope, Performer::new(&self.scope, gpu));
+        let mut player = Player(Performer::new(gpu));
+        let (offers, start) = (Offer::all_of(gpu)?, Instant::now());
+        let hazards = Vec::from_iter(self.known.iter().map(|it| Hazard::of(&it.plan())));
         let (mut done, mut nth) = (0, self.first);
-        let start = Instant::now();
         while done < self.steps && (done == 0 || start.elapsed() < self.budget) {
-            let mut history = crate::generate::history(scope, self.seed, nth);
-            history.steps.truncate(self.steps - done);
-            (done, nth) = (done + history.steps.len(), nth + 1);
-            let lasting = history
-                .steps
-                .iter()
-                .filter(|it| !matches!(it, Step::Exit { .. } | Step::Kill { .. }));
-            let repeated = History {
-                count_leaks: true,
-                steps: repair(scope, lasting.copied()),
+            let offer = &offers[nth as usize % offers.len()];
+            let mut steps = crate::generate::history(&self.scope, offer, &hazards, self.seed, nth);
+            steps.truncate(self.steps - done);
+            (done, nth) = (done + steps.len().max(1), nth + 1);
+            let history = History {
+                count_leaks: false,
+                steps,
             };
-            let counts = scope.allows(Avoid::Leaks) && repeated.steps == history.steps;
-
             send(Beginning(history.clone()));
-            if !counts {
-                replay(
-                    scope,
-                    &mut performer,
-                    &history,
-                    LeakCheck::Full,
-                    &mut |_| {},
-                )?;
+
+            let (plan, is_lasting) = (history.plan(), !history.steps.iter().any(ends_a_process));
+            if !is_lasting || !self.scope.allows(Avoid::Leaks) {
+                player.0.perform(&plan, offer, &mut |_| {})?;
                 continue;
             }
             // A runtime opens some descriptors on first use and keeps them, so only growth in two
             // passes is suspect.
-            let suspect = gains_descriptors(scope, &mut performer, &history)?
-                && gains_descriptors(scope, &mut performer, &history)?;
+            let suspect = player.gains_descriptors(&plan, offer)?
+                && player.gains_descriptors(&plan, offer)?;
             if suspect || nth.is_multiple_of(REPEAT_ONE_IN) {
-                send(Beginning(repeated.clone()));
-                replay(
-                    scope,
-                    &mut performer,
-                    &repeated,
-                    LeakCheck::Full,
-                    &mut |_| {},
-                )?;
+                send(Beginning(History {
+                    count_leaks: true,
+                    ..history
+                }));
+                player.repeat(&plan, offer, LeakCheck::Full)?;
             }
         }
         Ok(())
     }
 }
 
-/// Performs `history`, and tells whether some process then has more descriptors than before.
-fn gains_descriptors(
-    scope: &Scope,
-    performer: &mut Performer<'_>,
-    history: &History,
-) -> Outcome<bool> {
-    let devices = performer.devices()?;
-    let descriptors = |device: &Device| Ok(device.usage()?.descriptors);
-    let count = || devices.iter().map(descriptors).collect::<Outcome<Vec<_>>>();
-    let before = count()?;
-    replay(scope, performer, history, LeakCheck::Full, &mut |_| {})?;
-    Ok(std::iter::zip(before, count()?).any(|(before, after)| after > before))
+fn ends_a_process(step: &Step) -> bool {
+    matches!(step, Step::Exit { .. } | Step::Kill { .. })
 }
 
 /// How long a history that counts leaks is repeated while something grows.
@@ -109,42 +90,77 @@ pub(crate) enum LeakCheck {
     Quick,
 }
 
-/// Performs one valid history, and sends the index of each step before taking it.
+/// Performs one valid history with each second device that suits it, and skips if none does.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Replay {
-    pub scope: Scope,
     pub history: History,
     pub leak_check: LeakCheck,
+}
+
+/// How far a replay has come.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Progress {
+    /// It begins, with the device of this index as the second if it needs one.
+    Begun(Option<u32>),
+    /// It is about to take the step with this index.
+    Step(usize),
 }
 
 job!(Replay);
 
 impl Job for Replay {
-    type Message = usize;
+    type Message = Progress;
 
-    fn run(self, gpu: &Device, send: &mut dyn FnMut(usize)) -> Outcome {
-        let performer = &mut Performer::new(&self.scope, gpu);
-        replay(&self.scope, performer, &self.history, self.leak_check, send)
+    fn run(self, gpu: &Device, send: &mut dyn FnMut(Progress)) -> Outcome {
+        let mut player = Player(Performer::new(gpu));
+        let (plan, offers) = (self.history.plan(), Offer::all_of(gpu)?);
+        for offer in plan.suitable(&offers)? {
+            send(Progress::Begun(offer.second_device().map(|it| it.index)));
+            match self.history.count_leaks {
+                true => player.repeat(&plan, offer, self.leak_check)?,
+                false => player
+                    .0
+                    .perform(&plan, offer, &mut |index| send(Progress::Step(index)))?,
+            }
+        }
+        Ok(())
     }
 }
 
-fn replay(
-    scope: &Scope,
-    performer: &mut Performer<'_>,
-    history: &History,
-    leak_check: LeakCheck,
-    begin: &mut dyn FnMut(usize),
-) -> Outcome {
-    let (plan, _) = plan_all(scope, &history.steps).expect("only valid histories reach a worker");
-    if !history.count_leaks {
-        return performer.perform(&plan, begin);
+/// A performer that also counts what the processes hold.
+struct Player<'a>(Performer<'a>);
+
+impl Player<'_> {
+    /// The target in each process that `plan` uses.
+    fn devices(&mut self, plan: &Plan) -> Outcome<Vec<Device>> {
+        let used = memcts_histories::Process::ALL
+            .into_iter()
+            .filter(|&it| plan.steps.iter().any(|step| step.process == it));
+        used.map(|process| self.0.device_in(process)).collect()
     }
-    let devices = performer.devices()?;
-    let (watched, cycle) = (Vec::from_iter(&devices), || {
-        performer.perform(&plan, &mut |_| {})
-    });
-    match leak_check {
-        LeakCheck::Full => expect_no_leak(&watched, LEAK_CYCLES, cycle),
-        LeakCheck::Quick => expect_no_growth(&watched, LEAK_CYCLES, cycle),
+
+    /// Performs `plan`, and tells whether some process then has more descriptors than before.
+    fn gains_descriptors(&mut self, plan: &Plan, offer: &Offer) -> Outcome<bool> {
+        let devices = self.devices(plan)?;
+        let count = || {
+            devices
+                .iter()
+                .map(|it| Ok(it.usage()?.descriptors))
+                .collect::<Outcome<Vec<_>>>()
+        };
+        let before = count()?;
+        self.0.perform(plan, offer, &mut |_| {})?;
+        Ok(std::iter::zip(before, count()?).any(|(before, after)| after > before))
+    }
+
+    fn repeat(&mut self, plan: &Plan, offer: &Offer, leak_check: LeakCheck) -> Outcome {
+        let devices = self.devices(plan)?;
+        let (watched, cycle) = (Vec::from_iter(&devices), || {
+            self.0.perform(plan, offer, &mut |_| {})
+        });
+        match leak_check {
+            LeakCheck::Full => expect_no_leak(&watched, LEAK_CYCLES, cycle),
+            LeakCheck::Quick => expect_no_growth(&watched, LEAK_CYCLES, cycle),
+        }
     }
 }

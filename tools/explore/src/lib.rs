@@ -1,19 +1,19 @@
-//! Random histories of valid calls over several processes, checked against a model of the rules.
+//! Long random histories of valid calls, checked against the model of `memcts-histories`.
 //!
-//! The [model](model) says which steps are valid next and what each must find. The generator picks
-//! among those, a worker performs them, and a history that fails is shrunk, one fresh worker for
-//! each candidate, so that a crash or a hang shrinks like any other failure.
+//! The generator proposes steps and keeps those that the model accepts, and a worker performs them.
+//! A history that fails is shrunk, with one fresh worker for each candidate, so that a crash or a
+//! hang shrinks like any other failure. Later histories can then steer round it.
 
 mod c;
 mod command;
+mod format1;
 mod generate;
 mod history;
 mod jobs;
-mod model;
-mod perform;
 mod scope;
 mod search;
 mod shrink;
+mod steer;
 
 pub use command::ExploreCommand;
 pub use history::{History, HistoryError};

@@ -1,9 +1,8 @@
 //! Which steps a history may use on a target.
 
 use memcts_fixtures::{Capability, DeviceInfo};
+use memcts_histories::{Label, Name, Need, Noun, Planned, Process, Promise, Residence, Step};
 use serde::{Deserialize, Serialize};
-
-use crate::history::{ObjectKind, Process};
 
 /// Something to leave out, so that the search gets past a known failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -13,7 +12,7 @@ pub enum Avoid {
     PhysMem,
     /// Device USM
     Usm,
-    /// Events
+    /// Reusable and shared events
     Events,
     /// Getting a second handle of one object
     SecondGet,
@@ -27,68 +26,62 @@ pub enum Avoid {
     Exits,
     /// Counting leaks
     Leaks,
+    /// Imported and registered host memory
+    Imports,
+    /// Buffers
+    Buffers,
+    /// Images
+    Images,
+    /// Contexts with two devices
+    SecondDevice,
+    /// Out-of-order queues
+    OutOfOrder,
 }
 
-/// The steps that a history may use: those that the target supports and the user has not avoided.
+/// What the user lets histories use. A worker also leaves out whatever its target lacks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scope {
-    capabilities: Vec<Capability>,
-    /// Whether the library makes the reference's promises, which allow many more orders.
-    pub(crate) reference: bool,
     processes: usize,
     avoided: Vec<Avoid>,
 }
 
 impl Scope {
     /// For the device `info`, with up to `processes` processes. It fails, with the reason, if
-    /// nothing is left to explore.
+    /// nothing can be explored there.
     pub fn new(info: &DeviceInfo, processes: usize, avoided: &[Avoid]) -> Result<Self, String> {
-        let capabilities = &info.capabilities;
-        let scope = Self {
-            capabilities: capabilities.present().collect(),
-            reference: info.reference,
-            processes: if capabilities.has(Capability::PeerProcess) {
-                processes
-            } else {
-                1
-            },
+        info.capabilities.check(Capability::Kernels)?;
+        let has_peers = info.capabilities.has(Capability::PeerProcess);
+        Ok(Self {
+            processes: if has_peers { processes } else { 1 },
             avoided: avoided.to_vec(),
-        };
-        capabilities.check(Capability::Kernels)?;
-        if ![ObjectKind::PhysMem, ObjectKind::Usm, ObjectKind::Event]
-            .into_iter()
-            .any(|kind| scope.creates(kind))
-        {
-            return Err(
-                "it has no virtual memory, USM IPC or event IPC that is not avoided".to_owned(),
-            );
-        }
-        Ok(scope)
+        })
     }
 
     /// What the device `info` keeps out of every history, each with the reason.
     pub(crate) fn left_out(info: &DeviceInfo) -> impl Iterator<Item = (&'static str, &str)> {
         use Capability::*;
-        let parts: [(_, &[_]); 5] = [
-            ("physical memory", &[VirtualMemory]),
-            ("sharing physical memory", &[IpcPhysMem]),
-            ("USM", &[IpcMem]),
-            ("events", &[IpcEvent, Gate]),
-            ("other processes", &[PeerProcess]),
+        let parts = [
+            ("USM", DeviceUsm),
+            ("sharing USM", IpcMem),
+            ("physical memory", VirtualMemory),
+            ("sharing physical memory", IpcPhysMem),
+            ("sharing events", IpcEvent),
+            ("gates", Gate),
+            ("imports", UsmImport),
+            ("registration", HostRegister),
+            ("images", Images),
+            ("out-of-order queues", OutOfOrder),
+            ("a second device", SecondDevice),
+            ("other processes", PeerProcess),
         ];
-        parts.into_iter().filter_map(|(part, needs)| {
-            let why = needs
-                .iter()
-                .find_map(|&it| info.capabilities.check(it).err())?;
-            Some((part, why))
-        })
+        parts
+            .into_iter()
+            .filter_map(|(part, need)| Some((part, info.capabilities.check(need).err()?)))
     }
 
     #[cfg(test)]
-    pub(crate) fn everything(reference: bool) -> Self {
+    pub(crate) fn everything() -> Self {
         Self {
-            capabilities: Capability::ALL.to_vec(),
-            reference,
             processes: 3,
             avoided: Vec::new(),
         }
@@ -102,27 +95,39 @@ impl Scope {
         &Process::ALL[..self.processes.clamp(1, Process::ALL.len())]
     }
 
-    pub(crate) fn creates(&self, kind: ObjectKind) -> bool {
-        match kind {
-            ObjectKind::PhysMem => {
-                self.allows(Avoid::PhysMem) && self.has(Capability::VirtualMemory)
-            }
-            ObjectKind::Usm => self.allows(Avoid::Usm) && self.exports(kind),
-            ObjectKind::Event => {
-                self.allows(Avoid::Events) && self.exports(kind) && self.has(Capability::Gate)
-            }
-        }
-    }
-
-    pub(crate) fn exports(&self, kind: ObjectKind) -> bool {
-        self.has(match kind {
-            ObjectKind::PhysMem => Capability::IpcPhysMem,
-            ObjectKind::Usm => Capability::IpcMem,
-            ObjectKind::Event => Capability::IpcEvent,
-        })
-    }
-
-    fn has(&self, capability: Capability) -> bool {
-        self.capabilities.contains(&capability)
+    /// Whether a history may take this step.
+    pub(crate) fn admits(&self, planned: &Planned, label: impl Fn(Name) -> Label) -> bool {
+        let names = |wanted: fn(Label) -> bool| {
+            planned.step.names().into_iter().any(|it| wanted(label(it)))
+        };
+        let leans_on = |promise| planned.needs.contains(&Need::Promise(promise));
+        let does = |&what: &Avoid| match what {
+            Avoid::PhysMem => names(|it| matches!(it.noun, Noun::Physical | Noun::Range)),
+            Avoid::Usm => names(|it| {
+                matches!(
+                    it.noun,
+                    Noun::Usm(Residence::Device) | Noun::QueueOrderedUsm
+                )
+            }),
+            Avoid::Events => matches!(planned.step, Step::Event { .. }),
+            Avoid::SecondGet => leans_on(Promise::SecondHandle),
+            Avoid::OpenAtHome => leans_on(Promise::OpensAtHome),
+            Avoid::ImporterSignal => leans_on(Promise::ImporterSignals),
+            Avoid::Aliases => leans_on(Promise::Aliases),
+            Avoid::Exits => matches!(planned.step, Step::Exit { .. } | Step::Kill { .. }),
+            Avoid::Leaks => false,
+            Avoid::Imports => names(|it| matches!(it.noun, Noun::Import(_))),
+            Avoid::Buffers => names(|it| it.noun.is_buffer()),
+            Avoid::Images => names(|it| it.noun.is_image()),
+            Avoid::SecondDevice => names(|it| it.site.sibling().is_some()),
+            Avoid::OutOfOrder => matches!(
+                planned.step,
+                Step::Queue {
+                    out_of_order: true,
+                    ..
+                }
+            ),
+        };
+        self.processes().contains(&planned.process) && !self.avoided.iter().any(does)
     }
 }

@@ -4,15 +4,16 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use memcts_harness::{Harness, JobEnd, JobResult, JobSettings, Target, interrupted};
+use memcts_histories::{Noun, Step};
 
-use crate::history::{History, HistoryError, Step};
-use crate::jobs::{Beginning, LeakCheck, Replay, Search};
-use crate::model::plan_all;
+use crate::history::{History, HistoryError};
+use crate::jobs::{Beginning, LeakCheck, Progress, Replay, Search};
 use crate::scope::Scope;
 use crate::shrink::shrink;
+use crate::steer::Gist;
 
 /// A worker is replaced after this many steps, so that a failure seldom depends on much older ones.
-const STEPS_PER_WORKER: usize = 2500;
+const STEPS_PER_WORKER: usize = 5000;
 
 /// How many fresh workers try a failing history before it counts as not reproducible.
 const TRIES: usize = 3;
@@ -49,6 +50,60 @@ pub struct Finding {
     pub result: JobResult,
     /// The index of the step that failed, which may be in the tear-down.
     pub(crate) at: Option<usize>,
+    /// The index of the device that was the second.
+    pub(crate) second_device: Option<u32>,
+}
+
+/// What two findings share if they are most likely one bug: the symptom, the step that meets it,
+/// and the kinds of thing in the history.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Likeness(Symptom, Option<Gist>, Vec<Noun>);
+
+impl Finding {
+    pub(crate) fn likeness(&self) -> Likeness {
+        let plan = self.history.plan();
+        let gist = self
+            .at
+            .and_then(|at| Gist::of(&plan.steps[at].step, |name| plan.labels[&name]));
+        let is_telling = |noun: &Noun| !matches!(noun, Noun::Queue | Noun::Event | Noun::Image(..));
+        let mut nouns = Vec::from_iter(plan.labels.values().map(|it| it.noun).filter(is_telling));
+        nouns.sort();
+        nouns.dedup();
+        Likeness(self.symptom, gist, nouns)
+    }
+}
+
+/// How far a search has come. It can go on after a finding.
+pub(crate) struct Hunt {
+    pub seed: u64,
+    /// How many steps to take in all, and how many have been.
+    pub steps: usize,
+    pub done: usize,
+    /// The number of the next history.
+    pub next: u64,
+    pub deadline: Option<Instant>,
+    /// The findings to steer round.
+    pub known: Vec<History>,
+}
+
+impl Hunt {
+    pub fn new(seed: u64, steps: usize, time: Option<Duration>) -> Self {
+        let deadline = time.and_then(|time| Instant::now().checked_add(time));
+        Self {
+            seed,
+            steps,
+            done: 0,
+            next: 0,
+            deadline,
+            known: Vec::new(),
+        }
+    }
+
+    fn time_left(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |it| {
+            it.saturating_duration_since(Instant::now())
+        })
+    }
 }
 
 /// Explores one target.
@@ -71,49 +126,55 @@ impl Explorer<'_> {
         &self,
         seed: u64,
         steps: usize,
+        progress: impl FnMut(usize),
+    ) -> Result<Option<Finding>, HistoryError> {
+        self.go_on(&mut Hunt::new(seed, steps, None), progress)
+    }
+
+    /// Goes on with `hunt` until the next finding, or until its steps or its time are used up.
+    pub(crate) fn go_on(
+        &self,
+        hunt: &mut Hunt,
         mut progress: impl FnMut(usize),
     ) -> Result<Option<Finding>, HistoryError> {
-        let (mut done, mut first) = (0, 0);
-        while done < steps {
+        while hunt.done < hunt.steps && !hunt.time_left().is_zero() {
             let job = Search {
                 scope: self.scope.clone(),
-                seed,
-                first,
-                steps: STEPS_PER_WORKER.min(steps - done),
-                budget: self.settings.timeout / 10,
+                seed: hunt.seed,
+                first: hunt.next,
+                steps: STEPS_PER_WORKER.min(hunt.steps - hunt.done),
+                budget: hunt.time_left().min(self.settings.timeout / 10),
+                known: hunt.known.clone(),
             };
             let mut last = None;
             let result =
                 self.harness
                     .run_job(self.target, &job, &self.settings, |Beginning(history)| {
                         if !history.count_leaks {
-                            progress(done);
-                            (done, first) = (done + history.calls(), first + 1);
+                            (hunt.done, hunt.next) =
+                                (hunt.done + history.calls().max(1), hunt.next + 1);
+                            progress(hunt.done);
                         }
                         last = Some(history);
                     });
+            // A runtime may turn down what a single history does, such as a hint.
+            if last.is_some() && result.skip == Some(memcts_fixtures::Skip::Inapplicable) {
+                continue;
+            }
             let history = last.unwrap_or(History {
                 count_leaks: false,
                 steps: Vec::new(),
             });
-            if let Some(finding) = judge(history, result, None)? {
+            if let Some(finding) = judge(history, result, None, None)? {
                 return Ok(Some(finding));
             }
         }
-        progress(done);
         Ok(None)
     }
 
-    /// Performs `history` in a fresh worker.
+    /// Performs `history` in a fresh worker. An error names a step that the target cannot take.
     pub fn replay(&self, history: &History) -> Result<Option<Finding>, HistoryError> {
-        if let Err(index) = plan_all(&self.scope, &history.steps) {
-            return Err(HistoryError(format!(
-                "step {} of the history is not valid on {}: it needs a capability or a promise that \
-                 the target lacks, or something that no earlier step made",
-                index + 1,
-                self.target.id()
-            )));
-        }
+        history.check().map_err(HistoryError)?;
         match self.replay_with(history.clone(), LeakCheck::Full, &self.settings)? {
             None if history.steps.is_empty() => Err(HistoryError(
                 "the history has no steps, so nothing was tested".to_owned(),
@@ -152,24 +213,37 @@ impl Explorer<'_> {
             alike.map(|found| best = found).is_some()
         };
         fails(&steps);
-        shrink(&self.scope, steps, fails);
+        shrink(steps, fails);
         if count_leaks && symptom == Symptom::Fail {
             // The quick check may have led to a cache and away from the leak.
             let proved = self.replay(&best.history).ok().flatten();
             best = proved.unwrap_or_else(|| finding.clone());
         }
-        best.history = best.history.renumbered();
-        Some(best)
+        // The failure's text names things too, so it is taken from the renumbered history.
+        let renumbered = best.history.clone().renumbered();
+        let again = (renumbered != best.history && !count_leaks)
+            .then(|| attempt(renumbered.clone(), &settings));
+        Some(match again.flatten() {
+            Some(again) if again.symptom == symptom => again,
+            _ if count_leaks => Finding {
+                history: renumbered,
+                ..best
+            },
+            _ => best,
+        })
     }
 
     /// The steps of a finding, a line each, up to the one that failed.
     pub fn narrate(&self, finding: &Finding) -> Vec<String> {
-        crate::c::Script::new(&self.scope, &finding.history).narration(finding.at)
+        finding
+            .history
+            .plan()
+            .narration(finding.at.map_or(usize::MAX, |at| at + 1))
     }
 
     /// A standalone C program that performs `history`, with `about` in its first comment.
     pub fn emit_c(&self, history: &History, about: &str) -> String {
-        crate::c::Script::new(&self.scope, history).program(self.target, about)
+        crate::c::program(self.target, history, None, about)
     }
 
     fn replay_with(
@@ -178,19 +252,21 @@ impl Explorer<'_> {
         leak_check: LeakCheck,
         settings: &JobSettings,
     ) -> Result<Option<Finding>, HistoryError> {
-        let scope = self.scope.clone();
-        let (job, mut at) = (
+        let (job, mut at, mut second) = (
             Replay {
-                scope,
                 history,
                 leak_check,
             },
             None,
+            None,
         );
         let result = self
             .harness
-            .run_job(self.target, &job, settings, |index| at = Some(index));
-        judge(job.history, result, at)
+            .run_job(self.target, &job, settings, |progress| match progress {
+                Progress::Begun(device) => second = device,
+                Progress::Step(index) => at = Some(index),
+            });
+        judge(job.history, result, at, second)
     }
 }
 
@@ -198,6 +274,7 @@ fn judge(
     history: History,
     result: JobResult,
     at: Option<usize>,
+    second_device: Option<u32>,
 ) -> Result<Option<Finding>, HistoryError> {
     let (symptom, found) = match result.end.clone() {
         JobEnd::Done => return Ok(None),
@@ -212,5 +289,6 @@ fn judge(
         found,
         result,
         at,
+        second_device,
     }))
 }

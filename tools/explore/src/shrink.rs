@@ -1,41 +1,60 @@
 //! Makes a failing history as short and plain as it can be while it still fails.
 //!
-//! Proptest shrinks the choices, but dropping one choice changes what all later ones mean. So this
-//! works on the steps, and lets the model drop those that an edit has made invalid.
+//! An edit may make later steps invalid, and the model then drops those too.
 
-use crate::history::{Name, SizeClass, Step};
-use crate::model::repair;
-use crate::scope::Scope;
+use memcts_histories::{Command, Model, Name, Step};
 
 /// Returns steps for which `fails` held, and from which no single step can be taken away.
-pub(crate) fn shrink(
-    scope: &Scope,
-    mut steps: Vec<Step>,
-    mut fails: impl FnMut(&[Step]) -> bool,
-) -> Vec<Step> {
+pub(crate) fn shrink(mut steps: Vec<Step>, mut fails: impl FnMut(&[Step]) -> bool) -> Vec<Step> {
     let mut adopt = |steps: &mut Vec<Step>, edited: Vec<Step>| {
-        let candidate = repair(scope, edited);
+        let candidate = Model::repair(edited);
         let better = candidate != *steps && !candidate.is_empty() && fails(&candidate);
         if better {
             *steps = candidate;
         }
         better
     };
+    // Each candidate costs a worker, so long stretches go first.
+    let mut stretch = steps.len() / 2;
     loop {
-        let before = steps.clone();
-        // Starts at the front, because dropping a Create also drops every step that depends on it.
-        let mut index = 0;
+        let (before, mut index) = (steps.clone(), 0);
+        // Starts at the front, because dropping what makes a thing also drops every use of it.
         while index < steps.len() {
-            let without = [&steps[..index], &steps[index + 1..]].concat();
-            let mut edits = [without].into_iter().chain(plainer(&steps, index));
-            if !edits.any(|edited| adopt(&mut steps, edited)) {
-                index += 1;
+            let without = without(&steps, index..steps.len().min(index + stretch.max(1)));
+            let plainer = if stretch > 1 {
+                Vec::new()
+            } else {
+                plainer(&steps, index)
+            };
+            if ![without]
+                .into_iter()
+                .chain(plainer)
+                .any(|edited| adopt(&mut steps, edited))
+            {
+                index += stretch.max(1);
             }
         }
-        if steps == before {
+        if stretch <= 1 && steps == before {
             return steps;
         }
+        stretch /= 2;
     }
+}
+
+/// `steps` without some of them. Their events leave the wait lists that name them.
+fn without(steps: &[Step], gone: std::ops::Range<usize>) -> Vec<Step> {
+    let is_gone = |event: &Name| {
+        steps[gone.clone()]
+            .iter()
+            .any(|it| matches!(it, Step::Enqueue(it) if it.event == Some(*event)))
+    };
+    let mut rest = [&steps[..gone.start], &steps[gone.end..]].concat();
+    for step in &mut rest {
+        if let Step::Enqueue(Command { after: events, .. }) | Step::Wait { events } = step {
+            events.retain(|event| !is_gone(event));
+        }
+    }
+    rest
 }
 
 /// Histories in which the step at `index` does less, or is bypassed.
@@ -49,20 +68,52 @@ fn plainer(steps: &[Step], index: usize) -> Vec<Vec<Step>> {
             .for_each(|name| *name = by);
         rest
     };
-    let mut step = steps[index];
-    match step {
-        Step::Create { ref mut extent, .. } if *extent == SizeClass::Big => {
-            *extent = SizeClass::Small;
-            vec![replaced(step)]
+    match steps[index].clone() {
+        Step::Queue {
+            site,
+            out_of_order,
+            submission,
+            new,
+        } => {
+            let twins = steps[..index].iter().filter_map(|step| match *step {
+                Step::Queue {
+                    site: other,
+                    new: twin,
+                    ..
+                } if other == site => Some(bypassed(new, twin)),
+                _ => None,
+            });
+            let kinds = [(false, submission), (out_of_order, None)];
+            twins
+                .chain(kinds.map(|(out_of_order, submission)| {
+                    replaced(Step::Queue {
+                        site,
+                        out_of_order,
+                        submission,
+                        new,
+                    })
+                }))
+                .collect()
         }
-        Step::Signal { of, after: Some(_) } => vec![replaced(Step::Signal { of, after: None })],
-        Step::Wait {
-            of,
-            then: Some(memory),
-        } => vec![
-            replaced(Step::Wait { of, then: None }),
-            replaced(Step::Check { of: memory }),
-        ],
+        Step::Enqueue(command) => {
+            let edits = [
+                Command {
+                    after: Vec::new(),
+                    ..command.clone()
+                },
+                Command {
+                    event: None,
+                    ..command.clone()
+                },
+                Command {
+                    rehearsals: 0,
+                    ..command
+                },
+            ];
+            edits
+                .map(|command| replaced(Step::Enqueue(command)))
+                .to_vec()
+        }
         Step::Retain { of, new } => vec![bypassed(new, of)],
         _ => Vec::new(),
     }
@@ -70,7 +121,6 @@ fn plainer(steps: &[Step], index: usize) -> Vec<Vec<Step>> {
 
 #[test]
 fn a_bug_in_close_shrinks_to_its_essence() {
-    let scope = Scope::everything(true);
     // Stands in for a runtime whose query fails once a retained object has been closed.
     let fails = |steps: &[Step]| {
         let (mut object, mut closed) = (std::collections::BTreeMap::new(), Vec::new());
@@ -87,12 +137,9 @@ fn a_bug_in_close_shrinks_to_its_essence() {
             false
         })
     };
-    let failing = (0..200)
-        .map(|nth| crate::generate::history(&scope, 1, nth).steps)
+    let failing = (0..2000)
+        .map(|nth| crate::generate::tests::drawn(&[], 1, nth))
         .filter(|steps| fails(steps));
-    let lengths: Vec<_> = failing
-        .take(5)
-        .map(|steps| shrink(&scope, steps, fails).len())
-        .collect();
-    assert_eq!(lengths, [6; 5]);
+    let lengths = Vec::from_iter(failing.take(3).map(|steps| shrink(steps, fails).len()));
+    assert_eq!(lengths, [6; 3]);
 }

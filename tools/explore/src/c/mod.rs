@@ -1,292 +1,480 @@
-//! A history in words, and in C.
+//! A history as a C program. Each step becomes the calls that the performer makes for it.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod commands;
+
+use std::collections::BTreeSet;
 
 use memcts_emit_c::{Helpers, Program};
+use memcts_fixtures::Submission;
 use memcts_harness::Target;
+use memcts_histories::*;
 
-use crate::history::{History, KernelFill, Name, ObjectKind, Process, Step};
-
-use crate::model::{Planned, Role, SignalState, plan_all};
-use crate::scope::Scope;
+use crate::history::History;
 
 /// A program that counts leaks measures after each window of this many cycles. It gives its verdict
 /// after the last of its cycles, by when a cache has had 5,000 in which to fill.
 const LEAK_WINDOW: usize = 32;
 const LEAK_CYCLES: usize = 160 * LEAK_WINDOW;
 
-pub(crate) struct Script<'a> {
-    scope: &'a Scope,
-    history: &'a History,
-    plan: Vec<Planned>,
-    named: BTreeMap<Name, (Role, ObjectKind)>,
+struct Script(Plan);
+
+/// The program for `history`. `second_device` is the index of that device, if it uses one.
+pub(crate) fn program(
+    target: &Target,
+    history: &History,
+    second_device: Option<u32>,
+    about: &str,
+) -> String {
+    let (script, mut program) = (Script(history.plan()), Program::new(target, about));
+    let plan = &script.0;
+    program
+        .using(Helpers::Sharing)
+        .using(Helpers::Images)
+        .using(Helpers::Histories);
+    for (&name, label) in &plan.labels {
+        if let Some(r#type) = type_of(label.noun) {
+            program.define(&format!("HELPER {type}{};", plan.name(name)));
+        }
+        if matches!(
+            label.noun,
+            Noun::UsmHandle | Noun::PhysicalHandle | Noun::EventHandle
+        ) {
+            program.tell(&format!("{} = new_handle();", plan.name(name)));
+        }
+    }
+    for index in (0..plan.steps.len()).filter(|&it| script.is_kernel(it)) {
+        program.define(&format!("HELPER launch_t kernel_of_step{};", index + 1));
+    }
+    let patience = if history.count_leaks { 3 } else { 200 };
+    let second = second_device.unwrap_or(u32::from(target.info().address.index == 0));
+    program.tell(&format!(
+        "begin_history(/* second device */ {second}, /* a gate's milliseconds */ {patience});"
+    ));
+
+    let mut lines = Vec::new();
+    for (index, words) in plan.narration(usize::MAX).iter().enumerate() {
+        lines.extend([String::new(), format!("/* {} */", words.trim_start())]);
+        lines.extend(script.statements(index));
+    }
+    if history.count_leaks {
+        program.using(Helpers::Leaks);
+        let counted = BTreeSet::from_iter(plan.steps.iter().map(|it| it.process));
+        let count = |process| {
+            format!("  IN({process:?}) expect_no_growth({LEAK_WINDOW}, cycle == {LEAK_CYCLES});")
+        };
+        lines.extend([String::new(), format!("if (cycle % {LEAK_WINDOW} == 0) {{")]);
+        lines.extend(counted.into_iter().map(count).chain(["}".to_owned()]));
+        let body = Vec::from_iter(
+            lines
+                .iter()
+                .skip(1)
+                .map(|line| format!("  {line}").trim_end().to_owned()),
+        );
+        lines = vec![format!(
+            "\nfor (int cycle = 1; cycle <= {LEAK_CYCLES}; cycle++) {{\n{}\n}}",
+            body.join("\n")
+        )];
+    }
+    program.tell(&lines.join("\n")).source()
 }
 
-impl<'a> Script<'a> {
-    /// `history` must be valid in `scope`.
-    pub fn new(scope: &'a Scope, history: &'a History) -> Self {
-        let (plan, model) =
-            plan_all(scope, &history.steps).expect("the history was performed, so it is valid");
-        Self {
-            scope,
-            history,
-            plan,
-            named: model.named,
+fn type_of(noun: Noun) -> Option<&'static str> {
+    Some(match noun {
+        Noun::PeerAccess | Noun::Import(_) | Noun::Mapping => return None,
+        Noun::Queue => "ur_queue_handle_t ",
+        Noun::Pool => "ur_usm_pool_handle_t ",
+        Noun::Buffer | Noun::SubBuffer | Noun::Image(..) => "ur_mem_handle_t ",
+        Noun::Physical => "ur_physical_mem_handle_t ",
+        Noun::Event => "ur_event_handle_t ",
+        Noun::UsmHandle | Noun::PhysicalHandle | Noun::EventHandle => "handle_t *",
+        Noun::Usm(_)
+        | Noun::QueueOrderedUsm
+        | Noun::OpenedUsm
+        | Noun::Pages
+        | Noun::View
+        | Noun::Range => "char *",
+    })
+}
+
+/// The lines that run `calls`, one statement on each line, at `site`.
+fn block(site: Site, calls: &str) -> Vec<String> {
+    let endpoint = match site.endpoint {
+        Endpoint::Own => "OWN",
+        Endpoint::OtherContext => "OTHER_CONTEXT",
+        Endpoint::Joint => "JOINT",
+        Endpoint::SecondDevice => "SECOND_DEVICE",
+    };
+    let head = format!("AT({:?}, {endpoint})", site.process);
+    match Vec::from_iter(calls.lines())[..] {
+        [call] => vec![format!("{head} {call}")],
+        ref calls => [format!("{head} {{")]
+            .into_iter()
+            .chain(calls.iter().map(|it| format!("  {it}")))
+            .chain(["}".to_owned()])
+            .collect(),
+    }
+}
+
+impl Script {
+    fn label(&self, name: Name) -> Label {
+        self.0.labels[&name]
+    }
+
+    /// The step that made `name`.
+    fn maker(&self, name: Name) -> &Step {
+        let mut steps = self.0.steps.iter().map(|it| &it.step);
+        steps
+            .find(|step| step.names().contains(&name))
+            .expect("a step has made each name")
+    }
+
+    fn pointer(&self, part: Part) -> String {
+        match part.at {
+            0 => self.0.name(part.of),
+            at => format!("{} + {at}", self.0.name(part.of)),
         }
     }
 
-    /// Describes each step up to `last` on a line. A leak has no last step, and then the tear-down
-    /// is described too.
-    pub fn narration(&self, last: Option<usize>) -> Vec<String> {
-        let told = &self.plan[..last.map_or(self.plan.len(), |last| last + 1)];
-        let line = |(index, planned): (usize, &Planned)| {
-            let part = if index < self.history.calls() {
-                ""
-            } else {
-                "  (tear-down)"
-            };
-            format!("{:?}: {}{part}", planned.process, self.words(planned))
+    fn is_kernel(&self, index: usize) -> bool {
+        let Step::Enqueue(command) = &self.0.steps[index].step else {
+            return false;
         };
-        told.iter().enumerate().map(line).collect()
+        matches!(
+            command.work,
+            Work::Write { .. } | Work::Check { .. } | Work::CheckIndirectly { .. }
+        )
     }
 
-    fn name(&self, name: Name) -> String {
-        let noun = match self.named[&name] {
-            (Role::Mapping, _) => "mapping",
-            (Role::Handle, _) => "handle",
-            (Role::Object, ObjectKind::PhysMem) => "memory",
-            (Role::Object, ObjectKind::Usm) => "usm",
-            (Role::Object, ObjectKind::Event) => "event",
+    fn site_of(&self, index: usize) -> Site {
+        let Planned { step, process, .. } = &self.0.steps[index];
+        let acted_on = match step {
+            Step::Enqueue(command) => Some(command.queue),
+            step => step.names().pop(),
         };
-        format!("{noun}{}", name.0)
+        acted_on.map_or(process.at(Endpoint::Own), |name| self.label(name).site)
     }
 
-    /// The first and the last name in `step`: what it acts on, and what it makes or also uses.
-    fn names(&self, mut step: Step) -> [String; 2] {
-        let names = step.names_mut();
-        [names.first(), names.last()].map(|name| name.map_or(String::new(), |it| self.name(**it)))
-    }
-
-    fn words(&self, planned: &Planned) -> String {
-        let ([of, other], size) = (self.names(planned.step), planned.size);
-        match planned.step {
-            Step::Create { kind, .. } => match kind {
-                ObjectKind::Event => format!("{of} = create an IPC event"),
-                ObjectKind::Usm => format!("{of} = allocate {size}"),
-                ObjectKind::PhysMem => format!("{of} = create {size} of physical memory"),
-            },
-            Step::Retain { .. } => format!("{other} = retain {of}"),
-            Step::Map { .. } => format!("{other} = map {of}"),
-            Step::Get { .. } => format!("{other} = get {of}"),
-            Step::Open { .. } => format!("{other} = open {of}"),
-            Step::Release { .. } if planned.kind == ObjectKind::Usm => format!("free {of}"),
-            Step::Release { .. } => format!("release {of}"),
-            Step::Close { .. } => format!("close {of}"),
-            Step::Unmap { .. } => format!("unmap {of}"),
-            Step::Put { .. } => format!("put {of}"),
-            Step::Write(_) => format!("a kernel writes {of}"),
-            Step::Check { .. } => format!("a kernel checks {of}"),
-            Step::Query { .. } => format!("query {of}"),
-            Step::Signal { after: None, .. } => format!("behind a gate, signal {of}"),
-            Step::Signal { .. } => format!("behind a gate, write {other} and signal {of}"),
-            Step::Wait { then, .. } => {
-                let gate = planned
-                    .opens_gate_of
-                    .map_or("", |_| ", which must take until the gate is opened");
-                let kernel = then.map(|_| format!("a kernel checks {other} after a "));
-                format!("{}wait for {of}{gate}", kernel.unwrap_or_default())
+    fn statements(&self, index: usize) -> Vec<String> {
+        let (planned, site) = (&self.0.steps[index], self.site_of(index));
+        let mut lines = match (&planned.step, &planned.expect) {
+            (Step::Exit { process }, _) => vec![format!("end_process({process:?}, 0);")],
+            (Step::Kill { process }, _) => vec![format!("end_process({process:?}, SIGKILL);")],
+            (Step::OpenGate, Expect::Pending(events)) => {
+                let held = |&it: &Name| {
+                    block(
+                        self.label(it).site,
+                        &format!("expect_held({});", self.0.name(it)),
+                    )
+                };
+                events
+                    .iter()
+                    .flat_map(held)
+                    .chain(block(site, "lift_gate();"))
+                    .collect()
             }
-            Step::Exit { .. } => "exit".to_owned(),
-            Step::Kill { .. } => "is killed".to_owned(),
-        }
-    }
-
-    pub fn program(&self, target: &Target, about: &str) -> String {
-        let mut program = Program::new(target, about);
-        program.using(Helpers::Sharing);
-        for (&name, &(role, kind)) in &self.named {
-            let r#type = match (role, kind) {
-                (Role::Handle, _) => "handle_t *",
-                (Role::Mapping, _) | (_, ObjectKind::Usm) => "void *",
-                (_, ObjectKind::PhysMem) => "ur_physical_mem_handle_t ",
-                (_, ObjectKind::Event) => "ur_event_handle_t ",
-            };
-            program.define(&format!("static {type}{};", self.name(name)));
-            if role == Role::Handle {
-                program.tell(&format!("{} = new_handle();", self.name(name)));
-            }
-        }
-        if self.plan.iter().any(|it| it.kind == ObjectKind::Event) {
-            program.define("HELPER launch_t writing, checking;");
-        }
-
-        let mut lines = Vec::new();
-        let mut writing = false;
-        for (planned, words) in self.plan.iter().zip(self.narration(None)) {
-            lines.extend([String::new(), format!("/* {words} */")]);
-            lines.extend(self.statements(planned, writing));
-            if let Step::Signal { after, .. } = planned.step {
-                writing = after.is_some();
-            }
-        }
-        if self.history.count_leaks {
-            program.using(Helpers::Leaks);
-            let counted: BTreeSet<_> = self.plan.iter().map(|it| it.process).collect();
-            lines.extend([String::new(), format!("if (cycle % {LEAK_WINDOW} == 0) {{")]);
-            let count = |process| {
-                format!(
-                    "  IN({process:?}) expect_no_growth({LEAK_WINDOW}, cycle == {LEAK_CYCLES});"
+            _ => block(site, &self.calls(index)),
+        };
+        if planned.outlasts_gate {
+            let is_gate = |it: &&Planned| {
+                matches!(
+                    it.step,
+                    Step::Enqueue(Command {
+                        work: Work::Gate,
+                        ..
+                    })
                 )
             };
-            lines.extend(counted.into_iter().map(count).chain(["}".to_owned()]));
-            let body: Vec<_> = lines[1..]
+            let gate = self.0.steps[..index]
                 .iter()
-                .map(|line| format!("  {line}").trim_end().to_owned())
-                .collect();
-
-            lines = vec![format!(
-                "\nfor (int cycle = 1; cycle <= {LEAK_CYCLES}; cycle++) {{\n{}\n}}",
-                body.join("\n")
-            )];
+                .rfind(is_gate)
+                .map_or(planned.process, |it| it.process);
+            lines.extend(block(gate.at(Endpoint::Own), "expect_gate_gave_way();"));
         }
-        program.tell(&lines.join("\n")).source()
-    }
-
-    /// The lines of C for one step. `writing` says whether a kernel is behind the gate.
-    fn statements(&self, planned: &Planned, writing: bool) -> Vec<String> {
-        let here = |calls: &str| block(planned.process, calls);
-        match planned.step {
-            Step::Exit { process } => vec![format!("end_process({process:?}, 0);")],
-            Step::Kill { process } => vec![format!("end_process({process:?}, SIGKILL);")],
-            Step::Wait { then, .. } if planned.signal != Some(SignalState::Failed) => {
-                let [event, data] = self.names(planned.step);
-                let (mut start, mut waiting) = (String::new(), event.as_str());
-                let mut end = format!("OK(urEventWait(1, &{event}));\n");
-                if let Some((memory, seed)) = then.zip(planned.data) {
-                    let bytes = self.bytes(memory, planned.payload.0);
-                    start = format!(
-                        "checking = start(second_queue, check_kernel, {data}, {bytes} / 4, {seed:#x}, {event});\n"
-                    );
-                    (waiting, end) = ("checking.done", "finish(checking);\n".to_owned());
-                }
-                end += &expect_status(&event, "COMPLETE");
-                let Some(producer) = planned.opens_gate_of else {
-                    return here(&(start + &end));
-                };
-                let pending = here(&format!("{start}expect_pending({waiting});"));
-                let mut lines = [pending, block(producer, "open_gate();"), here(&end)].concat();
-                if writing {
-                    lines.extend(block(producer, "finish(writing);"));
-                }
-                lines
-            }
-            _ => here(&self.calls(planned)),
+        for &done in planned.completes.iter().filter(|&&it| self.is_kernel(it)) {
+            lines.extend(block(
+                self.site_of(done),
+                &format!("expect_done(kernel_of_step{});", done + 1),
+            ));
         }
+        lines
     }
 
     /// The statements, one on each line, of a step that happens in one process.
-    fn calls(&self, planned: &Planned) -> String {
-        let ([of, other], size) = (self.names(planned.step), planned.size.0);
-        // How UR spells the kind in its calls, and the parameters that events do without.
-        let (ipc, object, context, device) = match planned.kind {
-            ObjectKind::PhysMem => ("PhysMem", "PhysicalMem", "context, ", "device, "),
-            ObjectKind::Usm => ("Mem", "", "context, ", "device, "),
-            ObjectKind::Event => ("Event", "Event", "", ""),
-        };
-        match planned.step {
-            Step::Create { kind, .. } => match kind {
-                ObjectKind::PhysMem if self.scope.exports(kind) => format!(
-                    "{of} = create_phys_mem(round_up({size}), UR_PHYSICAL_MEM_FLAG_ENABLE_IPC);"
-                ),
-                ObjectKind::PhysMem => format!("{of} = create_phys_mem(round_up({size}), 0);"),
-                // The fixtures add 512 bytes of guards. So does this, because the size decides
-                // whether the allocation comes from a pool.
-                ObjectKind::Usm => format!(
-                    "OK(urUSMDeviceAlloc(context, device, NULL, NULL, {size} + 512, &{of}));"
-                ),
-                ObjectKind::Event => format!("{of} = create_ipc_event();"),
-            },
-            Step::Retain { .. } => format!("OK(ur{object}Retain({other} = {of}));"),
-            Step::Release { .. } if planned.kind == ObjectKind::Usm => {
-                format!("OK(urUSMFree(context, {of}));")
-            }
-            Step::Release { .. } => format!("OK(ur{object}Release({of}));"),
-            Step::Close { .. } => format!("OK(urIPCClose{ipc}HandleExp(context, {of}));"),
-            Step::Map { .. } => format!("{other} = map({of}, round_up({size}));"),
-            Step::Unmap { .. } => format!("unmap({of}, round_up({size}));"),
-            Step::Write(KernelFill { memory, seed }) => {
-                let bytes = self.bytes(memory, size);
-                format!("kernel_writes({of}, {bytes}, {seed:#x});")
-            }
-            Step::Check { of: memory } => {
-                let (bytes, seed) = (self.bytes(memory, size), planned.data.unwrap_or_default());
-                format!("kernel_sees({of}, {bytes}, {seed:#x});")
-            }
-            Step::Query { .. } => query(planned, &of),
-            Step::Get { .. } => format!(
-                "OK(urIPCGet{ipc}HandleExp({context}{of}, &{other}->data, &{other}->size));\n\
-                 publish({other});"
-            ),
-            Step::Put { .. } => format!("OK(urIPCPut{ipc}HandleExp(context, {of}->data));"),
-            Step::Open { .. } => format!(
-                "OK(urIPCOpen{ipc}HandleExp(context, {device}{of}->bytes, {of}->size, &{other}));"
-            ),
-            Step::Signal { after, .. } => {
-                let write = after.map_or(String::new(), |KernelFill { memory, seed }| {
-                    let bytes = self.bytes(memory, planned.payload.0);
-                    format!("writing = start(queue, fill_kernel, {other}, {bytes} / 4, {seed:#x}, NULL);\n")
+    fn calls(&self, index: usize) -> String {
+        let Planned { step, expect, .. } = &self.0.steps[index];
+        let (name, pointer) = (|it| self.0.name(it), |it| self.pointer(it));
+        let made = step.names().pop().map(name).unwrap_or_default();
+        match *step {
+            Step::Queue {
+                out_of_order,
+                submission,
+                ..
+            } => {
+                let order = out_of_order.then_some("UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE");
+                let mode = submission.map(|it| {
+                    if it == Submission::Batched {
+                        "UR_QUEUE_FLAG_SUBMISSION_BATCHED"
+                    } else {
+                        "UR_QUEUE_FLAG_SUBMISSION_IMMEDIATE"
+                    }
                 });
-                format!("close_gate();\n{write}signal_event({of});")
+                let flags = Vec::from_iter(order.into_iter().chain(mode)).join(" | ");
+                format!(
+                    "{made} = new_queue({});",
+                    if flags.is_empty() { "0" } else { &flags }
+                )
             }
-            Step::Wait { .. } => wait_must_fail(&of),
-            Step::Exit { .. } | Step::Kill { .. } => String::new(),
+            Step::Pool { .. } => format!("{made} = new_pool();"),
+            Step::Allocate {
+                residence,
+                len,
+                pool,
+                ..
+            } => {
+                let device = if residence == Residence::Host {
+                    ""
+                } else {
+                    "device, "
+                };
+                format!(
+                    "OK(urUSM{residence:?}Alloc(context, {device}NULL, {}, {len}, (void **)&{made}));",
+                    pool.map_or("NULL".to_owned(), name)
+                )
+            }
+            Step::Pages { len, fenced, .. } => {
+                format!("{made} = new_pages({len}, /* fenced */ {fenced});")
+            }
+            Step::ReplacePages { of } => format!("replace_pages({made}, {});", self.label(of).len),
+            Step::Import { part, way, .. } => match way {
+                ImportWay::Import => format!(
+                    "OK(urUSMImportExp(context, {}, {}));",
+                    pointer(part),
+                    part.len
+                ),
+                ImportWay::Register => format!(
+                    "OK(urUSMHostAllocRegisterExp(context, {}, {}, NULL));",
+                    pointer(part),
+                    part.len
+                ),
+                ImportWay::Native => format!("import_natively({}, {});", pointer(part), part.len),
+            },
+            Step::Buffer { len, host, .. } => {
+                let (flag, array) = match host {
+                    HostUse::None => ("0", "NULL".to_owned()),
+                    HostUse::Allocate => ("UR_MEM_FLAG_ALLOC_HOST_POINTER", "NULL".to_owned()),
+                    HostUse::Use(part) => ("UR_MEM_FLAG_USE_HOST_POINTER", pointer(part)),
+                    HostUse::Copy(part) => ("UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER", pointer(part)),
+                };
+                format!("{made} = new_buffer({flag}, {len}, {array});")
+            }
+            Step::SubBuffer { part, .. } => format!(
+                "{made} = new_sub_buffer({}, {}, {});",
+                name(part.of),
+                part.at,
+                part.len
+            ),
+            Step::NativeBuffer { of, .. } => format!("{made} = wrap_native_handle({});", name(of)),
+            Step::Image { width, height, .. } => format!("{made} = new_image({width}, {height});"),
+            Step::Physical { len, shared, .. } => {
+                format!(
+                    "{made} = create_phys_mem(round_up({len}), {});",
+                    if shared {
+                        "UR_PHYSICAL_MEM_FLAG_ENABLE_IPC"
+                    } else {
+                        "0"
+                    }
+                )
+            }
+            Step::Reserve { len, .. } => format!(
+                "OK(urVirtualMemReserve(context, NULL, round_up({len}), (void **)&{made}));"
+            ),
+            Step::Map { to, from, .. } => {
+                format!(
+                    "OK(urVirtualMemMap(context, {}, round_up({}), {}, {}, UR_VIRTUAL_MEM_ACCESS_FLAG_READ_WRITE));",
+                    pointer(to),
+                    to.len,
+                    name(from.of),
+                    from.at
+                )
+            }
+            Step::Protect { of, writable } => {
+                format!(
+                    "OK(urVirtualMemSetAccess(context, {}, UR_VIRTUAL_MEM_ACCESS_FLAG_{}));",
+                    self.extent(of),
+                    if writable { "READ_WRITE" } else { "READ_ONLY" }
+                )
+            }
+            Step::Event { shared, .. } => format!(
+                "{made} = create_event({});",
+                if shared {
+                    "UR_EXP_EVENT_FLAG_IPC_EXP"
+                } else {
+                    "0"
+                }
+            ),
+            Step::PeerAccess { .. } => {
+                "OK(urUsmP2PEnablePeerAccessExp(device, other_device()));".to_owned()
+            }
+            Step::Retain { of, .. } => format!(
+                "OK(ur{}Retain({made} = {}));",
+                self.spelling(of).0,
+                name(of)
+            ),
+            Step::Release { of } => self.release(of),
+            Step::Close { of } => format!(
+                "OK(urIPCClose{}HandleExp(context, {made}));",
+                self.spelling(of).1
+            ),
+            Step::Get { of, .. } => {
+                let context = if self.label(of).noun == Noun::Event {
+                    ""
+                } else {
+                    "context, "
+                };
+                format!(
+                    "OK(urIPCGet{}HandleExp({context}{}, &{made}->data, &{made}->size));\npublish({made});",
+                    self.spelling(of).1,
+                    name(of)
+                )
+            }
+            Step::Open { of, new, .. } => {
+                let (handle, noun) = (name(of), self.label(new).noun);
+                let (device, cast) = (
+                    if noun == Noun::Event { "" } else { "device, " },
+                    if noun == Noun::OpenedUsm {
+                        "(void **)"
+                    } else {
+                        ""
+                    },
+                );
+                format!(
+                    "OK(urIPCOpen{}HandleExp(context, {device}{handle}->bytes, {handle}->size, {cast}&{made}));",
+                    self.spelling(of).1
+                )
+            }
+            Step::Query { of } => self.query(of, expect),
+            Step::HostWrite { part } => format!(
+                "write_pattern({}, {}, SEED({}));",
+                pointer(part),
+                part.len,
+                index + 1
+            ),
+            Step::HostCheck { part } => {
+                commands::comparison(&self.0.name(part.of), part.at, expect)
+            }
+            Step::ContextCopy { to, from } => format!(
+                "OK(urUSMContextMemcpyExp(context, {}, {}, {}));",
+                pointer(to),
+                pointer(from),
+                to.len
+            ),
+            Step::Enqueue(ref command) => self.command(index, command, expect),
+            Step::Flush { .. } => format!("OK(urQueueFlush({made}));"),
+            Step::Finish { .. } => format!("OK(urQueueFinish({made}));"),
+            Step::Wait { .. } if *expect == Expect::Error => {
+                format!("expect_wait_to_fail({made});")
+            }
+            Step::Wait { ref events } => format!("OK(urEventWait({}));", self.wait_list(events)),
+            Step::OpenGate | Step::Exit { .. } | Step::Kill { .. } => String::new(),
         }
     }
 
-    /// How many bytes kernels use of `memory`, which was asked to be `size`.
-    fn bytes(&self, memory: Name, size: usize) -> String {
-        if self.named[&memory].0 == Role::Mapping {
-            format!("round_up({size})")
-        } else {
-            size.to_string()
+    /// How UR spells the kind of `name` in Retain and Release, and in its IPC calls.
+    fn spelling(&self, name: Name) -> (&'static str, &'static str) {
+        match self.label(name).noun {
+            Noun::Physical | Noun::PhysicalHandle => ("PhysicalMem", "PhysMem"),
+            Noun::Event | Noun::EventHandle => ("Event", "Event"),
+            Noun::Queue => ("Queue", ""),
+            Noun::Pool => ("USMPool", ""),
+            _ => ("Mem", "Mem"),
         }
     }
-}
 
-fn query(planned: &Planned, object: &str) -> String {
-    let (is_event, size) = (planned.kind == ObjectKind::Event, planned.size.0);
-    let state = match planned.signal {
-        _ if !is_event => format!("EXPECT_EQ(size_of({object}), round_up({size}));\n"),
-        None => String::new(),
-        Some(SignalState::Pending) => format!("expect_pending({object});\n"),
-        Some(SignalState::Complete) => expect_status(object, "COMPLETE"),
-        Some(SignalState::Failed) => wait_must_fail(object) + &expect_status(object, "ERROR"),
-    };
-    let noun = if is_event { "event" } else { "memory" };
-    let count = format!("{noun}_references({object})");
-    match planned.references {
-        Some(references) => format!("{state}EXPECT_EQ({count}, {references});"),
-        None => format!("{state}EXPECT({count} > 0, \"the reference count is 0\");"),
+    /// The bytes of a mapping or an import.
+    fn covered_by(&self, name: Name) -> Part {
+        match *self.maker(name) {
+            Step::Map { to: part, .. } | Step::Import { part, .. } => part,
+            _ => name.part(0, self.label(name).len),
+        }
     }
-}
 
-fn expect_status(event: &str, status: &str) -> String {
-    format!("EXPECT_EQ(status_of({event}), UR_EVENT_STATUS_{status});\n")
-}
-
-fn wait_must_fail(event: &str) -> String {
-    format!(
-        "EXPECT(urEventWait(1, &{event}) != UR_RESULT_SUCCESS, \"a dead process's signal arrived\");\n"
-    )
-}
-
-/// The lines that run `calls`, one statement on each line, in `process`.
-fn block(process: Process, calls: &str) -> Vec<String> {
-    if let [call] = Vec::from_iter(calls.lines())[..] {
-        return vec![format!("IN({process:?}) {call}")];
+    /// The address and the size of a mapping or a range, as two arguments.
+    fn extent(&self, name: Name) -> String {
+        let part = self.covered_by(name);
+        format!("{}, round_up({})", self.pointer(part), part.len)
     }
-    let mut lines = vec![format!("IN({process:?}) {{")];
-    lines.extend(calls.lines().map(|call| format!("  {call}")));
-    lines.push("}".to_owned());
-    lines
+
+    fn release(&self, of: Name) -> String {
+        let (name, start) = (self.0.name(of), self.pointer(self.covered_by(of)));
+        match self.label(of).noun {
+            Noun::Usm(_) => format!("OK(urUSMFree(context, {name}));"),
+            Noun::Pages => format!("free_pages({name}, {});", self.label(of).len),
+            Noun::Import(ImportWay::Import) => format!("OK(urUSMReleaseExp(context, {start}));"),
+            Noun::Import(ImportWay::Register) => {
+                format!("OK(urUSMHostAllocUnregisterExp(context, {start}));")
+            }
+            Noun::Import(ImportWay::Native) => format!("free_natively({start});"),
+            Noun::Range => format!("OK(urVirtualMemFree(context, {}));", self.extent(of)),
+            Noun::Mapping => format!("OK(urVirtualMemUnmap(context, {}));", self.extent(of)),
+            Noun::PeerAccess => {
+                "OK(urUsmP2PDisablePeerAccessExp(device, other_device()));".to_owned()
+            }
+            Noun::UsmHandle | Noun::PhysicalHandle | Noun::EventHandle => format!(
+                "OK(urIPCPut{}HandleExp(context, {name}->data));",
+                self.spelling(of).1
+            ),
+            _ => format!("OK(ur{}Release({name}));", self.spelling(of).0),
+        }
+    }
+
+    fn query(&self, of: Name, expect: &Expect) -> String {
+        let (object, Label { noun, len, .. }) = (self.0.name(of), self.label(of));
+        let &Expect::Object(state, references) = expect else {
+            let kind = match noun {
+                Noun::Mapping => return format!("expect_accessible({});", self.extent(of)),
+                Noun::Buffer | Noun::SubBuffer => {
+                    return format!("expect_buffer_size({object}, {len});");
+                }
+                Noun::Usm(Residence::Device) | Noun::OpenedUsm => "DEVICE",
+                Noun::Usm(Residence::Shared) => "SHARED",
+                _ => "HOST",
+            };
+            return format!(
+                "expect_usm({}, {len}, UR_USM_TYPE_{kind});",
+                self.pointer(self.covered_by(of))
+            );
+        };
+        let state = match state {
+            _ if noun == Noun::Physical => {
+                format!("EXPECT_EQ(size_of({object}), round_up({len}));\n")
+            }
+            EventState::Any => String::new(),
+            EventState::Held => format!("expect_held({object});\n"),
+            EventState::Complete => {
+                format!("EXPECT_EQ(status_of({object}), UR_EVENT_STATUS_COMPLETE);\n")
+            }
+            EventState::Failed => format!("expect_wait_to_fail({object});\n"),
+        };
+        let count = format!(
+            "{}_references({object})",
+            if noun == Noun::Event {
+                "event"
+            } else {
+                "memory"
+            }
+        );
+        match references {
+            Some(references) => format!("{state}EXPECT_EQ({count}, {references});"),
+            None => format!("{state}EXPECT({count} > 0, \"the reference count is 0\");"),
+        }
+    }
+
+    /// The length of a list of events and the list, as two arguments.
+    fn wait_list(&self, events: &[Name]) -> String {
+        match Vec::from_iter(events.iter().map(|&it| self.0.name(it)))[..] {
+            [] => "0, NULL".to_owned(),
+            [ref event] => format!("1, &{event}"),
+            ref all => format!("{}, EVENTS({})", all.len(), all.join(", ")),
+        }
+    }
 }
