@@ -227,6 +227,27 @@ impl Api for Older {
         result
     }
 
+    unsafe fn urEnqueueUSMPrefetch(
+        &self,
+        queue: ur_queue_handle_t,
+        memory: *const c_void,
+        size: usize,
+        mut flags: ur_usm_migration_flags_t,
+        waits: u32,
+        wait_list: *const ur_event_handle_t,
+        event: *mut ur_event_handle_t,
+    ) -> ur_result_t {
+        // These releases have no direction. It is only a hint, and the command must still wait.
+        if self.profile < Profile::V2026_1 && flags == UR_USM_MIGRATION_FLAG_DEVICE_TO_HOST {
+            flags = UR_USM_MIGRATION_FLAG_HOST_TO_DEVICE;
+        }
+        // SAFETY: the caller's arguments, with a flag that the release knows.
+        unsafe {
+            self.exports
+                .urEnqueueUSMPrefetch(queue, memory, size, flags, waits, wait_list, event)
+        }
+    }
+
     unsafe fn urEnqueueKernelLaunchWithArgsExp(
         &self,
         queue: ur_queue_handle_t,

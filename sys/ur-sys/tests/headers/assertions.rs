@@ -154,6 +154,10 @@ impl Assertions<'_> {
             // The layer over older releases accounts for both bits.
             invalid ^= UR_PHYSICAL_MEM_FLAG_ENABLE_IPC | 1;
         }
+        if mask == "UR_USM_MIGRATION_FLAGS_MASK" && self.profile < Profile::V2026_1 {
+            // The layer over older releases never passes this flag on.
+            invalid |= UR_USM_MIGRATION_FLAG_DEVICE_TO_HOST;
+        }
         self.assert(format!("{mask} == {invalid}u"));
     }
 
