@@ -13,6 +13,7 @@ use memcts_soft_device::{
 use crate::driver::{Device, Driver};
 use crate::event::Event;
 use crate::handle::Handle;
+use crate::overlap::{Order, Overlapping, may_overlap};
 use crate::refusal::{Outcome, completion};
 use crate::usm::Block;
 
@@ -111,10 +112,11 @@ impl Drop for AbortOnFault {
     }
 }
 
-/// What runs a command queue or an immediate command list. It is always in order.
+/// What runs a command queue or an immediate command list.
 pub struct Engine {
     driver: Handle<Driver>,
     queue: Queue,
+    overlapping: Overlapping,
     synchronous: bool,
 }
 
@@ -128,6 +130,7 @@ impl Engine {
         let engine = Arc::new(Self {
             driver,
             queue,
+            overlapping: Overlapping::default(),
             synchronous: desc.mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS,
         });
         let mut engines = device.engines.lock();
@@ -136,7 +139,7 @@ impl Engine {
         Ok(engine)
     }
 
-    pub fn run(&self, command: &mut Command) -> Outcome {
+    pub fn run(&self, command: &mut Command, order: Order) -> Outcome {
         let device = self.queue.device();
         self.driver.check(device)?;
         let ties = command.ties.take().map_or_else(|| command.tie(), Ok)?;
@@ -173,9 +176,23 @@ impl Engine {
             );
         }
 
+        let overlaps = self.driver.options.reordering_lists
+            && order == Order::Free
+            && matches!(&command.steps[..], [work] if may_overlap(work));
+        if !overlaps {
+            self.overlapping.join(&self.queue);
+        }
         for submission in submissions {
             // SAFETY: Level Zero makes the application keep host memory valid while a command uses it.
-            let fence = unsafe { self.queue.submit(submission) };
+            let fence = unsafe {
+                match overlaps && may_overlap(&submission.work) {
+                    true => {
+                        self.overlapping
+                            .submit(&self.driver.machine, &self.queue, submission)?
+                    }
+                    false => self.queue.submit(submission),
+                }
+            };
             blocks.iter().for_each(|block| block.used_by(&fence));
         }
         if self.synchronous {
@@ -215,7 +232,9 @@ impl Engine {
         }
     }
 
+    /// The fence of every command so far. Later commands wait for it too.
     pub fn fence(&self) -> Fence {
+        self.overlapping.join(&self.queue);
         self.queue.fence()
     }
 

@@ -16,6 +16,7 @@ mod driver;
 mod event;
 mod handle;
 mod ipc;
+mod overlap;
 mod refusal;
 #[cfg(test)]
 mod tests;

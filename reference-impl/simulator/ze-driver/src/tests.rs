@@ -157,3 +157,49 @@ fn freed_memory_lasts_for_a_command_that_a_flag_still_holds() {
     }
     assert_eq!(copied, [1, 2, 3, 4]);
 }
+
+/// Whether, of two fills of one byte with `between` appended between them, the first ever wins.
+fn first_fill_ever_wins(
+    options: &str,
+    flags: ze_command_queue_flags_t,
+    between: fn(ze_command_list_handle_t),
+) -> bool {
+    let (context, device) = open(options);
+    let desc = ze_command_queue_desc_t {
+        flags,
+        ..Default::default()
+    };
+    // SAFETY: the arguments are valid, and the byte is read only while the list is idle.
+    unsafe {
+        let list = made(|out| zeCommandListCreateImmediate(context, device, &desc, out));
+        let byte = made(|out| zeMemAllocHost(context, &Default::default(), 1, 0, out));
+        let fill = |value: u8| {
+            let (value, no_event) = ((&raw const value).cast(), ze_event_handle_t::NULL);
+            zeCommandListAppendMemoryFill(list, byte, value, 1, 1, no_event, 0, null_mut())
+                .ok()
+                .unwrap();
+        };
+        (0..200).any(|_| {
+            fill(1);
+            between(list);
+            fill(2);
+            zeCommandListHostSynchronize(list, u64::MAX).ok().unwrap();
+            *byte.cast::<u8>() == 1
+        })
+    }
+}
+
+#[test]
+fn a_list_reorders_only_with_the_option_and_with_neither_flag_nor_barrier() {
+    let barrier = |list| {
+        // SAFETY: the list is live.
+        let appended =
+            unsafe { zeCommandListAppendBarrier(list, ze_event_handle_t::NULL, 0, null_mut()) };
+        assert_eq!(appended, ZE_RESULT_SUCCESS);
+    };
+    let (option, in_order) = ("lists=reordering", ZE_COMMAND_QUEUE_FLAG_IN_ORDER);
+    assert!(first_fill_ever_wins(option, 0, |_| ()));
+    assert!(!first_fill_ever_wins(option, 0, barrier));
+    assert!(!first_fill_ever_wins(option, in_order, |_| ()));
+    assert!(!first_fill_ever_wins("", 0, |_| ()));
+}

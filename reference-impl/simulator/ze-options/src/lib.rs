@@ -27,6 +27,10 @@ pub struct Options {
     pub two_way_peers: bool,
     /// No device reaches another's memory.
     pub no_peers: bool,
+    /// A command list without the in-order flag runs its copies, fills and kernels in any order.
+    pub reordering_lists: bool,
+    /// Advice that Level Zero does not define is ignored, instead of refused.
+    pub ignore_unknown_advice: bool,
 }
 
 impl Options {
@@ -35,6 +39,7 @@ impl Options {
             machine,
             refuse_aliases: machine.traits().refuse_aliases,
             two_way_peers: machine.traits().two_way_peers,
+            ignore_unknown_advice: machine != Machine::Mixed,
             ..Self::default()
         }
     }
@@ -47,7 +52,7 @@ type Choice = (
     fn(&mut Options, usize),
 );
 
-const CHOICES: [Choice; 4] = [
+const CHOICES: [Choice; 6] = [
     ("descriptors", &["cached", "fresh"], |o, index| {
         o.fresh_descriptors = index == 1
     }),
@@ -59,6 +64,12 @@ const CHOICES: [Choice; 4] = [
     }),
     ("peers", &["one-way", "two-way", "none"], |o, index| {
         (o.two_way_peers, o.no_peers) = (index == 1, index == 2);
+    }),
+    ("lists", &["in-order", "reordering"], |o, index| {
+        o.reordering_lists = index == 1
+    }),
+    ("advice", &["checked", "unchecked"], |o, index| {
+        o.ignore_unknown_advice = index == 1
     }),
 ];
 

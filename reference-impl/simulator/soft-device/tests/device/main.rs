@@ -2,6 +2,7 @@
 
 mod events;
 mod kernels;
+mod out_of_order;
 mod strictness;
 
 use memcts_soft_device::*;

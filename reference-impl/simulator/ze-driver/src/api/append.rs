@@ -172,7 +172,11 @@ pub fn zeCommandListAppendMemAdvise(
     _: Handle<Device>,
     _: Address,
     _size: usize,
-    _: ze_memory_advice_t,
+    advice: ze_memory_advice_t,
 ) -> Outcome {
-    Ok(())
+    let is_known = advice <= ZE_MEMORY_ADVICE_CLEAR_SYSTEM_MEMORY_PREFERRED_LOCATION;
+    require(
+        is_known || Driver::get()?.options.ignore_unknown_advice,
+        ZE_RESULT_ERROR_INVALID_ENUMERATION,
+    )
 }

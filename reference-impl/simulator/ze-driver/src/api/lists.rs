@@ -6,10 +6,11 @@ use parking_lot::Mutex;
 
 use super::prelude::*;
 use crate::command::{Command, Engine};
+use crate::overlap::Order;
 
 pub enum CommandList {
-    Immediate(Arc<Engine>),
-    Regular(Mutex<Vec<Command>>),
+    Immediate(Arc<Engine>, Order),
+    Regular(Mutex<Vec<Command>>, Order),
 }
 object!(CommandList, ze_command_list_handle_t);
 
@@ -38,8 +39,8 @@ impl CommandList {
 
     pub fn push(&self, mut command: Command) -> Outcome {
         match self {
-            Self::Immediate(engine) => engine.run(&mut command),
-            Self::Regular(commands) => {
+            Self::Immediate(engine, order) => engine.run(&mut command, *order),
+            Self::Regular(commands, _) => {
                 command.ties = Some(command.tie()?);
                 commands.lock().push(command);
                 Ok(())
@@ -49,29 +50,31 @@ impl CommandList {
 
     fn engine(&self) -> Outcome<&Engine> {
         match self {
-            Self::Immediate(engine) => Ok(engine),
-            Self::Regular(_) => Err(ZE_RESULT_ERROR_INVALID_ARGUMENT.into()),
+            Self::Immediate(engine, _) => Ok(engine),
+            Self::Regular(..) => Err(ZE_RESULT_ERROR_INVALID_ARGUMENT.into()),
         }
     }
 }
 
 fn execute(engine: &Engine, lists: &[Handle<CommandList>]) -> Outcome {
     lists.iter().try_for_each(|list| match &**list {
-        CommandList::Immediate(_) => Err(ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE.into()),
-        CommandList::Regular(commands) => commands
-            .lock()
-            .iter_mut()
-            .try_for_each(|command| engine.run(command)),
+        CommandList::Immediate(..) => Err(ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE.into()),
+        CommandList::Regular(commands, order) => {
+            // The lists of one queue do not overlap.
+            engine.fence();
+            (commands.lock().iter_mut()).try_for_each(|command| engine.run(command, *order))
+        }
     })
 }
 
 pub fn zeCommandListCreate(
     _: Handle<Context>,
     _: Handle<Device>,
-    _: &ze_command_list_desc_t,
+    desc: &ze_command_list_desc_t,
     list: &mut ze_command_list_handle_t,
 ) -> Outcome {
-    publish(CommandList::Regular(Mutex::default()), list)
+    let order = Order::kept_if(desc.flags & ZE_COMMAND_LIST_FLAG_IN_ORDER != 0);
+    publish(CommandList::Regular(Mutex::default(), order), list)
 }
 
 pub fn zeCommandListCreateImmediate(
@@ -80,8 +83,9 @@ pub fn zeCommandListCreateImmediate(
     desc: &ze_command_queue_desc_t,
     list: &mut ze_command_list_handle_t,
 ) -> Outcome {
+    let order = Order::kept_if(desc.flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER != 0);
     publish(
-        CommandList::Immediate(Engine::start(context.0.clone(), &device, desc)?),
+        CommandList::Immediate(Engine::start(context.0.clone(), &device, desc)?, order),
         list,
     )
 }
@@ -95,7 +99,7 @@ pub fn zeCommandListClose(_: Handle<CommandList>) -> Outcome {
 }
 
 pub fn zeCommandListReset(list: Handle<CommandList>) -> Outcome {
-    if let CommandList::Regular(commands) = &*list {
+    if let CommandList::Regular(commands, _) = &*list {
         commands.lock().clear();
     }
     Ok(())
