@@ -7,8 +7,11 @@ use parking_lot::Mutex;
 
 use crate::regions::Region;
 
+/// The marker of a free, and what it frees.
+type Freeing = (Arc<dyn Event>, Arc<Region>);
+
 #[derive(Default)]
-pub struct Retired(Mutex<Vec<(Arc<dyn Event>, Arc<Region>)>>);
+pub struct Retired(Mutex<Vec<Freeing>>);
 
 impl Retired {
     pub fn add(&self, freed: Arc<dyn Event>, region: Arc<Region>) {
@@ -18,7 +21,7 @@ impl Retired {
 
     /// Gives back to the backend what is due. A command that failed counts as done.
     pub fn collect(&self) {
-        let is_due = |(freed, _): &mut (Arc<dyn Event>, _)| freed.is_complete() != Ok(false);
+        let is_due = |(freed, _): &mut Freeing| freed.is_complete() != Ok(false);
         let due: Vec<_> = self.0.lock().extract_if(.., is_due).collect();
         // Outside the lock, since a driver may be slow to free.
         drop(due);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use level_zero_sys::*;
 use memcts_backend::{
     self as backend, Access, Code, Connection, DeviceId, Event, Export, ImageShape, Import, Memory,
-    MemoryKind, Result, UsmKind,
+    MemoryKind, NativeBuffer, Ownership, Result, UsmKind,
 };
 use memcts_signals::EventPage;
 
@@ -120,6 +120,10 @@ impl backend::Context for Context {
         Ok(Connection::unified_if(
             kind == MemoryKind::DeviceUsm && is_reached,
         ))
+    }
+
+    unsafe fn wrap_buffer(&self, native: usize, ownership: Ownership) -> Result<NativeBuffer> {
+        crate::usm::wrap(&self.0, native, ownership)
     }
 
     fn create_image(&self, device: DeviceId, shape: ImageShape) -> Result<Box<dyn Memory>> {

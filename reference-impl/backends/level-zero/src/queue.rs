@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
+use level_zero_sys::*;
 use memcts_backend::{
-    self as backend, DeviceId, Error, Event, Launch, Memory, PIXEL_BYTES, Place, Rect, Result,
-    UsmKind,
+    self as backend, Advice, Destination, DeviceId, Error, Event, Extent, Launch, Memory,
+    PIXEL_BYTES, Pitched, Place, Rect, Result, UsmKind,
 };
 use memcts_signals::Awaited;
 use parking_lot::Mutex;
 
 use crate::context::ZeContext;
+use crate::driver::{narrow, ze};
 use crate::image::Image;
 use crate::marker::Marker;
 use crate::program::append_launch;
@@ -108,6 +110,66 @@ impl backend::Queue for Queue {
                 |stream, host| stream.copy(host, from, size),
                 |stream, host| stream.copy(to, host, size),
             )
+        }
+    }
+
+    unsafe fn copy_rows(&self, to: Pitched<'_>, from: Pitched<'_>, extent: Extent) -> Result<()> {
+        let (writer, reader) = (
+            self.device_for(to.start.address())?,
+            self.device_for(from.start.address())?,
+        );
+        // A slice pitch is the largest of the numbers that Level Zero takes in 32 bits.
+        let fits = [to.slice_pitch, from.slice_pitch, extent.slices]
+            .into_iter()
+            .all(|it| narrow(it).is_ok());
+        // SAFETY: as for `copy`.
+        unsafe {
+            if reader != writer || !fits {
+                return self.copy_row_by_row(to, from, extent);
+            }
+            self.run_on(&mut self.state.lock(), reader, |stream| {
+                stream.copy_rows(to, from, extent)
+            })
+        }
+    }
+
+    fn prefetch(&self, address: usize, size: usize, to: Destination) -> Result<()> {
+        // Level Zero prefetches only to the list's device.
+        if to != Destination::Device {
+            return Ok(());
+        }
+        let stream = &mut self.state.lock().own;
+        // SAFETY: we hold the stream's lock, and the range is shared USM of its context.
+        unsafe {
+            ze!(zeCommandListAppendMemoryPrefetch(
+                stream.list(),
+                address as _,
+                size
+            ))
+        }
+    }
+
+    fn advise(&self, address: usize, size: usize, advice: Advice) -> Result<()> {
+        let advice = match advice {
+            Advice::SetReadMostly => ZE_MEMORY_ADVICE_SET_READ_MOSTLY,
+            Advice::ClearReadMostly => ZE_MEMORY_ADVICE_CLEAR_READ_MOSTLY,
+            Advice::SetPreferredLocation => ZE_MEMORY_ADVICE_SET_PREFERRED_LOCATION,
+            Advice::ClearPreferredLocation => ZE_MEMORY_ADVICE_CLEAR_PREFERRED_LOCATION,
+            _ => return Ok(()),
+        };
+        let (stream, device) = (
+            &mut self.state.lock().own,
+            self.context.machine.handle(self.device),
+        );
+        // SAFETY: as for `prefetch`.
+        unsafe {
+            ze!(zeCommandListAppendMemAdvise(
+                stream.list(),
+                device,
+                address as _,
+                size,
+                advice
+            ))
         }
     }
 

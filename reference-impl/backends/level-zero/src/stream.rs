@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use level_zero_sys::*;
-use memcts_backend::{DeviceId, Rect, Result};
+use memcts_backend::{DeviceId, Extent, Pitched, Rect, Result};
 
 use crate::context::ZeContext;
 use crate::driver::{narrow, ze, ze_append, ze_get};
@@ -92,6 +92,35 @@ impl Stream {
         let (list, to, from) = (self.list, to as _, from as _);
         // SAFETY: the caller's promise.
         unsafe { ze_append!(zeCommandListAppendMemoryCopy(list, to, from, size)) }
+    }
+
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    pub(crate) unsafe fn copy_rows(
+        &mut self,
+        to: Pitched<'_>,
+        from: Pitched<'_>,
+        extent: Extent,
+    ) -> Result<()> {
+        let region = &ze_copy_region_t {
+            width: narrow(extent.bytes)?,
+            height: narrow(extent.rows)?,
+            depth: narrow(extent.slices)?,
+            ..Default::default()
+        };
+        let (list, target, source) = (
+            self.list,
+            to.start.address() as _,
+            from.start.address() as _,
+        );
+        let (to_row, to_slice) = (narrow(to.row_pitch)?, narrow(to.slice_pitch)?);
+        let (from_row, from_slice) = (narrow(from.row_pitch)?, narrow(from.slice_pitch)?);
+        // SAFETY: the caller's promise.
+        unsafe {
+            ze_append!(zeCommandListAppendMemoryCopyRegion(
+                list, target, region, to_row, to_slice, source, region, from_row, from_slice
+            ))
+        }
     }
 
     /// # Safety

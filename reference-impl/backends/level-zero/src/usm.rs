@@ -5,7 +5,9 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use level_zero_sys::*;
-use memcts_backend::{Access, DeviceId, Error, Export, Import, Memory, Result, UsmKind};
+use memcts_backend::{
+    Access, DeviceId, Error, Export, Import, Memory, NativeBuffer, Ownership, Result, UsmKind,
+};
 
 use crate::context::ZeContext;
 use crate::descriptor::{self, Descriptor, Loan};
@@ -135,6 +137,45 @@ impl Drop for Allocation {
         // SAFETY: this is the one owner, and the application must not free what is in use.
         _ = unsafe { ze!(zeMemFree(self.context.handle, self.address as _)) };
     }
+}
+
+/// An allocation that the application frees itself.
+struct Borrowed(usize);
+
+impl Memory for Borrowed {
+    fn address(&self) -> usize {
+        self.0
+    }
+}
+
+/// Makes a buffer of an allocation that the application made with the driver.
+pub(crate) fn wrap(
+    context: &Arc<ZeContext>,
+    address: usize,
+    ownership: Ownership,
+) -> Result<NativeBuffer> {
+    let (pointer, mut base, mut size) = (address as *mut c_void, null_mut(), 0);
+    // SAFETY: the query takes any pointer.
+    unsafe {
+        ze!(zeMemGetAddressRange(
+            context.handle,
+            pointer,
+            &mut base,
+            &mut size
+        ))
+    }?;
+    if base != pointer {
+        return Err(Error::invalid(
+            "the handle is not the start of an allocation",
+        ));
+    }
+    let device = context.owner_of(address)?;
+    Ok(match ownership {
+        Ownership::Transferred => {
+            NativeBuffer::new(Allocation::owning(context, pointer), size, device)
+        }
+        _ => NativeBuffer::new(Borrowed(address), size, device),
+    })
 }
 
 /// A host range that the driver has pinned for copies.
