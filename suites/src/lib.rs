@@ -3,6 +3,8 @@
 //! Cases register themselves, so a program only has to link this crate. `docs/writing-cases.md`
 //! says how to add one.
 
+mod allocation;
+mod commands;
 mod connection;
 mod ipc_event;
 mod ipc_mem;

@@ -75,16 +75,17 @@ effects! {
     always ["reusable-events"] "ipc-event.reusable": urEventCreateExp, urEventGetInfo, urEventRetain,
         urEnqueueEventsWaitWithBarrierExt;
     always ["event-profiling"] "ipc-event.profiling": urEventGetProfilingInfo;
-    always ["copy-2d"] "combined.commands": urEnqueueUSMMemcpy2D;
-    always ["rectangles"] "combined.commands": urEnqueueMemBufferReadRect,
+    always ["copy-2d"] "commands.rectangle-moves": urEnqueueUSMMemcpy2D;
+    always ["rectangles"] "commands.rectangle-moves": urEnqueueMemBufferReadRect,
         urEnqueueMemBufferWriteRect, urEnqueueMemBufferCopyRect;
-    always ["sub-buffers"] "combined.commands": urMemBufferPartition;
-    always ["native-buffers"] "combined.commands": urMemGetNativeHandle,
+    always ["sub-buffers"] "allocation.sub-buffer-is-a-region": urMemBufferPartition;
+    always ["native-buffers"] "allocation.native-buffer": urMemGetNativeHandle,
         urMemBufferCreateWithNativeHandle;
-    always ["usm-hints"] "combined.commands": urEnqueueUSMPrefetch, urEnqueueUSMAdvise;
-    always ["usm-pools"] "combined.commands": urUSMPoolCreate, urUSMPoolRetain, urUSMPoolRelease,
+    always ["usm-hints"] "commands.hints-keep-data": urEnqueueUSMPrefetch, urEnqueueUSMAdvise;
+    always ["usm-pools"] "allocation.pool-info": urUSMPoolCreate, urUSMPoolRetain, urUSMPoolRelease,
         urUSMPoolGetInfo;
-    always ["queue-ordered-usm"] "combined.commands": urEnqueueUSMDeviceAllocExp, urEnqueueUSMFreeExp;
+    always ["queue-ordered-usm"] "allocation.queue-ordered": urEnqueueUSMDeviceAllocExp,
+        urEnqueueUSMFreeExp;
     always ["connection"] "connection.claim-holds": memctsGetConnection, memctsMemBufferCreateOnDevice;
     always ["connection", "images"] "connection.claim-holds": memctsMemImageCreateOnDevice;
 }

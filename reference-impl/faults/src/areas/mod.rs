@@ -8,13 +8,19 @@ mod copies;
 mod descriptions;
 mod event_handles;
 mod event_state;
+mod hints;
 mod host_calls;
 mod host_data;
 mod late_work;
 mod misuse;
+mod native_buffers;
+mod out_of_order;
 mod phys_mem_ipc;
 mod phys_mem_lifetime;
+mod pools;
+mod rectangles;
 mod reusable_events;
+mod sub_buffers;
 mod usm_ipc;
 mod virtual_mem;
 
@@ -35,4 +41,10 @@ pub(crate) const ALL: &[&[crate::Fault]] = &[
     late_work::FAULTS,
     descriptions::FAULTS,
     misuse::FAULTS,
+    out_of_order::FAULTS,
+    rectangles::FAULTS,
+    hints::FAULTS,
+    sub_buffers::FAULTS,
+    pools::FAULTS,
+    native_buffers::FAULTS,
 ];

@@ -93,6 +93,8 @@ makes! {
     urIPCOpenMemHandleExp.ppMem: usize,
     urIPCOpenPhysMemHandleExp.phPhysMem: ur_physical_mem_handle_t,
     urMemBufferCreate.phBuffer: ur_mem_handle_t,
+    urMemBufferCreateWithNativeHandle.phMem: ur_mem_handle_t,
+    urMemBufferPartition.phMem: ur_mem_handle_t,
     urQueueCreate.phQueue: ur_queue_handle_t,
     urUSMDeviceAlloc.ppMem: usize,
     urUSMHostAlloc.ppMem: usize,

@@ -81,7 +81,14 @@ commands!(
     urEnqueueMemBufferWrite,
     urEnqueueMemImageCopy,
     urEnqueueUSMFill,
-    urEnqueueUSMMemcpy
+    urEnqueueUSMMemcpy,
+    urEnqueueUSMMemcpy2D,
+    urEnqueueMemBufferCopyRect,
+    urEnqueueMemBufferReadRect,
+    urEnqueueMemBufferWriteRect,
+    urEnqueueUSMPrefetch,
+    urEnqueueUSMDeviceAllocExp,
+    urEnqueueUSMFreeExp
 );
 
 pub type Launch = urEnqueueKernelLaunchWithArgsExp;

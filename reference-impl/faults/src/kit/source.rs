@@ -28,5 +28,12 @@ links! {
     UNSIGNALLED_EXPORT = "intel/compute-runtime/commit/4e57b39ade";
     DOUBLE_FREE = "intel/compute-runtime/commit/134c718a25";
     NOT_RESIDENT = "intel/compute-runtime/commit/a0ba92a202";
+    PARTIAL_BARRIER = "oneapi-src/unified-runtime/commit/40b4592b2";
+    PAGEABLE_2D = "oneapi-src/unified-runtime/commit/39741b3f6";
+    PREFETCH_TO_HOST = "oneapi-src/unified-runtime/commit/dd11f8580";
+    KEPT_PARENT = "oneapi-src/unified-runtime/commit/555831685";
+    EVENT_OF_FREE = "oneapi-src/unified-runtime/commit/27b0151dd";
+    NATIVE_HOST_MEMORY = "oneapi-src/unified-runtime/commit/12f57b54f";
+    OVERLAPPING_PARTS = "pocl/pocl/issues/1969";
     CONCURRENT_HANDLES = "oneapi-src/unified-memory-framework/issues/1169";
 }

@@ -1,0 +1,91 @@
+//! Out-of-order queues that are treated as if they kept their order.
+
+use crate::kit::*;
+
+/// The out-of-order queues.
+fn out_of_order(layer: &mut Layer) -> Ledger<ur_queue_handle_t> {
+    let queues = Ledger::new();
+    layer.made(move |_, call: urQueueCreate, queue| {
+        // SAFETY: the caller's properties are null or valid.
+        let flags = unsafe { call.pProperties.as_ref() }.map_or(0, |it| it.flags);
+        // The handle may once have been another queue's.
+        queues.take(*queue);
+        if flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            queues.add(*queue);
+        }
+    });
+    queues
+}
+
+faults!(
+    /// An out-of-order queue drops its own events from wait lists, as an in-order one may.
+    #[needs("out-of-order", "gate")]
+    #[breaks("commands.wait-list-orders")]
+    fn out_of_order_drops_own_events(layer: &mut Layer) {
+        let queues = out_of_order(layer);
+        layer.ignore_in_wait_lists(move |ur, order, event| {
+            let query = UR_EVENT_INFO_COMMAND_QUEUE;
+            // SAFETY: the caller vouches for the event, and that is the type of the answer.
+            let source = || unsafe { ask!(ur.urEventGetInfo(event, query) as ur_queue_handle_t) };
+            queues.has(order.queue) && source() == order.queue
+        });
+    }
+
+    /// A barrier on an out-of-order queue holds only the next kernel.
+    #[needs("out-of-order", "gate")]
+    #[breaks("commands.barrier-orders")]
+    #[source(source::PARTIAL_BARRIER)]
+    fn barrier_holds_one_kernel(layer: &mut Layer) {
+        let (queues, barriers) = (out_of_order(layer), Ledger::new());
+        layer.instead(move |ur, call: urEnqueueEventsWaitWithBarrier| {
+            // SAFETY: less than the caller's own call, and the ledger owns the new reference.
+            (queues.has(call.hQueue) && !call.phEvent.is_null()).then(|| unsafe {
+                attempt!(call.skip(ur));
+                ur.urEventRetain(*call.phEvent);
+                let earlier = barriers.set(call.hQueue, *call.phEvent);
+                earlier.map_or(SUCCESS, |earlier| ur.urEventRelease(earlier))
+            })
+        });
+        layer.instead(move |ur, launch: Launch| {
+            let barrier = barriers.take(launch.hQueue)?;
+            let after = [launch.order().after, &[barrier]].concat();
+            // SAFETY: the caller's own call with one more live event, whose reference is ours.
+            unsafe {
+                let result = launch.send_after(ur, &after);
+                ur.urEventRelease(barrier);
+                Some(result)
+            }
+        });
+    }
+
+    /// On an out-of-order queue, a marker with an empty list waits for nothing.
+    #[needs("out-of-order", "gate")]
+    #[breaks("commands.barrier-orders")]
+    fn empty_marker_waits_for_nothing(layer: &mut Layer) {
+        let queues = out_of_order(layer);
+        layer.instead(move |ur, call: urEnqueueEventsWait| {
+            (queues.has(call.hQueue) && call.order().after.is_empty()).then(|| {
+                let mut result = UNKNOWN;
+                // SAFETY: the caller's own call, on an idle queue.
+                Place::of_queue(ur, call.hQueue).on_the_side(ur, |idle| unsafe {
+                    result = urEnqueueEventsWait {
+                        hQueue: idle,
+                        ..call
+                    }
+                    .send(ur);
+                });
+                result
+            })
+        });
+    }
+
+    /// Finishing an out-of-order queue does not wait.
+    #[needs("out-of-order", "gate")]
+    #[breaks("commands.finish-waits")]
+    fn out_of_order_finish_returns_early(layer: &mut Layer) {
+        let queues = out_of_order(layer);
+        layer.answer(SUCCESS, move |_, call: urQueueFinish| {
+            queues.has(call.hQueue)
+        });
+    }
+);

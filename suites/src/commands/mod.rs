@@ -1,0 +1,7 @@
+//! Out-of-order queues, copies of rows and slices, prefetch and advice.
+
+mod hints;
+mod misuse;
+mod out_of_order;
+mod rectangles;
+pub(crate) mod rules;
