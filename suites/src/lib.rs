@@ -3,7 +3,9 @@
 //! Cases register themselves, so a program only has to link this crate. `docs/writing-cases.md`
 //! says how to add one.
 
+mod allocation;
 mod combined;
+mod commands;
 mod connection;
 mod ipc_event;
 mod ipc_mem;
