@@ -1,4 +1,4 @@
-//! `cargo bench --bench criterion [FILTER]`: the repeatable comparisons under Criterion.
+//! `cargo bench -p memcts-benchmarks --bench criterion [FILTER]`: the repeatable comparisons under Criterion.
 
 use criterion::Criterion;
 use memcts_benchmarks::{Bench, GROUPS, Target, Work};

@@ -1,4 +1,4 @@
-//! `cargo bench --bench table [GROUP..]`: each result beside its baseline and its target.
+//! `cargo bench -p memcts-benchmarks --bench table [GROUP..]`: each result beside its baseline and its target.
 
 use std::process::ExitCode;
 

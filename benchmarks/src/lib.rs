@@ -1,7 +1,7 @@
 //! How fast memcts is, as ratios to baselines measured in the same run.
 //!
-//! Each comparison is written once, against [`Bench`]. `cargo bench --bench table` judges them all
-//! against their targets, and `cargo bench --bench criterion` gives statistics and history for
+//! Each comparison is written once, against [`Bench`]. The bench target `table` judges them all
+//! against their targets, and the bench target `criterion` gives statistics and history for
 //! those that are short enough to repeat. A driver call that fails ends the run with a panic.
 
 mod direct;

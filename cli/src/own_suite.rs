@@ -13,6 +13,8 @@ use crate::{Cli, PRODUCT};
 /// Defines `main` for a suite of your own. It has every command of `memcts`, and your cases only.
 ///
 /// ```no_run
+/// # fn main() {}
+/// # mod suite {
 /// use memcts::prelude::*;
 ///
 /// rule! {
@@ -29,6 +31,7 @@ use crate::{Cli, PRODUCT};
 /// }
 ///
 /// memcts::suite_main!();
+/// # }
 /// ```
 ///
 /// In a target with `harness = false`, `cargo test` and nextest run each case on each target as a

@@ -1,6 +1,6 @@
 //! `memcts repro`, as a user runs it. `ci/checks/repro.sh` covers the C programs and Intel's adapters.
 
-#[path = "runner/seccomp.rs"]
+#[path = "../runner/seccomp.rs"]
 mod seccomp;
 
 use std::fs;

@@ -1,8 +1,6 @@
 //! Merging shards and machines, and comparing reports.
 
-mod common;
-
-use common::{GPU, report, result, target};
+use crate::common::{GPU, report, result, target};
 use memcts_reports::Status::{Crash, Fail, Observed, Pass, Skip};
 use memcts_reports::{ChangeKind, Expectations, Report, Shard, UnusedExpectation};
 

@@ -1,10 +1,8 @@
 //! Expectation files: what they match, how mistakes read, and what an update leaves.
 
-mod common;
-
 use std::fs;
 
-use common::{GPU, report, result, target};
+use crate::common::{GPU, report, result, target};
 use memcts_reports::Status::{self, Crash, Fail, Flaky, Observed, Pass, Skip};
 use memcts_reports::{Expectations, Report, Verdict};
 
@@ -137,6 +135,19 @@ fn files_from_windows_work() {
     assert_eq!(verdict(&file, Fail, "x"), Verdict::KnownFailure);
     let utf16: Vec<_> = file.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(verdict(utf16, Fail, "x"), Verdict::KnownFailure);
+}
+
+#[test]
+fn text_from_a_web_page_works_or_gets_a_cure() {
+    let file = entry("status = 'fail'\nmessage = 'wrong\u{a0}data'");
+    assert_eq!(verdict(&file, Fail, "wrong data"), Verdict::KnownFailure);
+    for (file, cure) in [
+        (entry("status\u{a0}= 'fail'"), "no-break space"),
+        (format!("```toml\n{file}```\n"), "code fence"),
+    ] {
+        let error = load(file).unwrap_err();
+        assert!(error.contains(cure), "{error}");
+    }
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! Small reports for the tests.
 
-#![allow(dead_code, reason = "each test file uses some of these")]
-
 use memcts_reports::{CaseResult, Report, Run, Status, Target};
 
 pub const GPU: &str = "ur:level-zero-v2:0";

@@ -11,7 +11,10 @@ use serde_json::{Value, json};
 
 /// The exit code, standard output and standard error of `memcts WORDS`.
 fn memcts(words: &str) -> (i32, String, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_memcts"))
+    // With few descriptors to spare, a leak of them is judged without waiting for caches to fill.
+    let output = Command::new("sh")
+        .args(["-c", r#"ulimit -n 400 && exec "$0" "$@""#])
+        .arg(env!("CARGO_BIN_EXE_memcts"))
         .args(words.split(' '))
         .output()
         .unwrap();
@@ -77,6 +80,29 @@ fn a_caught_fault_names_its_cases() {
     let catcher = "regression::phys_mem::close_destroyed_a_retained_object";
     assert_eq!(found["faults"][0]["name"], "close-ignores-retain");
     assert_eq!(found["faults"][0]["caught_by"], json!([catcher]));
+    assert_eq!(code, 0);
+}
+
+/// `ci/checks/selftest.sh` tries every fault. These four are among the easiest to miss.
+#[test]
+fn silent_no_ops_leaks_and_remaps_are_caught() {
+    let faults = [
+        "no-op-urQueueRelease",
+        "no-op-urMemRetain",
+        "usm-open-leaks-adjacent-pages",
+        "access-change-loses-offset",
+    ];
+    let cases = [
+        "objects::cycles_leak_nothing::queue",
+        "objects::outlives_one_of_two_references::buffer",
+        "ipc_mem::leaks::open_and_close::peer",
+        "map::mode_changes_at_an_offset",
+    ];
+    let (faults, cases) = (faults.join(","), cases.join(" "));
+    let (code, text, _) = memcts(&format!(
+        "selftest --target reference:soft:0 --depth rule --fault {faults} {cases}"
+    ));
+    assert!(text.contains("4 of 4 faults caught"), "{text}");
     assert_eq!(code, 0);
 }
 

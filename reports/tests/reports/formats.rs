@@ -1,7 +1,5 @@
 //! The four files of a report, the terminal's text, and what is refused as a report.
 
-mod common;
-
 use std::fs;
 use std::path::Path;
 
@@ -9,7 +7,7 @@ use memcts_reports::terminal::{self, Style};
 use memcts_reports::{Report, Status};
 use serde_json::Value;
 
-const SAMPLE: &str = include_str!("schema-1/report.json");
+const SAMPLE: &str = include_str!("../schema-1/report.json");
 
 fn read(content: impl AsRef<[u8]>) -> Result<Report, String> {
     let folder = tempfile::tempdir().unwrap();
@@ -190,7 +188,7 @@ fn the_summary_of_a_disaster_fits_in_a_github_job() {
     let mut report = read(SAMPLE).unwrap();
     let reason = "<".repeat(2_000) + &"\nline".repeat(200);
     let failure = |index| {
-        common::result(
+        crate::common::result(
             &format!("case::{index}"),
             &report.targets[0].id,
             Status::Fail,
@@ -204,7 +202,7 @@ fn the_summary_of_a_disaster_fits_in_a_github_job() {
 
 #[test]
 fn each_format_names_a_planted_fault() {
-    let mut report = common::report("lab1", &[("x", Status::Fail, "bad")]);
+    let mut report = crate::common::report("lab1", &[("x", Status::Fail, "bad")]);
     report.runs[0].fault = Some("stale-event".into());
     for text in [
         all_text(&report),

@@ -52,6 +52,8 @@ fn each_suite_declares_its_rules_in_one_file() {
 #[test]
 fn no_case_asks_whose_library_it_tests() {
     for (file, text) in suite_files() {
+        // That is the id of a rule.
+        let text = text.replace("connection.references", "");
         for question in [".reference", ".simulated", ".backend", "Backend::"] {
             assert!(
                 !text.contains(question),
@@ -188,4 +190,13 @@ fn an_observation_names_the_call_that_failed() {
         reason.contains("urEventWait returned DEVICE_LOST"),
         "{reason}"
     );
+}
+
+#[test]
+fn native_imports_fail_where_they_are_required_and_missing() {
+    let case = "usm_import::copy::there_and_back::native::4kib";
+    let skipped = &results(case)[0];
+    assert_eq!(skipped["skip"]["capability"], "native-import");
+    let required = &results(&format!("--require native-import {case}"))[0];
+    assert_eq!(required["status"], "fail");
 }
