@@ -14,6 +14,8 @@ use crate::Status;
 const MAX_ENTRIES: usize = 20_000;
 /// Each case with a `*` is compared with every id, and each value that selects targets with every result.
 const MAX_PATTERNS: usize = 100_000;
+/// Text that is copied from a web page has these, and they look like spaces.
+const NO_BREAK_SPACE: char = '\u{a0}';
 const MAX_PROBLEMS: usize = 10;
 const OTHER_KEYS: [&str; 4] = ["case", "status", "message", "reason"];
 
@@ -65,6 +67,8 @@ impl<T> Parser<'_, T> {
             let mut problem = format!("this is not valid TOML: {}", error.message().trim());
             if let Some(version) = bare_version(&self.source.text, offset) {
                 problem += &format!("; put the version in quotes: \"{version}\"");
+            } else if let Some(cure) = pasted_by_mistake(&self.source.text, offset) {
+                problem += &format!("; {cure}");
             }
             vec![(offset, problem)]
         })?;
@@ -197,7 +201,7 @@ impl<T> Parser<'_, T> {
                 _ => "",
             };
             (!text.is_empty()).then(|| Glob {
-                text: text.to_owned(),
+                text: text.replace(NO_BREAK_SPACE, " "),
                 span,
             })
         };
@@ -247,6 +251,17 @@ fn bare_version(text: &str, offset: usize) -> Option<&str> {
     let start = text.get(..offset)?.trim_end_matches(is_part).len();
     let word = text[start..].split(|c| !is_part(c)).next()?;
     (word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.')).then_some(word)
+}
+
+/// The cure, if the line at `offset` holds something that came along from a web page or a chat.
+fn pasted_by_mistake(text: &str, offset: usize) -> Option<&'static str> {
+    let start = text.get(..offset)?.rfind('\n').map_or(0, |end| end + 1);
+    let line = text[start..].lines().next()?;
+    if line.trim_start().starts_with("```") {
+        return Some("remove the lines of the code fence");
+    }
+    line.contains(NO_BREAK_SPACE)
+        .then_some("replace the no-break space (U+00A0) in this line with a plain one")
 }
 
 fn key_span(table: &Table, key: &str) -> Range<usize> {
