@@ -122,7 +122,7 @@ pub(crate) fn history(
         }
     };
     let wanted = drawing.random.usize(STEPS);
-    let total = moves.iter().map(|it| it.0).sum();
+    let total: u32 = moves.iter().map(|it| it.0).sum();
     for _ in 0..20 * wanted {
         if drawing.author.steps().len() < wanted {
             let mut ticket = drawing.random.u32(..total);

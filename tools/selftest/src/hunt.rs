@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use memcts_harness::{Case, Harness, Lane, Settings};
+use memcts_harness::{Basis, Case, Harness, Lane, Settings};
 use memcts_reports::{CaseResult, Status};
 
 use crate::Plantable;
@@ -145,7 +145,8 @@ impl Hunt<'_> {
         let run =
             |settings: Settings| Lane::new(self.harness, trial.target, &settings).run(trial.case);
         match run(self.settings(None, Some(deadline / 4)))?.status {
-            Status::Pass => Some(timeout),
+            // A leak is watched for thousands of cycles, which takes far longer than a pass.
+            Status::Pass if trial.case.rule().basis() != Basis::Hygiene => Some(timeout),
             _ => run(self.settings(Some(fault), None)),
         }
     }

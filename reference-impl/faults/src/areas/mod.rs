@@ -12,6 +12,7 @@ mod hints;
 mod host_calls;
 mod host_data;
 mod late_work;
+mod meetings;
 mod misuse;
 mod native_buffers;
 mod out_of_order;
@@ -47,4 +48,5 @@ pub(crate) const ALL: &[&[crate::Fault]] = &[
     sub_buffers::FAULTS,
     pools::FAULTS,
     native_buffers::FAULTS,
+    meetings::FAULTS,
 ];
