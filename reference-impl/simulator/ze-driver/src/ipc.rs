@@ -106,10 +106,16 @@ impl Drop for ImportedDescriptor {
 
 /// Duplicates a descriptor that the application keeps.
 pub fn duplicate(descriptor: RawFd) -> Outcome<OwnedFd> {
+    const AFTER_STDERR: RawFd = 3;
+    duplicate_from(descriptor, AFTER_STDERR)
+}
+
+/// Like [`duplicate`], but the duplicate is numbered `lowest` or above if the process's limit allows.
+pub fn duplicate_from(descriptor: RawFd, lowest: RawFd) -> Outcome<OwnedFd> {
     require(descriptor >= 0, ZE_RESULT_ERROR_INVALID_ARGUMENT)?;
     // SAFETY: it is only duplicated, which fails cleanly when the number is not open.
     let borrowed = unsafe { BorrowedFd::borrow_raw(descriptor) };
-    borrowed
-        .try_clone_to_owned()
+    rustix::io::fcntl_dupfd_cloexec(borrowed, lowest)
+        .or_else(|_| borrowed.try_clone_to_owned())
         .map_err(|error| Refusal::because(ZE_RESULT_ERROR_INVALID_ARGUMENT, error))
 }

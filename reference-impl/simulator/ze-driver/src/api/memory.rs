@@ -35,7 +35,7 @@ pub fn zeMemAllocDevice(
 ) -> Outcome {
     let allocation = match desc.extension::<ze_external_memory_import_fd_t>() {
         Some(import) => {
-            let memory = super::import_memory(import, size, Some(device.id))?;
+            let memory = super::import_memory(&context, import, size, Some(device.id))?;
             let allocation = context.machine.adopt(memory)?;
             if context.traits.closes_imports {
                 drop(ImportedDescriptor(import.fd));

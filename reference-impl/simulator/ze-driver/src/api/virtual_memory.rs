@@ -1,5 +1,7 @@
 //! Physical memory, its descriptors, and the reservations into which it is mapped.
 
+use std::os::fd::RawFd;
+
 use parking_lot::Mutex;
 use soft::{Access, DeviceId, Memory, granularity};
 
@@ -20,8 +22,13 @@ pub struct PhysicalMemory {
 }
 object!(PhysicalMemory, ze_physical_mem_handle_t);
 
+/// Where the descriptors of shared memory start, if the driver closes imports. A real driver has no
+/// such descriptors, so closing a stale [`ImportedDescriptor`] must not hit one.
+const OUT_OF_THE_WAY: RawFd = 256;
+
 /// Works on a duplicate of the descriptor.
 pub fn import_memory(
+    context: &Context,
     import: &ze_external_memory_import_fd_t,
     size: usize,
     owner: Option<DeviceId>,
@@ -30,7 +37,12 @@ pub fn import_memory(
         import.flags & DESCRIPTOR_TYPES != 0,
         ZE_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
     )?;
-    let memory = Memory::import(ipc::duplicate(import.fd)?, owner)?;
+    let duplicate = if context.traits.closes_imports {
+        ipc::duplicate_from(import.fd, OUT_OF_THE_WAY)?
+    } else {
+        ipc::duplicate(import.fd)?
+    };
+    let memory = Memory::import(duplicate, owner)?;
     require(size <= memory.size(), ZE_RESULT_ERROR_INVALID_ARGUMENT)?;
     Ok(memory)
 }
@@ -48,11 +60,9 @@ fn check_pages(start: Address, size: usize) -> Outcome {
     )
 }
 
-/// Moves the memory's own descriptor to a high number. A real driver has no such
-/// descriptor, so closing a stale [`ImportedDescriptor`] must not hit it.
+/// Moves the memory's own descriptor to a high number.
 fn out_of_the_way(memory: Memory) -> Outcome<Memory> {
-    const FIRST_NUMBER: i32 = 256;
-    match rustix::io::fcntl_dupfd_cloexec(memory.export()?, FIRST_NUMBER) {
+    match rustix::io::fcntl_dupfd_cloexec(memory.export()?, OUT_OF_THE_WAY) {
         Ok(moved) => Ok(Memory::import(moved, memory.owner())?),
         Err(_) => Ok(memory),
     }
@@ -71,21 +81,19 @@ pub fn zePhysicalMemCreate(
     check_pages(0, desc.size)?;
     let owner = Some(device.id);
     let import = desc.extension::<ze_external_memory_import_fd_t>();
-    let shared = |memory| {
-        if context.traits.closes_imports {
-            out_of_the_way(memory)
-        } else {
-            Ok(memory)
-        }
-    };
     let memory = if let Some(import) = import {
-        shared(import_memory(import, desc.size, owner)?)?
+        import_memory(&context, import, desc.size, owner)?
     } else if let Some(export) = desc.extension::<ze_external_memory_export_desc_t>() {
         require(
             export.flags & DESCRIPTOR_TYPES != 0,
             ZE_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
         )?;
-        shared(context.machine.create_shareable_memory(owner, desc.size)?)?
+        let memory = context.machine.create_shareable_memory(owner, desc.size)?;
+        if context.traits.closes_imports {
+            out_of_the_way(memory)?
+        } else {
+            memory
+        }
     } else {
         context.machine.create_memory(owner, desc.size)?
     };
