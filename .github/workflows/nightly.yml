@@ -123,6 +123,8 @@ jobs:
           - { name: mutants, command: ci/mutants.sh }
           - { name: benchmarks, command: cargo bench --workspace }
           - { name: large, command: target/release/memcts run --quiet --large --jobs 1 }
+          - name: intel
+            command: runtimes=$(ci/install-runtimes.sh) && eval "$runtimes" && ci/checks/intel.sh --full
           - { name: slurm, command: sudo --preserve-env=MEMCTS_BIN ci/slurm/check.sh }
           - { name: install, command: ci/check-install.sh }
     env:

@@ -1,27 +1,69 @@
 #!/usr/bin/env bash
+# usage: intel.sh [--full]
+#
 # Runs Intel's shipping UR libraries: the Level Zero adapters over the software driver, and the OpenCL
 # adapter on Intel's CPU runtime. A target that is absent fails, and so does any result that changes.
-# docs/findings.md explains the known failures. MEMCTS_PIN=1 pins the other results anew.
+# --full runs both Level Zero adapters on every real machine in both queue modes, instead of a sample.
+# docs/findings.md explains the known failures. MEMCTS_PIN=1 pins the other results anew, and implies --full.
 set -euo pipefail
 : "${MEMCTS_BIN:?set it to the memcts binary, which has libmemcts_ze_driver.so beside it}"
 : "${MEMCTS_UR_2026_2:?run: eval \"\$(ci/install-runtimes.sh)\"}" "${MEMCTS_UR_2025_2:?}" "${MEMCTS_ICD_INTEL:?}"
 ci=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 export OCL_ICD_VENDORS=$MEMCTS_ICD_INTEL
+full=${MEMCTS_PIN:-}
+case $* in
+    '') ;;
+    --full) full=1 ;;
+    *)
+        echo "usage: $0 [--full]" >&2
+        exit 2
+        ;;
+esac
 known=(--expect "$ci/expectations/intel-level-zero.toml")
+batched=(--expect "$ci/expectations/intel-level-zero-batched.toml")
 
 "$ci/run-pinned.sh" opencl-2026.2 --ur "$MEMCTS_UR_2026_2" --target ur:opencl:0 --require kernels \
     --expect "$ci/expectations/intel-opencl.toml"
 
-# level_zero RELEASE FOLDER
-level_zero() {
-    local targets=(--soft-level-zero --ur "$2" --target 'ur:level-zero-v1:*' --target 'ur:level-zero-v2:*')
-    # On v1 these may hang, so they get a deadline that would be too short for the rest.
+# with_hangs PINS ARGUMENT..
+# For a run in which v1 batches commands on one of several devices. These cases may then hang, so they
+# get a deadline that would be too short for the rest.
+with_hangs() {
     local hangs=connection::context_wide::kernel_reads_on_another_device
-    "$ci/run-pinned.sh" "level-zero-$1" "${targets[@]}" "${known[@]}" --skip "$hangs"
-    "$MEMCTS_BIN" run --quiet "${targets[@]}" "${known[@]}" --timeout 8 "$hangs"
+    "$ci/run-pinned.sh" "$@" "${batched[@]}" --skip "$hangs"
+    "$MEMCTS_BIN" run --quiet "${@:2}" "${batched[@]}" --timeout 8 "$hangs"
 }
-level_zero 2026.2 "$MEMCTS_UR_2026_2"
-level_zero 2025.2 "$MEMCTS_UR_2025_2"
+
+mixed=(--soft-level-zero --target 'ur:level-zero-v1:*' --target 'ur:level-zero-v2:*'
+    "${known[@]}" --expect "$ci/expectations/intel-level-zero-mixed.toml")
+with_hangs level-zero-2026.2 --ur "$MEMCTS_UR_2026_2" "${mixed[@]}"
+with_hangs level-zero-2025.2 --ur "$MEMCTS_UR_2025_2" "${mixed[@]}"
+
+# real MACHINE QUEUES ADAPTER..
+# The two devices of a pair are alike, so the first is enough. Each pinned file holds what differs from
+# device 0 of the mixed machine, or for batched queues from the same machine with immediate ones.
+real() {
+    local machine=$1 queues=$2 adapter run=$ci/run-pinned.sh pins=level-zero-2026.2+$1 targets=()
+    for adapter in "${@:3}"; do
+        targets+=(--target "ur:level-zero-$adapter:0")
+        if [[ $adapter == v1 && $queues == batched && $machine != meteor-lake ]]; then run=with_hangs; fi
+    done
+    if [[ $queues == batched ]]; then pins+=+$machine-batched; fi
+    "$run" "$pins" --soft-level-zero=machine="$machine" --queues "$queues" --ur "$MEMCTS_UR_2026_2" \
+        "${targets[@]}" "${known[@]}"
+}
+if [[ $full ]]; then
+    for machine in battlemage meteor-lake ponte-vecchio; do
+        real "$machine" immediate v1 v2
+        real "$machine" batched v1 v2
+    done
+else
+    # Each machine with the adapter and the mode that it gets by default, and then v2's batched queue.
+    real battlemage immediate v2
+    real meteor-lake batched v1
+    real ponte-vecchio immediate v1
+    real battlemage batched v2
+fi
 
 # What the findings put down to a trait of the driver must go when that trait goes.
 "$MEMCTS_BIN" run --quiet --soft-level-zero=descriptors=fresh,peers=two-way --ur "$MEMCTS_UR_2026_2" \
