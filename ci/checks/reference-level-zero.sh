@@ -19,7 +19,10 @@ if ! grep -q 'calling init: .*libze_validation_layer' "$scratch"/linker.*; then
     exit 1
 fi
 
-"$MEMCTS_BIN" run --quiet --soft-level-zero "${targets[@]}" "${capabilities[@]/#/--require=}"
+# Validation refuses the flag of the native import, which is Intel's own, so those cases run last, without
+# it. Their filter also matches the cases on native handles, which can be validated.
+"$MEMCTS_BIN" run --quiet --soft-level-zero "${targets[@]}" "${capabilities[@]/#/--require=}" --skip ::native
+"$MEMCTS_BIN" run --quiet --soft-level-zero "${targets[@]}" connection::native::
 # The backend must not depend on the ways in which real drivers differ.
 "$MEMCTS_BIN" run --quiet --soft-level-zero=descriptors=fresh,events=one-way \
     --target reference:level-zero:0 ipc_event:: ipc_mem:: phys_mem::
@@ -28,5 +31,5 @@ for machine in battlemage meteor-lake ponte-vecchio; do
     ZE_ENABLE_VALIDATION_LAYER=0 "$MEMCTS_BIN" run --quiet --soft-level-zero=machine=$machine \
         --target reference:level-zero:0 --require={kernels,usm-import,host-register,native-import,ipc-{mem,phys-mem,event}}
 done
-# Validation refuses the flag of the native import, which is Intel's own, so those cases skipped above.
-ZE_ENABLE_VALIDATION_LAYER=0 "$MEMCTS_BIN" run --quiet --soft-level-zero "${targets[@]}" ::native
+# The native import, which was left out above.
+ZE_ENABLE_VALIDATION_LAYER=0 "$MEMCTS_BIN" run --quiet --soft-level-zero "${targets[@]}" --require=native-import ::native
