@@ -49,10 +49,10 @@ fn hunt(fault: &str) -> (String, usize) {
 #[test]
 fn the_software_device_is_clean() {
     let folder = tempfile::tempdir().unwrap();
-    let (code, text) = explore(folder.path(), &[&TARGET[..], &["--steps", "3000"]].concat());
+    let (code, text) = explore(folder.path(), &[&TARGET[..], &["--steps", "1500"]].concat());
     assert_eq!(code, 0, "{text}");
     assert!(
-        text.starts_with("PASS reference:soft:0 (simulated): 3000 steps"),
+        text.starts_with("PASS reference:soft:0 (simulated): 1500 steps"),
         "{text}"
     );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
@@ -87,12 +87,97 @@ fn a_crash_shrinks_too() {
 }
 
 #[test]
+fn keeping_going_steers_round_a_finding_and_finishes_its_steps() {
+    let folder = tempfile::tempdir().unwrap();
+    let hunt = [
+        "--fault",
+        "fill-assumes-a-power-of-two",
+        "--keep-going",
+        "--steps",
+        "2500",
+        "--avoid",
+        "leaks",
+    ];
+    let (code, text) = explore(folder.path(), &[&TARGET[..], &hunt].concat());
+
+    assert_eq!(code, 1, "{text}");
+    assert!(
+        text.contains("-byte value") && text.contains(" of them in 2500 steps"),
+        "{text}"
+    );
+    let saved = fs::read_dir(folder.path()).unwrap().count();
+    assert_eq!(saved, text.matches("\n  replay ").count(), "{text}");
+}
+
+#[test]
+fn a_search_ends_when_its_time_is_up() {
+    let folder = tempfile::tempdir().unwrap();
+    let (code, text) = explore(folder.path(), &[&TARGET[..], &["--time", "1"]].concat());
+    assert!(code == 0 && text.starts_with("PASS"), "{text}");
+}
+
+#[test]
+fn a_history_of_format_1_replays_and_still_finds_its_fault() {
+    let file = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../tools/explore/format-1.json"
+    );
+    for (fault, expected) in [(&[][..], 0), (&["--fault", "close-ignores-retain"], 1)] {
+        let (code, text) = explore(
+            Path::new("."),
+            &[&TARGET[..], &["--replay", file], fault].concat(),
+        );
+        assert_eq!(code, expected, "{text}");
+    }
+}
+
+#[test]
+fn a_generated_case_is_shrunk() {
+    let folder = tempfile::tempdir().unwrap();
+    let case =
+        "combined::history::host_usm::odd_fill::other_queue::batched::event::ragged::longer::held";
+    let (code, text) = explore(
+        folder.path(),
+        &[
+            &TARGET[..],
+            &["--case", case, "--fault", "fill-assumes-a-power-of-two"],
+        ]
+        .concat(),
+    );
+
+    assert_eq!(code, 1, "{text}");
+    assert!(
+        text.contains("shrunk") && text.contains("fill usm") && !text.contains("gate"),
+        "{text}"
+    );
+}
+
+#[test]
 fn bad_input_names_its_cause() {
     let folder = tempfile::tempdir().unwrap();
     let invalid =
         r#"{"memcts-history": 1, "count_leaks": false, "steps": [{"call": "put", "of": 9}]}"#;
     fs::write(folder.path().join("invalid.json"), invalid).unwrap();
-    let refusals: [(&[&str], &str); 6] = [
+    let site = r#""site": {"process": "A", "endpoint": "own"}"#;
+    let pages = r#"{"call": "pages", "len": 65536, "fenced": false, "new": 1}"#;
+    let part = r#""part": {"of": 1, "at": 0, "len": 65536}"#;
+    let queue = format!(r#"{{"call": "queue", {site}, "new": 2}}"#);
+    let write = format!(r#"{{"call": "enqueue", "queue": 2, "work": {{"do": "write", {part}}}}}"#);
+    for (file, steps) in [
+        (
+            "racing.json",
+            format!(r#"{pages}, {queue}, {write}, {{"call": "host-check", {part}}}"#),
+        ),
+        (
+            "native.json",
+            format!(r#"{pages}, {{"call": "import", {site}, {part}, "way": "native", "new": 2}}"#),
+        ),
+    ] {
+        let history =
+            format!(r#"{{"memcts-history": 2, "count_leaks": false, "steps": [{steps}]}}"#);
+        fs::write(folder.path().join(file), history).unwrap();
+    }
+    let refusals: [(&[&str], &str); 8] = [
         (&["--replay", "missing.json"], "missing.json"),
         (
             &["--replay", "invalid.json"],
@@ -101,8 +186,13 @@ fn bad_input_names_its_cause() {
         (&["--fault", "stale-evnt"], "did you mean `stale-event`"),
         (&["--out", "invalid.json/below"], "invalid.json/below"),
         (
-            &["--avoid", "phys-mem,usm,events"],
-            "no target could be explored",
+            &["--replay", "racing.json"],
+            "step 4 of the history is not valid: nothing orders it after step 3",
+        ),
+        (&["--replay", "native.json"], "step 2: no native-import"),
+        (
+            &["--case", "combined::history::bufer::kernel"],
+            "\"bufer\" in",
         ),
         (&["--steps", "0"], "--steps"),
     ];

@@ -46,6 +46,10 @@ pub struct ExploreCommand {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["seed", "steps", "processes", "avoid", "time", "keep_going"])]
     replay: Option<PathBuf>,
 
+    /// Perform the history of this case of the suite `combined`, and shrink it if it fails
+    #[arg(long, value_name = "ID", conflicts_with_all = ["replay", "seed", "steps", "processes", "avoid", "time", "keep_going"])]
+    case: Option<String>,
+
     /// Where to save a failing history
     #[arg(long, value_name = "DIR", default_value = ".")]
     out: PathBuf,
@@ -76,10 +80,11 @@ impl ExploreCommand {
         // The seed draws the histories. The data patterns keep theirs, so that a replay has them too.
         let seed = std::mem::replace(&mut settings.seed, PATTERN_SEED);
         let saved = self.replay.as_deref().map(History::read);
+        let saved = saved.or(self.case.as_deref().map(History::of_case));
         let saved = saved.transpose().map_err(Error::plain)?;
         // Before the search, so that nothing is found only to be lost.
         self.emit_c.as_deref().map(prepare_file).transpose()?;
-        if saved.is_none() {
+        if self.replay.is_none() {
             prepare_folder(&self.out)?;
         }
 
@@ -174,7 +179,7 @@ impl ExploreCommand {
                 target.id(),
                 took(hunt.done)
             );
-            let (finding, shrinking) = match saved {
+            let (finding, shrinking) = match self.replay {
                 Some(_) => (finding, String::new()),
                 None => shrunk(explorer, finding, &mut hunt),
             };
@@ -295,7 +300,7 @@ impl ExploreCommand {
     }
 
     fn progress_bar(&self, steps: usize) -> ProgressBar {
-        match std::io::stderr().is_terminal() && self.replay.is_none() {
+        match std::io::stderr().is_terminal() && self.replay.is_none() && self.case.is_none() {
             false => ProgressBar::hidden(),
             true if steps == usize::MAX => ProgressBar::new_spinner(),
             true => ProgressBar::new(steps as u64),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
+use memcts_histories::combined::Combination;
 use memcts_histories::{Name, Plan, Step};
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +63,31 @@ impl History {
             .map_err(|error| error.to_string())
             .and_then(|_| Self::parse(&bytes));
         parsed.map_err(|why| HistoryError(format!("cannot replay {}: {why}", path.display())))
+    }
+
+    /// The history of a case of the suite `combined`. Any valid combination of values will do.
+    pub(crate) fn of_case(id: &str) -> Result<Self, HistoryError> {
+        let values = id
+            .split('@')
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("combined::history::");
+        let plan = values
+            .parse()
+            .and_then(|it: Combination| it.plan().map_err(|why| why.to_string()));
+        let plan = plan.map_err(|why| {
+            HistoryError(format!("{id} is no history of the suite `combined`: {why}"))
+        })?;
+        let steps = plan
+            .steps
+            .into_iter()
+            .take(plan.own_steps)
+            .map(|it| it.step)
+            .collect();
+        Ok(Self {
+            count_leaks: false,
+            steps,
+        })
     }
 
     fn parse(bytes: &[u8]) -> Result<Self, String> {

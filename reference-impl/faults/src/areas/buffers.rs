@@ -27,7 +27,7 @@ faults!(
 
     /// A map ignores its offset.
     #[needs()]
-    #[breaks("import.buffer-map")]
+    #[breaks("import.buffer-map", "combined.specified")]
     #[source(source::INTEGRATED_BUFFER)]
     fn map_ignores_offset(layer: &mut Layer) {
         layer.before(|_, call: &mut Map| call.offset = 0);

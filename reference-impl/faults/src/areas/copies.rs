@@ -94,7 +94,7 @@ faults!(
 
     /// A fill of an imported range leaves out its last element.
     #[needs("usm-import")]
-    #[breaks("import.import-fills")]
+    #[breaks("import.import-fills", "combined.reference")]
     fn imported_fill_falls_short(layer: &mut Layer) {
         let imported = imported(layer);
         layer.before(move |_, call: &mut Fill| {

@@ -199,7 +199,7 @@ faults!(
 
     /// Free does not wait for a kernel that reaches the memory through a stored pointer (intel/llvm#4928).
     #[needs("gate", "host-usm", "device-usm")]
-    #[breaks("combined.designed", "combined.specified")]
+    #[breaks("combined.designed")]
     fn free_misses_stored_pointers(layer: &mut Layer) {
         // Until the host has waited for it, such a kernel is taken to be pending.
         let (indirect, followed) = (Ledger::new(), Ledger::<usize, Place>::new());
