@@ -129,7 +129,8 @@ impl Settings {
     pub(super) fn job_count(&self) -> usize {
         let cores = || thread::available_parallelism().map_or(1, usize::from);
         self.jobs
-            .map_or_else(|| cores().min(MOST_DEFAULT_JOBS), usize::from)
+            // One more, because many cases sleep while a gate is closed or a peer answers.
+            .map_or_else(|| (cores() + 1).min(MOST_DEFAULT_JOBS), usize::from)
     }
 
     /// The options that decide the results of `cases`, or of any case if there is none; not yet quoted.

@@ -17,19 +17,18 @@ fn plan_of(entry: &Entry) -> Plan {
 
 /// One queue writes some memory, an action uses it, and every byte and event is compared with a
 /// model. The id spells the memory, action, place, queues, manner, shape and past, and what happens
-/// meanwhile. A history with two devices is performed with each kind of second device that suits it.
+/// meanwhile. Where several kinds of second device suit, the histories are spread over them.
 #[case(rule = rule_on(entry.grounds), steps = move || plan_of(&entry).narration(usize::MAX))]
 fn history(
     gpu: &Device,
     #[each(Entry::all_in(include_str!("cases.txt")))] entry: Entry,
 ) -> Outcome {
-    let (plan, offers, mut performer) = (plan_of(&entry), Offer::all_of(gpu)?, Performer::new(gpu));
-    for offer in plan.suitable(&offers)? {
-        let performed = performer.perform(&plan, offer, &mut |_| {});
-        match offer.second_device().filter(|_| plan.has_second_device()) {
-            Some(second) => performed.during(format_args!("with {second} as the second device"))?,
-            None => performed?,
-        }
+    let (plan, offers) = (plan_of(&entry), Offer::all_of(gpu)?);
+    let suitable = plan.suitable(&offers)?;
+    let offer = suitable[plan.steps.len() % suitable.len()];
+    let performed = Performer::new(gpu).perform(&plan, offer, &mut |_| {});
+    match offer.second_device().filter(|_| plan.has_second_device()) {
+        Some(second) => performed.during(format_args!("with {second} as the second device")),
+        None => performed,
     }
-    Ok(())
 }

@@ -13,10 +13,11 @@ rule! {
         ur_spec!("virtual_memory.yml"), ur_spec!("exp-async-alloc.yml"), ur_spec!("exp-usm-p2p.yml"),
         ur_spec!("exp-inter-process-communication.yml"), ur_spec!("PROG.rst");
 
-    /// The same holds where a history also leans on a SYCL extension or a merged change: for copies
-    /// of plain memory, imports that end, mapped and opened pointers, handles opened at home or on
-    /// another device, objects that follow a host wait, copies without peer access, fills of any
-    /// width, one wait for several contexts, and an event that is signalled again.
+    /// Ordered commands do exactly what they are given, also where a program leans on a SYCL
+    /// extension or a merged change, as it does when it copies to plain host memory.
+    // The others: imports that end, mapped and opened pointers, handles opened at home or on another
+    // device, objects that follow a host wait, copies without peer access, fills of any width, one
+    // wait for several contexts, and an event that is signalled again.
     pub DESIGNED = "combined.designed", Design, sycl_extension!("sycl_ext_oneapi_copy_optimize"),
         sycl_extension!("sycl_ext_oneapi_register_host_memory"),
         sycl_extension!("sycl_ext_oneapi_virtual_mem"),
@@ -26,8 +27,8 @@ rule! {
         "https://github.com/intel/llvm/pull/22445", ur_commit!("4f5dc2e83"), ur_commit!("dbe37fe32"),
         ur_commit!("b8e15e295"), ur_commit!("6156ceb37"), crate::usm_import::rules::ZERO_REPORT;
 
-    /// The same holds where a history fills an imported range, or releases a buffer or an image that
-    /// a pending command uses.
+    /// Ordered commands do exactly what they are given, also where a program fills an imported range,
+    /// or releases a buffer or an image that a pending command uses.
     pub REFERENCE = "combined.reference", Reference;
 }
 

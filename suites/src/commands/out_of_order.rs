@@ -104,10 +104,12 @@ fn finish_covers_a_held_command(gpu: &Device) -> Outcome {
     let queue = gpu.out_of_order_queue()?;
     let (memory, other) = (gpu.device_usm(Size::PAGE)?, gpu.device_usm(Size::PAGE)?);
 
-    let gate = gpu.queue().gate()?;
+    let gate = gpu.queue().yielding_gate()?;
     let writing = queue.start_write(&memory, gpu.pattern(), &[gate.event()])?;
     queue.fill(&other, 0)?;
-    let status = gate.open_after(|| queue.finish().and_then(|()| writing.event().status()))?;
+    queue.finish()?;
+    let status = writing.event().status()?;
+    gate.open()?;
 
     expect_eq!(
         status,
@@ -131,10 +133,11 @@ fn free_waits_for_a_held_copy(gpu: &Device) -> Outcome {
     let unguarded = unsafe { Span::of_pointer(Some(gpu), source.base(), Size::SMALL.bytes()) };
     gpu.kernel_writes(&unguarded, pattern)?;
 
-    let gate = gpu.queue().gate()?;
+    let gate = gpu.queue().yielding_gate()?;
     queue.copy(&held, &unguarded, &[gate.event()])?;
     queue.copy(&free, &unguarded, &[])?;
-    gate.open_after(|| source.release())?;
+    source.release()?;
+    gate.open()?;
 
     queue.finish()?;
     gpu.kernel_sees(&held, pattern)

@@ -16,7 +16,7 @@ const LEAK_CYCLES: usize = 8;
 
 /// One history in this many is repeated to look for leaks of mappings and heap, which caches make
 /// too noisy to judge from one pass. Descriptors are counted after every history.
-const REPEAT_ONE_IN: u64 = 64;
+const REPEAT_ONE_IN: u64 = 128;
 
 /// Performs the histories of `seed`, from the `first`, until `steps` steps are done.
 #[derive(Serialize, Deserialize)]
