@@ -127,6 +127,11 @@ impl MemObject {
     pub(crate) fn handle(memory: &dyn Memory) -> Result<cl_mem> {
         Ok(memory.downcast::<Self>()?.0)
     }
+
+    pub(crate) fn is_sub_buffer(memory: &dyn Memory) -> Result<bool> {
+        let parent = get_mem_object_info(Self::handle(memory)?, CL_MEM_ASSOCIATED_MEMOBJECT);
+        Ok(parent.called("clGetMemObjectInfo")?.to_ptr() != 0)
+    }
 }
 
 impl Memory for MemObject {

@@ -152,8 +152,11 @@ impl backend::Queue for Queue {
                         enqueue_write_buffer_rect(buffer, CL_NON_BLOCKING, to_at, from_at, region,
                             to_row, to_slice, from_row, from_slice, host as _))
                 }
+                // PoCL 3.1 crashes in this command if either side is a sub-buffer.
                 (Place::Buffer(target, _), Place::Buffer(source, _))
-                    if target.native_handle() != source.native_handle() =>
+                    if target.native_handle() != source.native_handle()
+                        && !MemObject::is_sub_buffer(target)?
+                        && !MemObject::is_sub_buffer(source)? =>
                 {
                     let (target, source) = (MemObject::handle(target)?, MemObject::handle(source)?);
                     enqueue!(self, "clEnqueueCopyBufferRect" =>
