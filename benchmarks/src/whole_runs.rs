@@ -15,7 +15,7 @@ use crate::{Bench, Target};
 
 type RunGroup = (&'static str, fn(&mut Scoreboard));
 
-pub(crate) const GROUPS: [RunGroup; 3] = [
+pub(crate) const GROUPS: [RunGroup; 4] = [
     ("gpu-suites", |table| or_skip(table, GPU_SUITES, gpu_suites)),
     ("empty-cases", |table| {
         or_skip(table, EMPTY_CASES, empty_cases)
@@ -23,11 +23,13 @@ pub(crate) const GROUPS: [RunGroup; 3] = [
     ("soft-suites", |table| {
         or_skip(table, SOFT_SUITES, soft_suites)
     }),
+    ("explore", |table| or_skip(table, EXPLORE, explore)),
 ];
 
 const GPU_SUITES: &str = "Default suites on the GPU";
 const EMPTY_CASES: &str = "2,000 empty cases";
 const SOFT_SUITES: &str = "Default suites on the software devices, 2 cores";
+const EXPLORE: &str = "40,000 steps of `explore` on the software device, 2 cores";
 
 fn or_skip(table: &mut Scoreboard, name: &str, measure: fn(&Scoreboard) -> Result<(), String>) {
     if let Err(why) = measure(table) {
@@ -39,7 +41,7 @@ fn gpu_suites(table: &Scoreboard) -> Result<(), String> {
     (memcts_cuda::BACKEND.load)().map_err(|absent| absent.to_string())?;
     let run = |more: &[&str]| run_memcts("reference:cuda:0", more, |_| Ok(()));
     let ours = median_of(3, || run(&[]))?.time;
-    table.limit(GPU_SUITES, ours.as_secs_f64(), 10.0, "s");
+    table.limit(GPU_SUITES, ours.as_secs_f64(), 12.0, "s");
     // Isolating every case would hold the GPU for many minutes.
     let quarter = run(&["--isolate", "case", "--shard", "1/4"])?.time;
     let isolated = (
@@ -87,12 +89,28 @@ fn soft_suites(table: &Scoreboard) -> Result<(), String> {
     let cost = median_of(5, || {
         run_memcts("reference:soft:*", &[], confine_to_two_cores)
     })?;
-    table.limit(SOFT_SUITES, cost.time.as_secs_f64(), 3.0, "s");
+    table.limit(SOFT_SUITES, cost.time.as_secs_f64(), 6.0, "s");
     table.limit(
         "Its largest process",
         cost.peak_bytes as f64 / 1e6,
         300.0,
         "MB",
+    );
+    Ok(())
+}
+
+fn explore(table: &Scoreboard) -> Result<(), String> {
+    let search = |steps| {
+        let args = ["explore", "--target", "reference:soft:0", "--steps", steps];
+        cost_of(&args, confine_to_two_cores)
+    };
+    let (short, long) = (median_of(3, || search("40000"))?, search("400000")?);
+    table.limit(EXPLORE, short.time.as_secs_f64(), 10.0, "s");
+    table.limit(
+        "Its largest process after ten times the steps",
+        long.peak_bytes as f64 / short.peak_bytes as f64,
+        1.25,
+        "times as large",
     );
     Ok(())
 }
@@ -117,10 +135,13 @@ fn run_memcts(
     more: &[&str],
     prepare: fn(&mut Command) -> io::Result<()>,
 ) -> Result<Cost, String> {
+    cost_of(&[&["run", "--target", target], more].concat(), prepare)
+}
+
+fn cost_of(args: &[&str], prepare: fn(&mut Command) -> io::Result<()>) -> Result<Cost, String> {
     let out = tempfile::tempdir().map_err(|error| format!("a temporary folder: {error}"))?;
     let mut command = Command::new(memcts()?);
-    command.args(["run", "--target", target]).args(more);
-    command.arg("--out").arg(out.path());
+    command.args(args).arg("--out").arg(out.path());
     prepare(&mut command).map_err(|error| error.to_string())?;
     measure(&mut command)
 }

@@ -52,8 +52,9 @@ fn each_suite_declares_its_rules_in_one_file() {
 #[test]
 fn no_case_asks_whose_library_it_tests() {
     for (file, text) in suite_files() {
-        // That is the id of a rule.
+        // Those are the ids of rules.
         let text = text.replace("connection.references", "");
+        let text = text.replace("combined.reference", "");
         for question in [".reference", ".simulated", ".backend", "Backend::"] {
             assert!(
                 !text.contains(question),
@@ -141,6 +142,8 @@ fn opening_in_the_exporting_process_has_a_rule_of_its_own() {
     assert_eq!(
         rules,
         [
+            // A generated case has the rule of its weakest promise, which is never the specification's here.
+            "combined.designed",
             "ipc-event.opens-at-home",
             "ipc-mem.opens-at-home",
             "phys-mem.opens-at-home"

@@ -121,7 +121,7 @@ fn a_failed_query_fails_every_command() {
     };
     assert_has(
         &output("explore --steps 5"),
-        "without events: could not find out about ipc-event",
+        "without sharing events: could not find out about ipc-event",
     );
     output("repro ipc-event");
 }

@@ -661,8 +661,8 @@ pub(crate) mod tests {
                 }
             }
         }
-        // Of the 30 kinds of step, peer access needs a second device.
-        assert_eq!((calls.len(), works.len()), (29, 17));
+        // Of the 32 kinds of step, peer access needs a second device.
+        assert_eq!((calls.len(), works.len()), (31, 17));
         assert_eq!(drawn(&[], 7, 3), drawn(&[], 7, 3));
         assert_ne!(drawn(&[], 7, 3), drawn(&[], 8, 3));
     }
