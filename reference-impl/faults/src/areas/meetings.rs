@@ -26,8 +26,8 @@ faults!(
             Ledger::new(),
             Ledger::<usize, (usize, ur_device_handle_t)>::new(),
         );
-        // SAFETY: the call has just stored the object.
         layer.after(move |_, call: urPhysicalMemCreate| {
+            // SAFETY: the call has just stored the object.
             _ = homes.set(unsafe { *call.phPhysicalMem }, call.hDevice)
         });
         layer.after(move |_, call: urVirtualMemMap| {

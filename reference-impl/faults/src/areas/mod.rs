@@ -19,6 +19,10 @@ mod out_of_order;
 mod phys_mem_ipc;
 mod phys_mem_lifetime;
 mod pools;
+mod public_driver;
+mod public_driver_caches;
+mod public_ur;
+mod public_ur_events;
 mod rectangles;
 mod reusable_events;
 mod sub_buffers;
@@ -49,4 +53,8 @@ pub(crate) const ALL: &[&[crate::Fault]] = &[
     pools::FAULTS,
     native_buffers::FAULTS,
     meetings::FAULTS,
+    public_ur::FAULTS,
+    public_ur_events::FAULTS,
+    public_driver::FAULTS,
+    public_driver_caches::FAULTS,
 ];

@@ -16,6 +16,11 @@ pub fn double_free() -> ! {
     die(libc::SIGABRT)
 }
 
+/// Dies as an adapter does when one of its own checks fails.
+pub fn abort() -> ! {
+    die(libc::SIGABRT)
+}
+
 fn die(signal: libc::c_int) -> ! {
     let no_core = libc::rlimit {
         rlim_cur: 0,

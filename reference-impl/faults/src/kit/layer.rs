@@ -88,16 +88,20 @@ makes! {
     memctsGetConnection.pConnection: memcts_connection_t,
     urContextCreate.phContext: ur_context_handle_t,
     urEnqueueMemBufferMap.ppRetMap: usize,
+    urEnqueueUSMDeviceAllocExp.ppMem: usize,
     urEventCreateExp.phEvent: ur_event_handle_t,
     urIPCOpenEventHandleExp.phEvent: ur_event_handle_t,
     urIPCOpenMemHandleExp.ppMem: usize,
     urIPCOpenPhysMemHandleExp.phPhysMem: ur_physical_mem_handle_t,
+    urKernelCreate.phKernel: ur_kernel_handle_t,
     urMemBufferCreate.phBuffer: ur_mem_handle_t,
     urMemBufferCreateWithNativeHandle.phMem: ur_mem_handle_t,
     urMemBufferPartition.phMem: ur_mem_handle_t,
+    urMemImageCreate.phMem: ur_mem_handle_t,
     urQueueCreate.phQueue: ur_queue_handle_t,
     urUSMDeviceAlloc.ppMem: usize,
     urUSMHostAlloc.ppMem: usize,
+    urUSMPoolCreate.ppPool: ur_usm_pool_handle_t,
     urUSMSharedAlloc.ppMem: usize,
     urVirtualMemReserve.ppStart: usize,
 }
@@ -112,6 +116,11 @@ impl Layer {
 
     pub fn into_api(self) -> Arc<dyn Api> {
         self.0
+    }
+
+    /// The table with the hooks so far.
+    pub(super) fn table(&self) -> Arc<dyn Api> {
+        self.0.clone()
     }
 
     /// Replaces an entry point. The hook is given the table beneath it.

@@ -39,6 +39,18 @@ impl<K: Eq + Hash, V> Ledger<K, V> {
         std::mem::take(&mut self.0.lock())
     }
 
+    /// Removes the entries that `picked` picks, and returns their values.
+    pub fn take_where(self, picked: impl Fn(&K, &V) -> bool) -> Vec<V> {
+        let mut entries = self.0.lock();
+        let taken = entries.extract_if(|key, value| picked(key, value));
+        taken.map(|(_, value)| value).collect()
+    }
+
+    /// Lets `change` work on the value under `key`, if there is one. It must not use this ledger.
+    pub fn update<R>(self, key: K, change: impl FnOnce(&mut V) -> R) -> Option<R> {
+        self.0.lock().get_mut(&key).map(change)
+    }
+
     pub fn len(self) -> usize {
         self.0.lock().len()
     }

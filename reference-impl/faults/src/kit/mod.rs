@@ -1,5 +1,6 @@
 //! What faults are made from. An area imports all of it.
 
+mod any_command;
 mod damage;
 mod handles;
 mod layer;
@@ -13,6 +14,7 @@ pub mod source;
 
 pub use std::ptr::{null, null_mut};
 
+pub use any_command::*;
 pub use damage::*;
 pub use handles::*;
 pub use layer::*;

@@ -36,6 +36,7 @@ queries! {
     urContextGetInfo: ur_context_info_t,
     urDeviceGetInfo: ur_device_info_t,
     urEventGetInfo: ur_event_info_t,
+    urEventGetProfilingInfo: ur_profiling_info_t,
     urMemGetInfo: ur_mem_info_t,
     urPhysicalMemGetInfo: ur_physical_mem_info_t,
     urPlatformGetInfo: ur_platform_info_t,

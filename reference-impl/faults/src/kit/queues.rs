@@ -243,7 +243,7 @@ pub unsafe fn list<'a, T>(first: *const T, count: u32) -> &'a [T] {
     unsafe { std::slice::from_raw_parts(first, count as usize) }
 }
 
-fn first<T>(list: &[T]) -> *const T {
+pub(super) fn first<T>(list: &[T]) -> *const T {
     list.first().map_or(null(), std::ptr::from_ref)
 }
 
