@@ -102,6 +102,16 @@ pub fn observe(check: Outcome, right: &str, wrong: &str) -> Outcome<Observation>
     }
 }
 
+/// A queue with this flag. Skips if the device says that it has no queues of that `kind`.
+pub fn queue_with(gpu: &Device, flag: ur_queue_flags_t, kind: &str) -> Outcome<Queue> {
+    match gpu.new_queue_with(flag) {
+        Err(refusal) if refusal.code() == Some(UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES) => Err(
+            Failure::inapplicable(format!("the device has no {kind} queues")),
+        ),
+        queue => queue,
+    }
+}
+
 /// Repeats `round`, and says in a failure which one it was.
 pub fn rounds(count: usize, mut round: impl FnMut() -> Outcome) -> Outcome {
     (1..=count).try_for_each(|number| round().during(format_args!("round {number}")))

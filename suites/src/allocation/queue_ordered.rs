@@ -24,6 +24,27 @@ fn whole_life_behind_a_gate(gpu: &Device) -> Outcome {
     gpu.kernel_sees(&target, pattern)
 }
 
+/// An allocation that is too large is refused, and leaves alone the memory that held commands still
+/// use, although a held free has been enqueued for it.
+#[case(rule = QUEUE_ORDERED, needs = [QueueOrderedUsm, Gate])]
+fn refusal_spares_a_pending_free(gpu: &Device) -> Outcome {
+    let (queue, pattern) = (gpu.queue(), gpu.pattern());
+    let (source, target) = (gpu.device_usm(Size::SMALL)?, gpu.device_usm(Size::SMALL)?);
+    gpu.kernel_writes(&source, pattern)?;
+
+    let _scratch = queue.gate()?.open_after(|| {
+        let (mut scratch, _) = gpu.start_allocation(Size::SMALL, &[])?;
+        queue.copy(&scratch, &source, &[])?;
+        queue.copy(&target, &scratch, &[])?;
+        scratch.start_free(&[])?;
+        expect_any_error(gpu.start_allocation(Size(1 << 50), &[]).map(drop))?;
+        Ok(scratch)
+    })?;
+
+    queue.finish()?;
+    gpu.kernel_sees(&target, pattern)
+}
+
 /// Once its event is complete, the memory is device USM, and a kernel of another queue uses it.
 #[case(rule = QUEUE_ORDERED, needs = [QueueOrderedUsm, Kernels])]
 fn serves_another_queue(gpu: &Device) -> Outcome {

@@ -1,7 +1,9 @@
-//! Out-of-order queues, copies of rows and slices, prefetch and advice.
+//! Out-of-order queues, copies of rows and slices, prefetch and advice, and the events of commands.
 
+mod events;
 mod hints;
 mod misuse;
 mod out_of_order;
 mod rectangles;
 pub(crate) mod rules;
+mod threads;

@@ -1,4 +1,4 @@
-//! What is promised of out-of-order queues, of copies of rows and slices, and of hints, and by whom.
+//! What is promised of out-of-order queues, of copies of rows and slices, of hints and of events, and by whom.
 
 use crate::prelude::*;
 use crate::sources::ur_spec;
@@ -38,6 +38,18 @@ rule! {
 
     /// A hint about no bytes gives INVALID_SIZE, and one with an unknown flag gives INVALID_ENUMERATION.
     pub HINT_ERRORS = "commands.hint-errors", Spec, ENQUEUE;
+
+    /// On a profiling queue, each event gives the times of its own command.
+    pub TIMESTAMPS = "commands.timestamps", Spec, ur_spec!("event.yml"), QUEUE;
+
+    /// A host wait for an event does not wait for the commands that were enqueued after it.
+    pub WAIT_ENDS = "commands.wait-ends", Reference;
+
+    /// A reusable event that was never signalled holds nothing up.
+    pub UNSIGNALLED_IS_COMPLETE = "commands.unsignalled-is-complete", Reference;
+
+    /// Threads may share a queue, while others make and release objects of its context.
+    pub THREADS = "commands.threads", Reference;
 
     /// Out-of-order queues, copies of rows and slices, and hints leak nothing.
     pub NO_LEAK = "commands.no-leak", Hygiene;

@@ -32,16 +32,6 @@ impl Shared {
     }
 }
 
-/// A queue with this flag. Skips if the device says that it has no queues of that `kind`.
-fn queue_with(gpu: &Device, flag: ur_queue_flags_t, kind: &str) -> Outcome<Queue> {
-    match gpu.new_queue_with(flag) {
-        Err(refusal) if refusal.code() == Some(UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES) => Err(
-            Failure::inapplicable(format!("the device has no {kind} queues")),
-        ),
-        queue => queue,
-    }
-}
-
 /// Signals `event` behind a closed gate, so that it stays pending until the gate is opened.
 #[track_caller]
 fn signal_behind_gate(event: &Event) -> Outcome<Gate> {

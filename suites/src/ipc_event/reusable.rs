@@ -1,7 +1,7 @@
 //! Events that are created first and signalled later, within one process.
 
+use super::expect_linked;
 use super::rules::*;
-use super::{expect_linked, queue_with};
 use crate::prelude::*;
 
 param! {

@@ -3,7 +3,7 @@
 use std::sync::Barrier;
 
 use super::rules::*;
-use super::{Shared, queue_with, signal_behind_gate};
+use super::{Shared, signal_behind_gate};
 use crate::prelude::*;
 
 /// More events than fit in any array that a runtime keeps on its stack for the usual case.

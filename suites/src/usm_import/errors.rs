@@ -34,6 +34,17 @@ fn control(gpu: &Device, way: Way, memory: &HostMemory) -> Outcome {
     works_both_ways(gpu, way, &imported).during("the control")
 }
 
+/// On a device that does not report registration, a valid range is accepted or refused as unsupported.
+#[case(rule = REGISTER_UNSUPPORTED, lacks = [HostRegister])]
+fn register_without_support(gpu: &Device) -> Outcome {
+    let memory = gpu.host_memory(Backing::Heap, Size(page()))?;
+
+    match register_raw(gpu, memory.pointer(), page()) {
+        Ok(()) => Ok(()),
+        refused => expect_one_of(refused, &NO_SUPPORT),
+    }
+}
+
 /// Register and Import refuse a null context and a null pointer.
 #[case(rule = VALIDATED_ARGUMENTS, needs = [Kernels, DeviceUsm], validation)]
 fn import_of_null(

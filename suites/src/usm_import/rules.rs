@@ -89,6 +89,10 @@ rule! {
     /// address space.
     pub REGISTER_RANGE = "import.register-range", Design, SYCL_REGISTER, REGISTER_CHECKS;
 
+    /// A device that cannot register host memory says that the feature is unsupported, and does not
+    /// blame the arguments.
+    pub REGISTER_UNSUPPORTED = "import.register-unsupported", Design, ur_commit!("43b23b202");
+
     /// Unregister gives INVALID_VALUE for a pointer that is not registered.
     pub UNREGISTER_UNKNOWN = "import.unregister-unknown", Spec, REGISTER_CALLS;
 

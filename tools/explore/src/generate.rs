@@ -498,6 +498,7 @@ impl Drawing<'_> {
             width: unit * self.random.usize(1..=256 / unit),
             rows: self.random.usize(1..6),
             slices,
+            deep: target.noun.is_buffer() && self.random.bool(),
         };
         let mut rows = |part: Part, noun| {
             let pitch = match noun {

@@ -209,7 +209,7 @@ fn split_engines(layer: &mut Layer, gap: Gap) {
 faults!(
     /// A command is refused if its wait list has a reusable event that has never been signalled (CR 34bb2312c9).
     #[needs("reusable-events")]
-    #[breaks("combined.designed")]
+    #[breaks("commands.unsignalled-is-complete")]
     fn unsignalled_event_is_refused(layer: &mut Layer) {
         // A layer cannot tell whether another process has signalled, so opened events are left out,
         // and an event is forgotten when it is exported.
@@ -288,7 +288,7 @@ faults!(
 
     /// A host wait for an event also waits for its queue's later copies on plain host memory (CR ca93de821a).
     #[needs("gate")]
-    #[breaks("combined.designed")]
+    #[breaks("commands.wait-ends")]
     fn wait_unpins_later_copies(layer: &mut Layer) {
         // The wait frees every pin that was submitted, and freeing one waits for its copy.
         let (is_plain, pins) = (plain_pages(layer), Ledger::<Queue, Signal>::new());

@@ -52,7 +52,7 @@ struct Block {
 faults!(
     /// A driver that cannot register host memory answers INVALID_VALUE, not UNSUPPORTED_FEATURE (UR 43b23b202).
     #[needs()]
-    #[breaks("combined.designed")]
+    #[breaks("import.register-unsupported")]
     fn missing_register_is_an_invalid_value(layer: &mut Layer) {
         layer.misreport::<urUSMHostAllocRegisterExp>(UNSUPPORTED_FEATURE, INVALID_VALUE);
     }
@@ -176,7 +176,7 @@ faults!(
 
     /// An allocation that finds no room frees the pool's queue-ordered frees under commands that still use them (UR 5d24c2c25).
     #[needs("queue-ordered-usm", "gate")]
-    #[breaks("combined.designed")]
+    #[breaks("allocation.queue-ordered")]
     fn failed_allocation_frees_pending_memory(layer: &mut Layer) {
         let (blocks, lost) = (
             Ledger::<usize, Block>::new(),

@@ -83,14 +83,6 @@ struct Batches {
 }
 
 faults!(
-    /// Flushing a queue waits for its commands (UR caf0befe8).
-    #[needs("gate")]
-    #[breaks("combined.designed")]
-    fn flush_waits_for_the_queue(layer: &mut Layer) {
-        // SAFETY: the queue is the caller's.
-        layer.on(|ur, call: urQueueFlush| unsafe { ur.urQueueFinish(call.hQueue) });
-    }
-
     /// Releasing the event of a finished marker or barrier also drops another holder's reference (UR 3988eed08).
     #[needs()]
     #[breaks("combined.designed")]
@@ -219,7 +211,7 @@ faults!(
 
     /// A profiled command gives the timestamps of the released event that its own was made from (UR 8840488c1).
     #[needs()]
-    #[breaks("combined.designed")]
+    #[breaks("commands.timestamps")]
     fn recycled_event_keeps_its_timestamps(layer: &mut Layer) {
         const TIMES: [ur_profiling_info_t; 2] = [
             UR_PROFILING_INFO_COMMAND_START,
@@ -330,7 +322,7 @@ faults!(
 
     /// A queue keeps its latest barrier's event with no reference, and destroys it at the next barrier (UR 2888ba3d7).
     #[needs()]
-    #[breaks("combined.designed")]
+    #[breaks("commands.barrier-orders")]
     fn queue_borrows_its_barrier(layer: &mut Layer) {
         // An out-of-order queue makes a stream for each of its first commands, which waits for the barrier.
         const STREAMS: usize = 32;
@@ -382,7 +374,7 @@ faults!(
 
     /// Threads that enqueue on one queue, or wait for it, at once crash (UR 4ad4ce09d).
     #[needs()]
-    #[breaks("combined.designed")]
+    #[breaks("commands.threads")]
     fn queue_events_are_unlocked(layer: &mut Layer) {
         let visitors = Ledger::new();
         let touch = move |queue: Queue| {
@@ -397,7 +389,7 @@ faults!(
 
     /// Finishing or releasing a queue crashes while another thread makes or releases a pool of its context (UR 511b8809a).
     #[needs("usm-pools")]
-    #[breaks("combined.designed")]
+    #[breaks("commands.threads")]
     fn pool_list_is_read_unlocked(layer: &mut Layer) {
         let (visitors, pools) = (Ledger::new(), Ledger::new());
         let touch =
