@@ -669,6 +669,24 @@ pub(crate) mod tests {
     }
 
     #[test]
+    fn a_command_that_ends_three_findings_is_given_up() {
+        let is_fill =
+            |step: &Step| matches!(step, Step::Enqueue(it) if matches!(it.work, Work::Fill { .. }));
+        let up_to_a_fill = |nth| {
+            let mut steps = drawn(&[], 1, nth);
+            steps.truncate(steps.iter().position(is_fill)? + 1);
+            Plan::of(&steps).ok()
+        };
+        let fills_after = |findings| {
+            let hazards = Hazard::all_of((0..).filter_map(up_to_a_fill).take(findings));
+            (0..40).any(|nth| drawn(&hazards, 2, nth).iter().any(is_fill))
+        };
+
+        assert!(fills_after(2));
+        assert!(!fills_after(3));
+    }
+
+    #[test]
     fn a_known_finding_is_steered_round_and_its_calls_are_still_made() {
         let (memory, site) = (Name(1), Site::HOME);
         let get = |new| Step::Get {
@@ -699,7 +717,7 @@ pub(crate) mod tests {
 
         assert!(most_gets(&[]) > Some(1));
         assert_eq!(
-            most_gets(&[Hazard::of(&Plan::of(&finding).unwrap())]),
+            most_gets(&Hazard::all_of(Plan::of(&finding).into_iter())),
             Some(1)
         );
     }

@@ -43,7 +43,7 @@ impl Job for Search {
     fn run(self, gpu: &Device, send: &mut dyn FnMut(Beginning)) -> Outcome {
         let mut player = Player(Performer::new(gpu));
         let (offers, start) = (Offer::all_of(gpu)?, Instant::now());
-        let hazards = Vec::from_iter(self.known.iter().map(|it| Hazard::of(&it.plan())));
+        let hazards = Hazard::all_of(self.known.iter().map(History::plan));
         let (mut done, mut nth) = (0, self.first);
         while done < self.steps && (done == 0 || start.elapsed() < self.budget) {
             let offer = &offers[nth as usize % offers.len()];

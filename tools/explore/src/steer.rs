@@ -59,16 +59,32 @@ impl Gist {
     }
 }
 
+/// How many findings must end in one kind of command before it counts as broken on any memory.
+const STRIKES: usize = 3;
+
 /// The gists of a shrunk history's own steps. A history that has them all is likely to fail alike.
-pub(crate) struct Hazard(Vec<Gist>);
+pub(crate) struct Hazard {
+    gists: Vec<Gist>,
+    /// The kind of its last command, if that is to be avoided altogether.
+    banned: Option<Verb>,
+}
 
 impl Hazard {
-    pub fn of(plan: &Plan) -> Self {
-        let own = plan.steps[..plan.own_steps].iter();
-        Self(
-            own.filter_map(|it| Gist::of(&it.step, |name| plan.labels[&name]))
-                .collect(),
-        )
+    /// One for each of the shrunk `findings`.
+    pub fn all_of(findings: impl Iterator<Item = Plan>) -> Vec<Self> {
+        let mut last_commands = Vec::new();
+        let hazard = |plan: Plan| {
+            let own = plan.steps[..plan.own_steps].iter();
+            let gists =
+                Vec::from_iter(own.filter_map(|it| Gist::of(&it.step, |name| plan.labels[&name])));
+            let last = gists.last().map(|it| it.verb);
+            let last = last.filter(|it| matches!(it, Verb::Work(_)));
+            last_commands.push(last);
+            let strikes = last_commands.iter().filter(|it| **it == last).count();
+            let banned = last.filter(|_| strikes >= STRIKES);
+            Self { gists, banned }
+        };
+        findings.map(hazard).collect()
     }
 
     /// Whether a step with the gist `next`, after `steps`, would complete it.
@@ -78,10 +94,13 @@ impl Hazard {
         steps: &[Planned],
         label: impl Fn(Name) -> Label,
     ) -> bool {
-        if !self.0.contains(next) {
+        if self.banned == Some(next.verb) {
+            return true;
+        }
+        if !self.gists.contains(next) {
             return false;
         }
-        let mut missing = Vec::from_iter(&self.0);
+        let mut missing = Vec::from_iter(&self.gists);
         for gist in steps
             .iter()
             .filter_map(|it| Gist::of(&it.step, &label))
