@@ -134,7 +134,7 @@ pub(crate) fn sealed_len(file: BorrowedFd<'_>) -> Result<usize, Error> {
 /// them, so they are used again, old contents included, as on a GPU.
 static SPARE: Mutex<Vec<Pages>> = Mutex::new(Vec::new());
 const SPARE_BYTES: usize = 96 << 20;
-const SPARE_COUNT: usize = 32;
+const SPARE_SMALL_COUNT: usize = 32;
 
 /// Anonymous pages for at least `len` bytes, used before if possible.
 pub(crate) fn take(len: usize, alignment: usize) -> Result<Pages, Error> {
@@ -161,9 +161,14 @@ pub(crate) fn recycle(pages: Pages) {
     }
     let mut spare = SPARE.lock();
     spare.push(pages);
-    while spare.len() > SPARE_COUNT
-        || spare.iter().map(|pages| pages.len).sum::<usize>() > SPARE_BYTES
+    // The many small ones must not push out the large ones, which cost the most to fault in.
+    let is_small = |pages: &Pages| pages.len < HUGE_PAGE;
+    if spare.iter().filter(|pages| is_small(pages)).count() > SPARE_SMALL_COUNT
+        && let Some(oldest) = spare.iter().position(is_small)
     {
+        spare.remove(oldest);
+    }
+    while spare.iter().map(|pages| pages.len).sum::<usize>() > SPARE_BYTES {
         spare.remove(0);
     }
 }
