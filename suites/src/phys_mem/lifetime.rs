@@ -1,5 +1,7 @@
 //! How long an object and its memory live.
 
+use std::fs::File;
+
 use super::rules::*;
 use crate::prelude::*;
 
@@ -30,6 +32,25 @@ fn close_respects_retain(gpu: &Device, #[each(Place::ALL)] place: Place) -> Outc
 
     expect_eq!(kept.ref_count()?, 1);
     gpu.kernel_sees(&kept.map()?, pattern)
+}
+
+/// Files that the application opens between Open and Close are still open afterwards. They take the
+/// lowest free numbers, and so any number that Open has closed and Close may close again.
+#[case(rule = SPARES_DESCRIPTORS, needs = [IpcPhysMem])]
+fn close_spares_later_files(gpu: &Device, exporter: &Peer) -> Outcome {
+    let memory = exporter.ipc_phys_mem(Size::SMALL)?;
+    let export = memory.export()?;
+    let opened = gpu.open_phys_mem(&export)?;
+    let files: Result<Vec<_>, _> = (0..64).map(|_| File::open("/dev/null")).collect();
+    let files = files.map_err(|error| Failure::new(format!("cannot open /dev/null: {error}")))?;
+
+    opened.close()?;
+
+    let closed = files.into_iter().filter(|file| file.metadata().is_err());
+    // Dropping such a file would close its number once more.
+    let closed = closed.map(std::mem::forget).count();
+    expect_eq!(closed, 0, "the number of files that Close has closed");
+    Ok(())
 }
 
 /// An opened object has several references. Close and Release each take away exactly one, and a

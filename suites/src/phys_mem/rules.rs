@@ -93,6 +93,9 @@ rule! {
     /// Open that fails.
     pub NO_LEAK = "phys-mem.no-leak", Hygiene;
 
+    /// Opening and closing physical memory closes none of the application's file descriptors.
+    pub SPARES_DESCRIPTORS = "phys-mem.spares-descriptors", Hygiene;
+
     /// Threads, each in its own context, may create, export, open and close at once.
     pub THREADS = "phys-mem.threads", Hygiene;
 

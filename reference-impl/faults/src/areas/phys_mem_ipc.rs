@@ -97,6 +97,19 @@ faults!(
         layer.answer(INVALID_VALUE, move |_, call: Get| spent.has(call.hPhysMem));
     }
 
+    /// Close closes a descriptor number that Open has already given back.
+    #[needs("ipc-phys-mem", "peer-process")]
+    #[breaks("phys-mem.spares-descriptors")]
+    fn descriptor_is_closed_twice(layer: &mut Layer) {
+        let numbers = layer.ledger::<Object, i32>();
+        layer.made(move |_, _: Open, new| _ = numbers.set(*new, lowest_free_descriptor()));
+        layer.after(move |_, call: Close| {
+            if let Some(number) = numbers.take(call.hPhysMem) {
+                close_stale_descriptor(number);
+            }
+        });
+    }
+
     /// Threads that handle physical memory handles at once crash.
     #[needs("ipc-phys-mem")]
     #[breaks("phys-mem.threads")]

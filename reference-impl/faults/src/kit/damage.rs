@@ -1,5 +1,6 @@
 //! Crashes, hangs and leaks. Each stays inside this process, and none touches a device.
 
+use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -38,6 +39,21 @@ pub fn hang() -> ! {
 
 pub fn leak_descriptor() {
     std::mem::forget(std::fs::File::open("/dev/null"));
+}
+
+/// The number that the next descriptor will get, or -1 if there is none.
+pub fn lowest_free_descriptor() -> i32 {
+    std::fs::File::open("/dev/null").map_or(-1, |file| file.as_raw_fd())
+}
+
+/// Closes a number that now belongs to someone else, but only if it names `/dev/null`. Losing a socket
+/// or a device would make unrelated cases fail.
+pub fn close_stale_descriptor(number: i32) {
+    let file = std::fs::read_link(format!("/proc/self/fd/{number}"));
+    if file.is_ok_and(|path| path.as_os_str() == "/dev/null") {
+        // SAFETY: none; this is the damage.
+        unsafe { libc::close(number) };
+    }
 }
 
 pub fn leak_mapping() {
