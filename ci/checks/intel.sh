@@ -19,11 +19,14 @@ case $* in
         exit 2
         ;;
 esac
-known=(--expect "$ci/expectations/intel-level-zero.toml")
+# The suite `combined` is too slow for every configuration. It is skipped on the mixed machine, on 2025.2 and
+# with --queues, and has runs of its own at the end. Its cases choose their queues' modes themselves.
+known=(--skip combined:: --expect "$ci/expectations/intel-level-zero.toml")
+unbatched=(--expect "$ci/expectations/intel-level-zero-unbatched.toml")
 batched=(--expect "$ci/expectations/intel-level-zero-batched.toml")
 
 "$ci/run-pinned.sh" opencl-2026.2 --ur "$MEMCTS_UR_2026_2" --target ur:opencl:0 --require kernels \
-    --expect "$ci/expectations/intel-opencl.toml"
+    --skip combined:: --expect "$ci/expectations/intel-opencl.toml"
 
 # with_hangs PINS ARGUMENT..
 # For a run in which v1 batches commands on one of several devices. These cases may then hang, so they
@@ -35,7 +38,7 @@ with_hangs() {
 }
 
 mixed=(--soft-level-zero --target 'ur:level-zero-v1:*' --target 'ur:level-zero-v2:*'
-    "${known[@]}" --expect "$ci/expectations/intel-level-zero-mixed.toml")
+    "${known[@]}" "${unbatched[@]}" --expect "$ci/expectations/intel-level-zero-mixed.toml")
 with_hangs level-zero-2026.2 --ur "$MEMCTS_UR_2026_2" "${mixed[@]}"
 with_hangs level-zero-2025.2 --ur "$MEMCTS_UR_2025_2" "${mixed[@]}"
 
@@ -43,14 +46,14 @@ with_hangs level-zero-2025.2 --ur "$MEMCTS_UR_2025_2" "${mixed[@]}"
 # The two devices of a pair are alike, so the first is enough. Each pinned file holds what differs from
 # device 0 of the mixed machine, or for batched queues from the same machine with immediate ones.
 real() {
-    local machine=$1 queues=$2 adapter run=$ci/run-pinned.sh pins=level-zero-2026.2+$1 targets=()
+    local machine=$1 queues=$2 adapter run=$ci/run-pinned.sh pins=level-zero-2026.2+$1 targets=() mode=()
     for adapter in "${@:3}"; do
         targets+=(--target "ur:level-zero-$adapter:0")
         if [[ $adapter == v1 && $queues == batched && $machine != meteor-lake ]]; then run=with_hangs; fi
     done
-    if [[ $queues == batched ]]; then pins+=+$machine-batched; fi
+    if [[ $queues == batched ]]; then pins+=+$machine-batched; else mode=("${unbatched[@]}"); fi
     "$run" "$pins" --soft-level-zero=machine="$machine" --queues "$queues" --ur "$MEMCTS_UR_2026_2" \
-        "${targets[@]}" "${known[@]}"
+        "${targets[@]}" "${known[@]}" "${mode[@]}"
 }
 if [[ $full ]]; then
     for machine in battlemage meteor-lake ponte-vecchio; do
@@ -77,4 +80,11 @@ for row in 'urUSMSharedAlloc +the right data' 'native zeMemAllocShared +the righ
         printf '%s\nrepro zero-import no longer shows the row "%s"\n' "$table" "$row" >&2
         exit 1
     fi
+done
+
+# The suite `combined`, in the library's default queue mode. Its passes and skips are not pinned.
+"$ci/run-combined.py" ur:opencl:0
+for machine in battlemage meteor-lake ${full:+ponte-vecchio}; do
+    "$ci/run-combined.py" ur:level-zero-v1:0 "$machine"
+    "$ci/run-combined.py" ur:level-zero-v2:0 "$machine"
 done
