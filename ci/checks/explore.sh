@@ -44,6 +44,7 @@ explore --replay "$root/tools/explore/format-1.json" --emit-c "$scratch/story.c"
 compile
 "$scratch/story"
 emitted=0
+# shellcheck disable=SC2013 # An id has no spaces.
 for case in $(awk 'NR % 29 == 2 { print $1 }' "$root/suites/src/combined/cases.txt"); do
     code=0
     explore --case "$case" --emit-c "$scratch/story.c" >"$scratch/log" 2>&1 || code=$?
