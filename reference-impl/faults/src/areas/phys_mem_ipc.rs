@@ -101,7 +101,7 @@ faults!(
     #[needs("ipc-phys-mem", "peer-process")]
     #[breaks("phys-mem.spares-descriptors")]
     fn descriptor_is_closed_twice(layer: &mut Layer) {
-        let numbers = layer.ledger::<Object, i32>();
+        let numbers = Ledger::new();
         layer.made(move |_, _: Open, new| _ = numbers.set(*new, lowest_free_descriptor()));
         layer.after(move |_, call: Close| {
             if let Some(number) = numbers.take(call.hPhysMem) {
