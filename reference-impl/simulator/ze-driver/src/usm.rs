@@ -51,7 +51,12 @@ impl Block {
 
     pub fn used_by(&self, fence: &Fence) {
         let mut users = self.users.lock();
-        users.retain(|user| user.status() == Status::Pending);
+        // Not on every call: an adapter makes a fill of an odd width from thousands of copies.
+        if users.len() == users.capacity() {
+            users.retain(|user| user.status() == Status::Pending);
+            let pending = users.len();
+            users.reserve(pending);
+        }
         users.push(fence.clone());
     }
 
