@@ -44,7 +44,7 @@ job!(Idle);
 /// Takes its worker down.
 #[case(rule = WRITES_ARE_SEEN)]
 fn aborts(gpu: &Device) -> Outcome {
-    let refused = unsafe { ur!(gpu, urContextRetain(std::ptr::null_mut())) };
+    let refused = unsafe { ur!(gpu, urContextRetain(ur_context_handle_t::NULL)) };
     expect!(refused.is_err(), "a null context was accepted");
     std::process::abort()
 }

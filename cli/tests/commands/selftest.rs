@@ -51,7 +51,11 @@ fn faults_name_real_capabilities_and_rules_that_can_fail() {
 
     for fault in ALL.iter() {
         assert!(!fault.breaks.is_empty(), "{} breaks no rule", fault.name);
-        for need in fault.needs {
+        for need in fault
+            .needs
+            .iter()
+            .filter(|it| **it != memcts_selftest::Plantable::SIMULATED)
+        {
             need.parse::<Capability>().expect(fault.name);
         }
     }

@@ -60,8 +60,10 @@ effects! {
         urEnqueueMemImageWrite, urEnqueueMemImageCopy;
     always [] "import.buffer-map": urEnqueueMemBufferMap, urEnqueueMemUnmap;
     always ["kernels"] "import.usm-visible": urProgramCreateWithIL, urProgramCreateWithBinary,
-        urProgramBuild, urKernelCreate, urKernelSetExecInfo, urEnqueueKernelLaunchWithArgsExp,
+        urProgramBuild, urKernelCreate, urEnqueueKernelLaunchWithArgsExp,
         urQueueCreate, urQueueFinish, urEventWait, urUSMHostAlloc, urUSMSharedAlloc;
+    // CUDA's kernels reach all memory without being told.
+    always ["kernels", "simulated"] "import.usm-visible": urKernelSetExecInfo;
     always ["device-usm"] "import.usm-copies": urUSMDeviceAlloc, urEnqueueUSMFill,
         urEnqueueUSMMemcpy, urEnqueueEventsWaitWithBarrier;
     always ["usm-import"] "import.import-copies": urUSMImportExp, urUSMReleaseExp;

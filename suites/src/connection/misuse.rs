@@ -198,10 +198,8 @@ fn released_queue(gpu: &Device) -> Outcome {
     let (mut message, mut code) = (null(), 0);
 
     // SAFETY: the reference checks the handle.
-    expect_error(
-        unsafe { ur!(gpu, urQueueFlush(stale)) },
-        UR_RESULT_ERROR_INVALID_QUEUE,
-    )?;
+    let flushed = unsafe { ur!(gpu, urQueueFlush(stale)) };
+    expect_error(flushed, UR_RESULT_ERROR_INVALID_QUEUE)?;
 
     // SAFETY: the adapter is live, and its message is a C string.
     let is_explained = unsafe {

@@ -57,9 +57,9 @@ impl<'a> Baseline<'a> {
     /// The trials in which `fault` could show, or else why it does not apply.
     pub fn trials(&self, fault: &Plantable) -> Result<Vec<Trial<'a>>, String> {
         let lacked = |target: &Target| {
-            let has = |need: &str| {
-                need.parse::<Capability>()
-                    .is_ok_and(|need| target.info().capabilities.check(need).is_ok())
+            let has = |need: &str| match need.parse::<Capability>() {
+                Ok(need) => target.info().capabilities.check(need).is_ok(),
+                Err(_) => need == Plantable::SIMULATED && target.info().simulated,
             };
             fault.needs.iter().copied().find(|need| !has(need))
         };

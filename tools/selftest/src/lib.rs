@@ -35,6 +35,9 @@ pub struct Plantable {
 }
 
 impl Plantable {
+    /// The need of a fault that has an effect only through a trait which the software device is known to have.
+    pub const SIMULATED: &str = "simulated";
+
     /// A fault that `needs` these capabilities, `breaks` these rules and imitates the bug at `source`.
     pub fn new(
         name: &'static str,

@@ -249,7 +249,7 @@ faults!(
     }
 
     /// On an out-of-order queue, a copy after a barrier waits only for the copies before it (CR 127169f759).
-    #[needs("out-of-order", "gate")]
+    #[needs("out-of-order", "gate", "simulated")]
     #[breaks("combined.designed")]
     fn copy_passes_a_barrier(layer: &mut Layer) {
         split_engines(layer, Gap::CopiesMissKernels);

@@ -166,8 +166,8 @@ faults!(
     }
 
     /// The granularity is that of a one-byte allocation, whatever size is asked about (UR f5c3cddb3).
-    #[needs("virtual-memory")]
-    #[breaks("combined.designed")]
+    #[needs("virtual-memory", "simulated")]
+    #[breaks("phys-mem.granularity")]
     fn granularity_ignores_the_size(layer: &mut Layer) {
         layer.before(|_, call: &mut urVirtualMemGranularityGetInfo| {
             call.allocationSize = call.allocationSize.min(1)

@@ -259,7 +259,7 @@ faults!(
     }
 
     /// In-order queues run out of order, and the other way round (UR f8c2adb5a).
-    #[needs("out-of-order")]
+    #[needs("out-of-order", "simulated")]
     #[breaks("combined.designed")]
     fn queue_order_is_inverted(layer: &mut Layer) {
         layer.on(|ur, call: urQueueCreate| {
