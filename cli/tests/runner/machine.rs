@@ -14,6 +14,7 @@ crate::tests![
     inherited_signals_and_descriptors_change_no_result,
     a_blocked_sigterm_still_interrupts,
     a_driver_may_ignore_or_reap_children,
+    a_peer_that_loses_its_socket_has_not_died,
     soft_limits_are_raised,
     a_hard_limit_that_is_too_low_is_named,
     a_process_limit_that_is_too_low_is_named,
@@ -83,6 +84,11 @@ fn a_driver_may_ignore_or_reap_children() {
         assert_eq!(statuses(&report), [Fail, Pass]);
         assert_has(report.results[0].reason(), "the peer died");
     }
+}
+
+fn a_peer_that_loses_its_socket_has_not_died() {
+    let report = Sandbox::with_driver("peer:closes-sockets").run("needs::peer", 1);
+    assert_has(report.results[0].reason(), "closed its socket");
 }
 
 fn limited(sandbox: &Sandbox, arguments: &str, resource: Resource, limit: Rlimit) -> Finished {

@@ -164,6 +164,17 @@ impl Api for Driver {
     }
 
     unsafe fn urQueueFinish(&self, queue: ur_queue_handle_t) -> ur_result_t {
+        if has("closes-sockets") {
+            let is_socket = |fd: &i32| {
+                fs::read_link(format!("/proc/self/fd/{fd}"))
+                    .is_ok_and(|it| it.to_string_lossy().starts_with("socket:"))
+            };
+            // SAFETY: none; the damage is the point.
+            (3..256)
+                .filter(is_socket)
+                .for_each(|fd| _ = unsafe { libc::close(fd) });
+            super::sleep_for_ever();
+        }
         if has("is-suspended") && is_first("suspending") {
             for pid in [clock::runner(), getppid().unwrap(), getpid()] {
                 kill_process(pid, Signal::STOP).unwrap();
