@@ -55,6 +55,9 @@ pub struct Journal {
     writing: Mutex<Writing>,
 }
 
+// Released programs may rely on this. After a panic, the journal reads like that of a killed run.
+impl std::panic::RefUnwindSafe for Journal {}
+
 #[derive(Default)]
 struct Writing {
     /// The running cases, each with the offset of the line that began it.
