@@ -169,10 +169,10 @@ impl Api for Driver {
                 fs::read_link(format!("/proc/self/fd/{fd}"))
                     .is_ok_and(|it| it.to_string_lossy().starts_with("socket:"))
             };
-            // SAFETY: none; the damage is the point.
-            (3..256)
-                .filter(is_socket)
-                .for_each(|fd| _ = unsafe { libc::close(fd) });
+            for fd in (3..256).filter(is_socket) {
+                // SAFETY: none; the damage is the point.
+                unsafe { libc::close(fd) };
+            }
             super::sleep_for_ever();
         }
         if has("is-suspended") && is_first("suspending") {
