@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use memcts_text::one_line;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::ser::{Formatter, Serializer};
 
 use crate::input::{BOM, from_utf16, read_at_most};
-use crate::{Report, SCHEMA};
+use crate::{Cause, Report, SCHEMA};
 
 /// About four million results.
 const MAX_REPORT_BYTES: u64 = 1 << 30;
@@ -21,6 +22,18 @@ const MAX_SHARDS: u32 = 100_000;
 pub struct ReadError {
     path: PathBuf,
     problem: String,
+}
+
+/// The results of one run of memcts, or of several merged.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Report")]
+struct Document<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    /// The failures, grouped by what went wrong, with new causes first. They follow from the results,
+    /// so memcts works them out anew for a report that it reads.
+    #[serde(default)]
+    causes: Vec<Cause>,
 }
 
 impl Report {
@@ -42,13 +55,17 @@ impl Report {
     /// Writes the report as JSON, with one result on each line.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut serializer = Serializer::with_formatter(&mut *out, RecordPerLine::default());
-        serde::Serialize::serialize(self, &mut serializer)?;
+        let document = Document {
+            report: self,
+            causes: self.causes(),
+        };
+        document.serialize(&mut serializer)?;
         writeln!(out)
     }
 
     /// The JSON schema of `report.json`.
     pub fn json_schema() -> String {
-        format!("{:#}\n", schemars::schema_for!(Report).as_value())
+        format!("{:#}\n", schemars::schema_for!(Document).as_value())
     }
 }
 

@@ -5,6 +5,7 @@
 //! what changed. [`Report::save`] writes JSON, JUnit, Markdown and HTML, and [`terminal`] renders
 //! text. This crate knows nothing of UR.
 
+mod causes;
 mod compare;
 mod differences;
 mod expectations;

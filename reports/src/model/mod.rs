@@ -5,6 +5,8 @@
 //! The doc comments here are the descriptions in the published JSON schema.
 
 mod benchmark;
+mod build;
+mod cause;
 mod comparison;
 mod connection;
 mod result;
@@ -15,6 +17,8 @@ mod tally;
 mod target;
 
 pub use benchmark::{Benchmark, Point, Series, Unit};
+pub use build::{Build, BuildIdKind};
+pub use cause::Cause;
 pub use comparison::{Change, ChangeKind, Comparison};
 pub use connection::{Claim, Connection, ConnectionClass, ConnectionOf};
 pub use result::{CaseResult, Diagnosis, Expected, Status, Strip, Verdict};

@@ -21,6 +21,9 @@ pub struct Run {
     pub version: String,
     /// The command line, as a shell would take it.
     pub command: String,
+    /// What `--label` said of the run, such as a commit or a build number.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
     /// When the run began, in seconds since 1970-01-01 UTC.
     pub started: u64,
     /// How long the run took.

@@ -20,6 +20,9 @@ pub struct Target {
     /// The path of the UR library; empty for the linked-in reference.
     #[serde(default)]
     pub library: String,
+    /// The builds that were loaded: the library first, then its adapters and the drivers beneath them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub builds: Vec<super::Build>,
     /// The library's UR release, such as `2026.2`.
     #[serde(default)]
     pub ur_release: String,

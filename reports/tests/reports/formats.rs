@@ -40,7 +40,9 @@ fn all_text(report: &Report) -> String {
 fn schema_1_is_read_and_written_without_loss() {
     let written = saved(&read(SAMPLE).unwrap(), "report.json");
     let value = |text| serde_json::from_str::<Value>(text).unwrap();
-    assert_eq!(value(&written), value(SAMPLE));
+    let mut written = value(&written);
+    assert!(written.as_object_mut().unwrap().remove("causes").is_some());
+    assert_eq!(written, value(SAMPLE));
 }
 
 #[test]

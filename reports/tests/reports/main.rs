@@ -1,5 +1,6 @@
 //! The tests of the crate's public interface. They are one program, so that it is linked once.
 
+mod causes;
 mod common;
 mod expectations;
 mod formats;
