@@ -125,15 +125,18 @@ fn check_consistency(report: &Report) -> Result<(), String> {
     let of_results = report.results.iter().map(|result| &result.target);
     let of_benchmarks = report.benchmarks.iter().map(|benchmark| &benchmark.target);
     let of_runs = report.runs.iter().flat_map(|run| &run.targets);
+    let of_nights = report.present_nights().map(|nights| &nights.target);
     if let Some(id) = of_results
         .chain(of_benchmarks)
         .chain(of_runs)
+        .chain(of_nights)
         .find(|id| !ids.contains(id))
     {
         return Err(format!(
             "it refers to the target {id}, which it does not list"
         ));
     }
+    report.nights.iter().try_for_each(|it| it.check())?;
     let mut shards = report.runs.iter().filter_map(|run| run.shard);
     match shards.find(|shard| !(1..=shard.count).contains(&shard.index) || shard.count > MAX_SHARDS)
     {

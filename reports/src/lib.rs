@@ -17,12 +17,14 @@ mod junit;
 mod markdown;
 mod merge;
 mod model;
+mod nights;
 mod output;
 #[doc(hidden)]
 pub mod program;
 pub mod terminal;
 mod text;
 
+pub use compare::BaselineError;
 #[doc(hidden)]
 pub use differences::differences;
 pub use expectations::{ExpectationError, Expectations};

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use memcts_text::{count, markdown};
 
+use crate::nights::Lasting;
 use crate::terminal::{self, Style};
 use crate::text::{brief, date_and_time};
 use crate::{Change, Report, Status};
@@ -45,6 +46,14 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         unchecked,
     )?;
     changes(report, out)?;
+    for (heading, list) in report.lasting() {
+        table(
+            out,
+            heading,
+            Lasting::HEADER,
+            list.iter().map(Lasting::cells),
+        )?;
+    }
     unexpected(report, out)?;
 
     let header = [

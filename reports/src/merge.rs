@@ -9,7 +9,7 @@ use crate::journal::is_superseded;
 use crate::{CaseResult, ReadError, Report, Status, Target, differences};
 
 /// The harness's own case, which every shard checks.
-const SHUTDOWN_CASE: &str = "process::shutdown";
+pub(crate) const SHUTDOWN_CASE: &str = "process::shutdown";
 
 const MAX_RESULTS: usize = 5_000_000;
 
@@ -85,7 +85,10 @@ impl Report {
         refuse_other_setups(&parts, paths)?;
         refuse_overlap(&parts, paths)?;
 
-        let mut merged = Self::default();
+        let mut merged = Self {
+            nights: crate::nights::merged(&mut parts),
+            ..Self::default()
+        };
         merged.results.reserve_exact(results);
         for part in parts {
             // A required machine that `machine` has renamed is satisfied, and its old name is gone.
@@ -133,6 +136,11 @@ impl Report {
     pub fn require_machines(&mut self, machines: &[String]) {
         self.required_machines.extend(machines.iter().cloned());
         self.gaps = gaps(self);
+    }
+
+    /// Whether no case ran on some required machine.
+    pub(crate) fn lacks_machines(&self) -> bool {
+        !missing_machines(self).is_empty()
     }
 }
 
@@ -214,8 +222,10 @@ fn rename_targets(part: &mut Report, ids: &BTreeMap<TargetKey, String>) {
             .map(|target| target.id.clone())
             .collect();
     }
+    let remembered = part.nights.iter_mut().filter(|it| it.absent.is_none());
     let mentions = (part.targets.iter_mut().map(|target| &mut target.id))
         .chain(part.runs.iter_mut().flat_map(|run| &mut run.targets))
+        .chain(remembered.map(|nights| &mut nights.target))
         .chain(part.results.iter_mut().map(|result| &mut result.target))
         .chain(
             part.benchmarks

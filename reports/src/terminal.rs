@@ -187,6 +187,12 @@ pub fn summary(report: &Report, style: Style) -> String {
             lines.push("Nothing changed".to_owned());
         }
     }
+    for (heading, list) in report.lasting() {
+        section(&mut lines, heading, list, |lasting| {
+            let [what, target, record] = lasting.cells();
+            format!("{what}  on {target}: {record}")
+        });
+    }
     let heading = "Expectations that match nothing";
     section(&mut lines, heading, report.unused_expectations(), |entry| {
         format!("{}: {}", entry.location, entry.selects)

@@ -1,5 +1,9 @@
 //! What changed between two reports.
 
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +16,50 @@ pub struct Comparison {
     pub since: u64,
     /// The changes, worst kind first.
     pub changes: Vec<Change>,
+    /// What `--fail-on` named. If it named anything, only such changes fail the report.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub fail_on: BTreeSet<FailOn>,
+    /// How many benchmark series were compared with earlier figures.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub series_compared: usize,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
+/// The changes that `--fail-on` can name.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FailOn {
+    /// Any change that is marked as a regression.
+    Regression,
+    /// A benchmark series has become slower, or can no longer be measured.
+    Slowdown,
+}
+
+impl FailOn {
+    /// Every value, as the command line spells it.
+    pub const NAMES: [&str; 2] = ["regression", "slowdown"];
+}
+
+impl fmt::Display for FailOn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::NAMES[*self as usize])
+    }
+}
+
+impl FromStr for FailOn {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut values = [Self::Regression, Self::Slowdown].into_iter();
+        let found = values.find(|value| value.to_string() == text);
+        found.ok_or_else(|| format!("{text:?} is neither {}", Self::NAMES.join(" nor ")))
+    }
 }
 
 impl Comparison {
@@ -30,12 +78,18 @@ pub struct Change {
     pub kind: ChangeKind,
     /// The target's id; for a lost target, its id in the earlier report.
     pub target: String,
-    /// The case, capability or property that changed.
+    /// The case, capability, property or benchmark series that changed.
     pub subject: String,
     /// What it was, for people to read.
     pub before: String,
     /// What it is now.
     pub after: String,
+    /// Whether `--fail-on regression` fails on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub regression: bool,
+    /// If the subject is a series, the id of its benchmark.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub benchmark: Option<String>,
 }
 
 impl Change {
@@ -43,9 +97,27 @@ impl Change {
     pub(crate) fn cells(&self) -> [&str; 4] {
         [&self.subject, &self.target, &self.before, &self.after]
     }
+
+    /// Sorts changes from the worst kind to the best, and regressions first within a kind.
+    pub(crate) fn order(&self) -> impl Ord {
+        // The order of the released kinds is fixed, so each later one follows one of them.
+        let follows = match self.kind {
+            ChangeKind::Slowdown => ChangeKind::LostResult,
+            ChangeKind::Flake => ChangeKind::ChangedObservation,
+            ChangeKind::Speedup => ChangeKind::Fix,
+            kind => kind,
+        };
+        (
+            follows,
+            self.kind,
+            !self.regression,
+            &self.subject,
+            &self.target,
+        )
+    }
 }
 
-/// The sorts of difference, from worst to best.
+/// The sorts of difference.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -74,8 +146,14 @@ pub enum ChangeKind {
     NewCapability,
     /// A target has appeared.
     NewTarget,
-    /// A target has another device, driver or UR release.
+    /// A target has another device, driver, UR release or build of a library.
     ChangedTarget,
+    /// A benchmark series is slower, by more than its noise.
+    Slowdown,
+    /// A benchmark series is faster, by more than its noise.
+    Speedup,
+    /// A known flake went the other way. That is neither a new failure nor a fix.
+    Flake,
 }
 
 impl ChangeKind {
@@ -94,6 +172,9 @@ impl ChangeKind {
             Self::NewCapability => "New capabilities",
             Self::NewTarget => "New targets",
             Self::ChangedTarget => "Changed targets",
+            Self::Slowdown => "Slowdowns",
+            Self::Speedup => "Speedups",
+            Self::Flake => "Flakes that flipped",
         }
     }
 }

@@ -9,6 +9,7 @@ mod build;
 mod cause;
 mod comparison;
 mod connection;
+pub(crate) mod nights;
 mod result;
 mod rule;
 mod run;
@@ -19,7 +20,7 @@ mod target;
 pub use benchmark::{Benchmark, Point, Series, Unit};
 pub use build::{Build, BuildIdKind};
 pub use cause::Cause;
-pub use comparison::{Change, ChangeKind, Comparison};
+pub use comparison::{Change, ChangeKind, Comparison, FailOn};
 pub use connection::{Claim, Connection, ConnectionClass, ConnectionOf};
 pub use result::{CaseResult, Diagnosis, Expected, Status, Strip, Verdict};
 pub use rule::{Basis, Case, Rule};
@@ -66,6 +67,9 @@ pub struct Report {
     /// What `memcts bench` measured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub benchmarks: Vec<Benchmark>,
+    /// The last nights of each target, carried over from the report that `--against` named.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) nights: Vec<nights::TargetNights>,
     /// One result for each case on each target.
     pub results: Vec<CaseResult>,
 }
@@ -117,9 +121,9 @@ impl Report {
         statuses.all(|status| status == Status::Skip)
     }
 
-    /// Whether the report is shown in green: something ran, and all is as expected.
+    /// Whether the report is shown in green: something was tested, and the report does not fail.
     pub(crate) fn is_good(&self) -> bool {
-        self.is_as_expected() && !self.is_empty()
+        !(self.fails() || self.is_empty() || self.is_interrupted() || self.compared_nothing())
     }
 
     pub(crate) fn is_interrupted(&self) -> bool {
@@ -133,6 +137,9 @@ impl Report {
 
     /// The state of the report in a few words, such as `3 unexpected results`.
     pub(crate) fn headline(&self) -> String {
+        if let Some(headline) = self.fail_on_headline() {
+            return headline;
+        }
         match self.tally().unexpected() {
             0 if self.is_interrupted() => "Interrupted".to_owned(),
             0 if !self.gaps.is_empty() => "Incomplete".to_owned(),
@@ -247,6 +254,7 @@ impl Default for Report {
             rules: Vec::new(),
             cases: Vec::new(),
             benchmarks: Vec::new(),
+            nights: Vec::new(),
             results: Vec::new(),
         }
     }

@@ -5,3 +5,4 @@ mod common;
 mod expectations;
 mod formats;
 mod merge;
+mod nights;
