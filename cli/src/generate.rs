@@ -4,6 +4,7 @@ use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use memcts_harness::{Error, Product, console};
+use memcts_reports::findings::{self, Finding};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Generated {
@@ -13,6 +14,17 @@ pub enum Generated {
     Man,
     /// Every rule with its basis, sources and cases, as Markdown
     Rules,
+    /// Every documented finding with its cause, its fix and a run that shows it, as Markdown
+    Findings {
+        /// Print JSON instead
+        #[arg(long)]
+        json: bool,
+    },
+    /// An expectation file that names the documented findings of one library
+    Expectations {
+        /// Which file; a wrong name lists them
+        name: String,
+    },
 }
 
 impl Generated {
@@ -25,8 +37,27 @@ impl Generated {
             }
             Self::Man => man_page(program).map_err(Error::plain)?.into_bytes(),
             Self::Rules => (product.catalog)().rules_page().into_bytes(),
+            Self::Findings { json: true } => {
+                return console::print_json(&Vec::from_iter(Finding::all()));
+            }
+            Self::Findings { json: false } => findings::list().into_bytes(),
+            Self::Expectations { name } => expectations(&name, product)?.into_bytes(),
         })
     }
+}
+
+fn expectations(name: &str, product: &Product) -> Result<String, Error> {
+    let catalog = (product.catalog)();
+    let cases = catalog.cases().iter();
+    let cases = cases.map(|case| (case.id(), case.needs().iter().map(|it| it.name()).collect()));
+    let file = findings::expectation_file(name.trim_end_matches(".toml"), &Vec::from_iter(cases));
+    file.ok_or_else(|| {
+        let names = Vec::from_iter(findings::expectation_files()).join(", ");
+        Error::new(
+            format!("there is no expectation file {name:?}"),
+            format!("choose one of {names}"),
+        )
+    })
 }
 
 /// One page with a section per subcommand. clap_mangen would make a page of each.

@@ -9,6 +9,8 @@ mod causes;
 mod compare;
 mod differences;
 mod expectations;
+pub mod findings;
+mod glob;
 mod html;
 mod input;
 mod journal;

@@ -7,6 +7,7 @@
 mod benchmark_target;
 mod catalog;
 mod explore;
+mod findings;
 mod reports;
 mod repro;
 mod selftest;

@@ -5,8 +5,24 @@ mod symptom;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use crate::findings::{Finding, Recogniser};
 use crate::{CaseResult, Cause, Report, Status};
 use symptom::Symptom;
+pub(crate) use symptom::unfinished_call;
+
+/// What the failures of one cause share.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kinship {
+    /// The id of a documented finding.
+    Known(&'static str),
+    New(Symptom),
+}
+
+impl Kinship {
+    pub fn of(result: &CaseResult, finding: Option<&'static Finding>) -> Self {
+        finding.map_or_else(|| Self::New(Symptom::of(result)), |it| Self::Known(&it.id))
+    }
+}
 
 impl Report {
     /// The failures, grouped by what went wrong. Causes with an unexpected result come first; among
@@ -14,40 +30,52 @@ impl Report {
     ///
     /// The positions in a cause hold until `results` changes.
     pub fn causes(&self) -> Vec<Cause> {
+        let (targets, mut recognisers) = (self.targets_by_id(), HashMap::new());
         let mut groups = HashMap::<_, Vec<usize>>::new();
-        for (position, result) in self.results.iter().enumerate() {
-            if result.status.is_failure() {
-                groups
-                    .entry(Symptom::of(result))
-                    .or_default()
-                    .push(position);
-            }
+        let failures = self.results.iter().enumerate();
+        for (position, result) in failures.filter(|(_, it)| it.status.is_failure()) {
+            let finding = targets.get(result.target.as_str()).and_then(|target| {
+                let recogniser = recognisers.entry(&target.id);
+                let recogniser = recogniser.or_insert_with(|| Recogniser::new(target));
+                recogniser.finding_of(result)
+            });
+            let group = groups.entry(Kinship::of(result, finding));
+            group.or_default().push(position);
         }
-        let cause = |(symptom, results): (Symptom, Vec<usize>)| {
-            let all = || results.iter().map(|&position| &self.results[position]);
-            let example = results.iter().min_by_key(|&&it| toil(&self.results[it]));
-            Cause {
-                id: symptom.id(),
-                title: symptom.title,
-                count: results.len(),
-                known: false,
-                unexpected: all().filter(|it| it.is_unexpected()).count(),
-                explanation: None,
-                fix: None,
-                example: *example.expect("a group has a result"),
-                results,
-            }
-        };
+        let cause = |(kinship, results)| self.cause(kinship, results);
         let mut causes: Vec<_> = groups.into_iter().map(cause).collect();
-        causes.sort_by_key(|it| {
-            (
-                it.unexpected == 0,
-                it.known,
-                Reverse(it.count),
-                it.results[0],
-            )
+        causes.sort_by_key(|cause| {
+            let example = self.example(cause);
+            // Cases that never ran, or fail only now and then, are often the victims of another cause.
+            let is_echo = !cause.known && (example.not_run || example.status == Status::Flaky);
+            let rank = (cause.unexpected == 0, cause.known, is_echo);
+            (rank, Reverse(cause.count), cause.results[0])
         });
         causes
+    }
+
+    fn cause(&self, kinship: Kinship, results: Vec<usize>) -> Cause {
+        let all = || results.iter().map(|&it| (it, &self.results[it]));
+        let (example, _) = (all().min_by_key(|(_, it)| toil(it))).expect("a group has a result");
+        let unexpected = all().filter(|(_, it)| it.is_unexpected()).count();
+        let (id, title, finding) = match kinship {
+            Kinship::New(symptom) => (symptom.id(), symptom.title, None),
+            Kinship::Known(id) => {
+                let finding = Finding::named(id).expect("the id is a finding's");
+                (id.to_owned(), finding.title.clone(), Some(finding))
+            }
+        };
+        Cause {
+            id,
+            title,
+            count: results.len(),
+            known: finding.is_some(),
+            unexpected,
+            explanation: finding.map(|it| Vec::from_iter(it.paragraphs()).join("\n\n")),
+            fix: finding.map(|it| it.fix.to_string()),
+            example,
+            results,
+        }
     }
 
     /// The result to look at first for `cause`, which must come from [`causes`](Self::causes).
@@ -64,5 +92,6 @@ fn toil(result: &CaseResult) -> impl Ord + use<> {
         result.status == Status::Flaky,
         diagnosis.is_some_and(|it| it.needs_predecessors == Some(true)),
         diagnosis.map_or(0, |it| it.steps.len()),
+        result.case.len(),
     )
 }

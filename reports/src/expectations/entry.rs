@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Bound, Range};
 
-use crate::{CaseResult, Expected, Status, Target, Verdict};
+use crate::{CaseResult, Expected, Status, Target, Verdict, glob};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Expectation {
@@ -160,8 +160,7 @@ impl Property {
     }
 }
 
-/// Text in which `*` stands for anything, and letter case plays no part. Nothing else is special,
-/// because device names hold brackets.
+/// A [pattern](glob), and its place in its file.
 #[derive(Clone, Debug)]
 pub(super) struct Glob {
     pub text: String,
@@ -174,29 +173,7 @@ impl Glob {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        let mut pieces = self.text.split('*').map(str::as_bytes);
-        let (head, mut rest) = (pieces.next().unwrap_or_default(), text.as_bytes());
-        let Some(tail) = pieces.next_back() else {
-            return rest.eq_ignore_ascii_case(head);
-        };
-        if rest.len() < head.len() + tail.len() {
-            return false;
-        }
-        let tail_start = rest.len() - tail.len();
-        if !rest[..head.len()].eq_ignore_ascii_case(head)
-            || !rest[tail_start..].eq_ignore_ascii_case(tail)
-        {
-            return false;
-        }
-        rest = &rest[head.len()..tail_start];
-        pieces.filter(|piece| !piece.is_empty()).all(|piece| {
-            let found = rest
-                .windows(piece.len())
-                .position(|window| window.eq_ignore_ascii_case(piece));
-            found
-                .map(|start| rest = &rest[start + piece.len()..])
-                .is_some()
-        })
+        glob::matches(&self.text, text)
     }
 
     /// The keys of `cases` that match.
@@ -210,30 +187,5 @@ impl Glob {
             .map(|(id, _)| id)
             .take_while(move |id| id.starts_with(head))
             .filter(|id| self.matches(id))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Glob;
-
-    #[test]
-    fn only_the_star_is_special() {
-        for (pattern, text, matches) in [
-            ("a*a", "a", false),
-            ("a*a", "aa", true),
-            ("*b*b*", "ab", false),
-            ("a**c*e", "abcde", true),
-            ("*", "", true),
-            ("ab", "abc", false),
-            ("intel* [0x56a0]", "Intel(R) Graphics [0x56A0]", true),
-            ("[ab]", "a", false),
-        ] {
-            let pattern = Glob {
-                text: pattern.to_owned(),
-                span: 0..0,
-            };
-            assert_eq!(pattern.matches(text), matches, "{pattern:?} on {text:?}");
-        }
     }
 }
