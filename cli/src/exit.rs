@@ -11,7 +11,11 @@ const CODES: [(Option<Conclusion>, u8, &str); 4] = [
         0,
         "when every result is as expected",
     ),
-    (Some(Conclusion::Unexpected), 1, "on any unexpected result"),
+    (
+        Some(Conclusion::Unexpected),
+        1,
+        "on any unexpected result, or with --fail-on on such a change",
+    ),
     (None, 2, "on a usage or set-up error or when no case ran"),
     (Some(Conclusion::Interrupted), 130, "when interrupted"),
 ];

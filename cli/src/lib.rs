@@ -59,7 +59,9 @@ impl Cli {
         match self {
             Self::Devices(command) => command.execute(product).map(shown),
             Self::List(command) => command.execute(product).map(shown),
-            Self::Run(command) => command.execute(product),
+            Self::Run(command) => command
+                .measuring_with(memcts_bench::remeasure)
+                .execute(product),
             Self::Repro(command) => command.execute(product),
             Self::Explain(command) => command.execute(product).map(shown),
             Self::Selftest(command) => command.execute(product, product::plantable_faults()),

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use memcts_harness::{Conclusion, Error, console};
+use memcts_harness::{BaselineOptions, Conclusion, Error, console};
 use memcts_reports::Report;
 use memcts_reports::terminal::{self, Style};
 
@@ -18,9 +18,8 @@ pub struct ReportCommand {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
-    /// List what changed since this report; repeatable, for one that is still in parts
-    #[arg(long, value_name = "OLD")]
-    against: Vec<PathBuf>,
+    #[command(flatten)]
+    baseline: BaselineOptions,
 
     /// Count all the reports as one machine's, as for shards that ran on a pool of equal machines
     #[arg(long, value_name = "NAME", conflicts_with = "require_machine")]
@@ -40,12 +39,13 @@ impl ReportCommand {
         if self.schema {
             return console::print(Report::json_schema()).map(|()| Conclusion::AsExpected);
         }
-        let merge = |paths| Report::merge(paths, self.machine.as_deref()).map_err(Error::plain);
-        let mut report = merge(&self.reports)?;
-        if !self.against.is_empty() {
-            report.compare_with(&merge(&self.against)?);
-        }
+        let machine = self.machine.as_deref();
+        let mut report = Report::merge(&self.reports, machine).map_err(Error::plain)?;
         report.require_machines(&self.require_machine);
+        if let Some(baseline) = self.baseline.read(machine)? {
+            baseline.check(&report)?;
+            baseline.compare(&mut report, None);
+        }
         if let Some(folder) = &self.out {
             report.save(folder)?;
         }

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use memcts_reports::program::hint;
 use memcts_reports::{Report, Run};
 
 use crate::{Error, Harness, Target, catch_interrupts, interrupted};
@@ -33,7 +34,14 @@ impl Conclusion {
     pub fn of(report: &Report, untested: Error) -> Result<Self, Error> {
         match interrupted() && report.runs.iter().any(|run| run.interrupted) {
             true => Ok(Self::Interrupted),
-            false => Self::new(!report.is_as_expected(), !report.is_empty(), untested),
+            false if report.compared_nothing() && !report.fails() => Err(Error::new(
+                "--fail-on slowdown had nothing to compare: no benchmark was measured in both reports",
+                format!(
+                    "name a baseline that holds the results of {}",
+                    hint("bench")
+                ),
+            )),
+            false => Self::new(report.fails(), !report.is_empty(), untested),
         }
     }
 }

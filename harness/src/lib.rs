@@ -7,6 +7,7 @@
 //! finds the targets, on which it runs cases and [`Job`]s. The calling process, the runner, never
 //! loads a library: a crash or a hang comes back to it as a result.
 
+mod baseline;
 mod case;
 mod catalog;
 mod conclusion;
@@ -27,6 +28,7 @@ mod targets;
 mod trials;
 mod worker;
 
+pub use baseline::{Baseline, BaselineOptions};
 pub use case::Case;
 pub use catalog::Catalog;
 pub use conclusion::{Conclusion, Draft};

@@ -175,24 +175,7 @@ pub fn summary(report: &Report, style: Style) -> String {
         format!("  {id:<width$}  {tally}  [{device}{simulated}]")
     }));
 
-    if let Some(comparison) = &report.comparison {
-        for (kind, changes) in comparison.by_kind() {
-            let heading = format!("{} ({})", kind.heading(), changes.len());
-            section(&mut lines, &heading, changes, |change| {
-                let [subject, target, before, after] = change.cells();
-                format!("{subject}  on {target}: {before} -> {after}")
-            });
-        }
-        if comparison.changes.is_empty() {
-            lines.push("Nothing changed".to_owned());
-        }
-    }
-    for (heading, list) in report.lasting() {
-        section(&mut lines, heading, list, |lasting| {
-            let [what, target, record] = lasting.cells();
-            format!("{what}  on {target}: {record}")
-        });
-    }
+    add_changes(&mut lines, report);
     let heading = "Expectations that match nothing";
     section(&mut lines, heading, report.unused_expectations(), |entry| {
         format!("{}: {}", entry.location, entry.selects)
@@ -222,6 +205,35 @@ pub fn summary(report: &Report, style: Style) -> String {
         report.tally()
     ));
     lines.join("\n")
+}
+
+/// What `--against` found and what the nights say, in lines that each end in a line feed.
+pub fn changes(report: &Report) -> String {
+    let mut lines = Vec::new();
+    add_changes(&mut lines, report);
+    lines.extend(report.fail_on_headline());
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+fn add_changes(lines: &mut Vec<String>, report: &Report) {
+    if let Some(comparison) = &report.comparison {
+        for (kind, changes) in comparison.by_kind() {
+            let heading = format!("{} ({})", kind.heading(), changes.len());
+            section(lines, &heading, changes, |change| {
+                let [subject, target, before, after] = change.cells();
+                format!("{subject}  on {target}: {before} -> {after}")
+            });
+        }
+        if comparison.changes.is_empty() {
+            lines.push("Nothing changed".to_owned());
+        }
+    }
+    for (heading, list) in report.lasting() {
+        section(lines, heading, list, |lasting| {
+            let [what, target, record] = lasting.cells();
+            format!("{what}  on {target}: {record}")
+        });
+    }
 }
 
 /// A benchmark as a table, ending in a line feed: a row for each size, a column for each series.

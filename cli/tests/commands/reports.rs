@@ -38,6 +38,13 @@ impl Desk {
     fn report(&self, folder: &str) -> Report {
         Report::read(&self.0.path().join(folder)).unwrap()
     }
+
+    /// Saves a changed copy of the report in `from` as `to`.
+    fn alter(&self, from: &str, to: &str, change: impl FnOnce(&mut Report)) {
+        let mut report = self.report(from);
+        change(&mut report);
+        report.save(&self.0.path().join(to)).unwrap();
+    }
 }
 
 #[test]
@@ -93,6 +100,110 @@ fn a_bad_report_is_refused_and_the_earlier_output_stays() {
         assert!(printed.contains(message), "{printed}");
     }
     assert_eq!(desk.report("good"), before);
+}
+
+#[test]
+fn with_fail_on_only_a_change_since_the_baseline_fails() {
+    let desk = Desk::new();
+    let clean = format!("run {ON_SOFT} phys_mem::lifetime");
+    let faulty = format!("{clean} --fault close-ignores-retain");
+    desk.memcts(
+        0,
+        &format!("run --target reference:soft:[01] phys_mem::lifetime ipc_mem::subject --out wide"),
+    );
+    // The cases and the target that these runs leave out are not lost.
+    let printed = desk.memcts(
+        0,
+        &format!("{clean} --against wide --fail-on regression --out good"),
+    );
+    assert!(printed.contains("Nothing changed\n"), "{printed}");
+    let printed = desk.memcts(
+        1,
+        &format!("{faulty} --against good --fail-on regression --out bad"),
+    );
+    assert!(printed.contains(" regressions: "), "{printed}");
+    let printed = desk.memcts(
+        0,
+        &format!("{faulty} --against bad --fail-on regression --out still"),
+    );
+    assert!(printed.contains("No regression: "), "{printed}");
+    assert!(
+        printed.contains("with planted fault (absent) -> close-ignores-retain"),
+        "{printed}"
+    );
+
+    desk.memcts(1, "report still --against bad");
+    desk.memcts(
+        0,
+        "report still --against bad --fail-on regression,slowdown",
+    );
+    desk.memcts(1, "report still --against good --fail-on regression");
+    desk.memcts(1, "report good --against wide --fail-on regression");
+    let printed = desk.memcts(2, "report still --against good --fail-on slowdown");
+    assert!(printed.contains("nothing to compare"), "{printed}");
+    desk.memcts(2, "report still --fail-on regression");
+}
+
+#[test]
+fn a_slowdown_fails_bench_run_and_report() {
+    let desk = Desk::new();
+    let bench = format!("bench --quick {ON_SOFT} copy-to-host");
+    desk.memcts(0, &format!("{bench} --out real"));
+    // No load on the machine can make up for a factor like these.
+    for (name, factor) in [("fast", 1e9), ("slow", 1e-9)] {
+        desk.alter("real", name, |report| {
+            let series = report.benchmarks[0].series.iter_mut();
+            for point in series.flat_map(|it| &mut it.points) {
+                point.median *= factor;
+                [point.low, point.high] = [point.median; 2];
+            }
+        });
+    }
+    let run = format!("run {ON_SOFT} ipc_mem::subject");
+    for command in [&bench, &run, "report real"] {
+        let printed = desk.memcts(1, &format!("{command} --against fast --fail-on slowdown"));
+        assert!(
+            printed.contains("copy-to-host, plain heap  on"),
+            "{printed}"
+        );
+        assert!(printed.contains("times slower"), "{printed}");
+        let printed = desk.memcts(0, &format!("{command} --against slow --fail-on slowdown"));
+        assert!(printed.contains("No slowdown"), "{printed}");
+    }
+    desk.memcts(0, "report real --against fast --fail-on regression");
+}
+
+#[test]
+fn a_later_baseline_or_another_labs_is_refused_and_the_earlier_output_stays() {
+    let desk = Desk::new();
+    let run = format!("run {ON_SOFT} ipc_mem::subject");
+    desk.memcts(0, &format!("{run} --out good"));
+    desk.alter("good", "later", |report| report.runs[0].started += 86_400);
+    desk.alter("good", "foreign", |report| {
+        report.targets[0].machine = "elsewhere".into();
+        report.targets[0].device = "Another GPU".into();
+    });
+    let files = || {
+        ["report.json", "journal.jsonl"]
+            .map(|it| fs::read(desk.0.path().join("good").join(it)).unwrap())
+    };
+    let before = files();
+    for command in ["report good", &run] {
+        for (old, cause, cure) in [
+            ("later", "which is later than these results", "swap the two"),
+            ("foreign", "it has Another GPU on elsewhere", "--machine"),
+        ] {
+            let printed = desk.memcts(2, &format!("{command} --against {old} --out good"));
+            assert!(
+                printed.contains(cause) && printed.contains(cure),
+                "{printed}"
+            );
+        }
+    }
+    assert_eq!(files(), before);
+    desk.memcts(0, "report good --against later --any-order");
+    let printed = desk.memcts(0, "report good --against foreign --machine both");
+    assert!(printed.contains("Another GPU -> memcts"), "{printed}");
 }
 
 #[test]

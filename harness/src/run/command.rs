@@ -4,14 +4,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use memcts_reports::terminal::{self, Style};
-use memcts_reports::{Expectations, Report, prepare_file, prepare_folder};
+use memcts_reports::{Benchmark, Expectations, FailOn, Report, prepare_file, prepare_folder};
 use memcts_text::{count, one_line};
 
 use super::progress::{Progress, Verbosity};
 use crate::{
-    Catalog, Conclusion, Draft, Error, Event, Filter, Harness, Journal, Plan, Product, Rule,
-    Selection, Settings, console,
+    BaselineOptions, Catalog, Conclusion, Draft, Error, Event, Filter, Harness, Journal, Plan,
+    Product, Rule, Selection, Settings, console,
 };
+
+/// Measures on the harness's targets the benchmarks that an earlier report holds.
+type Measure = fn(&Harness, &Settings, &Report) -> Vec<Benchmark>;
 
 /// Run the cases on the targets
 #[derive(Debug, clap::Args)]
@@ -36,6 +39,12 @@ pub struct RunCommand {
     update_expect: bool,
 
     #[command(flatten)]
+    baseline: BaselineOptions,
+
+    #[arg(skip)]
+    measure: Option<Measure>,
+
+    #[command(flatten)]
     verbosity: Verbosity,
 
     #[command(flatten)]
@@ -46,6 +55,13 @@ pub struct RunCommand {
 }
 
 impl RunCommand {
+    /// Gives `--fail-on slowdown` the means to measure the benchmarks of `--against` again.
+    #[must_use]
+    pub fn measuring_with(mut self, measure: Measure) -> Self {
+        self.measure = Some(measure);
+        self
+    }
+
     /// Runs the cases, shows their results and writes the reports.
     pub fn execute(mut self, product: &Product) -> Result<Conclusion, Error> {
         // Everything that can be refused is refused before a file changes, the quickest first.
@@ -56,6 +72,7 @@ impl RunCommand {
         if let Some(fault) = &mut self.settings.fault {
             *fault = product.fault_named(fault)?;
         }
+        let baseline = self.baseline.read(None)?;
         let mut draft = Draft::begin(self.settings.seed, self.settings.fault.clone());
         let timeout = self.settings.timeout.unwrap_or_default();
         let harness = Harness::start_within(product, &self.selection, timeout)?;
@@ -69,9 +86,10 @@ impl RunCommand {
             return Err(planted_by("MEMCTS_REFERENCE_FAULT"));
         }
         let plan = Plan::new(&harness, harness.targets(), &cases, &self.settings)?;
+        draft.describe(&harness, harness.targets());
+        baseline.iter().try_for_each(|it| it.check(&draft.report))?;
         let mut journal = self.open_journal(draft.report.runs[0].started)?;
 
-        draft.describe(&harness, harness.targets());
         let report = &mut draft.report;
         report.rules = catalog.rules().iter().map(Rule::describe).collect();
         report.cases = cases.iter().map(|case| case.describe()).collect();
@@ -95,6 +113,10 @@ impl RunCommand {
             }
         })?;
         drop(progress);
+        let timed = baseline.as_ref().filter(|it| it.fails_on(FailOn::Slowdown));
+        if let Some((baseline, measure)) = timed.zip(self.measure) {
+            report.benchmarks = measure(&harness, &self.settings, baseline.report());
+        }
 
         if let Some(journal) = &journal {
             report.runs[0].started = journal.started();
@@ -102,9 +124,18 @@ impl RunCommand {
         let interrupted = crate::interrupted();
         let mut report = draft.finish(interrupted);
         expectations.record(&mut report);
+        let compare = |report: &mut Report| {
+            if let Some(baseline) = &baseline {
+                baseline.compare(report, Some(&self.selection));
+            }
+        };
+        compare(&mut report);
         // Whatever cannot be written, the rest still is.
-        let updated =
-            (self.update_expect && !interrupted).then(|| expectations.update(&mut report));
+        let updated = (self.update_expect && !interrupted).then(|| {
+            let changes = expectations.update(&mut report);
+            compare(&mut report);
+            changes
+        });
         let saved = self.out.as_ref().zip(journal).map(|(folder, journal)| {
             report.save(folder)?;
             journal.close()

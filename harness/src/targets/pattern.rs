@@ -33,8 +33,11 @@ impl TargetGlob {
     }
 
     pub fn matches(&self, target: &Target) -> bool {
-        let info = target.info();
-        let mut names = vec![target.id().to_owned()];
+        self.matches_described(target.describe())
+    }
+
+    pub fn matches_described(&self, info: &memcts_reports::Target) -> bool {
+        let mut names = vec![info.local_id().to_owned()];
         if let Some(uuid) = &info.uuid {
             names.extend(uuid_spellings(uuid));
         }

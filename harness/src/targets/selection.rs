@@ -57,6 +57,15 @@ impl Selection {
         self.targets.iter().flat_map(split).collect()
     }
 
+    /// Whether `--target` would select this target of an earlier report, if it were there.
+    pub(crate) fn names(&self, target: &memcts_reports::Target) -> bool {
+        let globs = self.globs();
+        let mut valid = globs
+            .iter()
+            .filter_map(|it| super::pattern::TargetGlob::new(it).ok());
+        globs.is_empty() || valid.any(|glob| glob.matches_described(target))
+    }
+
     /// The `--ur` libraries to which none of `targets` belongs.
     pub fn libraries_without(&self, targets: &[Target]) -> Vec<&Path> {
         let is_unused = |(number, _): &(usize, _)| {

@@ -3,6 +3,7 @@
 mod entry;
 mod parse;
 mod update;
+mod wanted;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};

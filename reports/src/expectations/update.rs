@@ -8,6 +8,7 @@ use std::ops::Range;
 use memcts_text::one_line;
 
 use super::entry::{Expectation, Glob, Property};
+use super::wanted::{Hindsight, Wanted};
 use super::{ExpectationError, ExpectationFile, Expectations};
 use crate::{CaseResult, Report, Status, Target, write_atomically};
 
@@ -20,6 +21,9 @@ impl Expectations {
     ///
     /// An entry is changed or removed only when this run saw all that it names. Otherwise a
     /// narrower entry is added after it, since other targets may still need the old one.
+    ///
+    /// If the report has been compared with earlier nights, a known flake gets an entry that allows
+    /// all that it has done, and such an entry goes after 30 nights without a failure.
     pub fn update(&mut self, report: &mut Report) -> Result<Vec<String>, ExpectationError> {
         let Some(path) = self.files.last().map(|file| file.path.clone()) else {
             return Err(ExpectationError::new(
@@ -72,14 +76,14 @@ impl Expectations {
                     .push(result);
             }
         }
-        let text = self.last_text();
+        let (text, hindsight) = (self.last_text(), Hindsight::of(report));
         let mut edits = Vec::new();
         for (index, entry) in self.entries.iter().enumerate() {
             if entry.spans.file + 1 != self.files.len() || may_serve_others(entry, &report.targets)
             {
                 continue;
             }
-            // If every result that a glob matches is unexpected and they all have the same status,
+            // If every result that a glob matches needs another status, and they all need the same,
             // this gives that status.
             let new_status = |pattern: &Glob| {
                 let selected = report
@@ -93,16 +97,17 @@ impl Expectations {
                         .get(&(index, case.as_str()))
                         .filter(|results| results.len() == selected)?;
                     for result in results {
-                        (result.is_unexpected() && entry.message_fits(result)).then_some(())?;
-                        statuses.push(result.status);
+                        entry.message_fits(result).then_some(())?;
+                        statuses.push(hindsight.wanted(result)?);
                     }
                 }
                 statuses.dedup();
-                (statuses.len() == 1).then(|| statuses[0])
+                (statuses.len() == 1).then(|| statuses.remove(0))
             };
             let statuses: Vec<_> = entry.cases.iter().map(new_status).collect();
-            match statuses[0].filter(|_| statuses.iter().all(|status| *status == statuses[0])) {
-                Some(Status::Pass) => {
+            let is_shared = statuses.iter().all(|status| *status == statuses[0]);
+            match statuses[0].as_ref().filter(|_| is_shared) {
+                Some(status) if status.is_pass() => {
                     changes.push(format!("removed, as it passes: {entry}"));
                     let removal = |span: &Range<usize>| {
                         (span.clone(), GAP.to_owned() + &comments(text, span, entry))
@@ -110,11 +115,11 @@ impl Expectations {
                     edits.extend(entry.spans.statements.iter().map(removal));
                 }
                 Some(status) => {
-                    changes.push(format!("changed to {status}: {entry}"));
+                    changes.push(format!("changed to {}: {entry}", status.words()));
                     let span = &entry.spans.status;
                     edits.push((
                         span.clone(),
-                        format!("\"{status}\" {}", comments(text, span, entry))
+                        format!("{} {}", status.toml(), comments(text, span, entry))
                             .trim_end()
                             .to_owned(),
                     ));
@@ -124,7 +129,7 @@ impl Expectations {
                         .cases
                         .iter()
                         .zip(&statuses)
-                        .filter(|(_, status)| **status == Some(Status::Pass));
+                        .filter(|(_, status)| status.as_ref().is_some_and(Wanted::is_pass));
                     for (pattern, _) in passing {
                         changes.push(format!(
                             "removed, as it passes: case {} of {}",
@@ -147,11 +152,11 @@ impl Expectations {
         let targets = report.targets_by_id();
         let mut text = self.last_text().to_owned();
         let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        for result in report
-            .results
-            .iter()
-            .filter(|result| result.is_unexpected() && !result.not_run)
-        {
+        let hindsight = Hindsight::of(report);
+        for result in report.results.iter().filter(|result| !result.not_run) {
+            let Some(wanted) = hindsight.wanted(result) else {
+                continue;
+            };
             // An entry can only name a case, which a result such as an unmet `--require` is not.
             let Some(target) = targets
                 .get(result.target.as_str())
@@ -161,12 +166,15 @@ impl Expectations {
             };
             changes.push(format!(
                 "added as {}: {} on {}",
-                result.status, result.case, result.target
+                wanted.words(),
+                result.case,
+                result.target
             ));
             while !text.is_empty() && !text.ends_with(&newline.repeat(2)) {
                 text += newline;
             }
-            text += &new_entry(result, target).replace('\n', newline);
+            let entry = new_entry(result, target, &wanted, hindsight.flake_rate(result));
+            text += &entry.replace('\n', newline);
         }
         text
     }
@@ -182,16 +190,24 @@ fn may_serve_others(entry: &Expectation, targets: &[Target]) -> bool {
     !entry.selectors.is_empty() && !entry.selectors.iter().any(names_targets)
 }
 
-fn new_entry(result: &CaseResult, target: &Target) -> String {
+fn new_entry(
+    result: &CaseResult,
+    target: &Target,
+    wanted: &Wanted,
+    flake_rate: Option<f32>,
+) -> String {
     let found = result.reason().lines().next().unwrap_or("it passes");
-    let reason = match &result.expected {
-        Some(old) if result.status == Status::Pass => {
+    let reason = match (&result.expected, flake_rate) {
+        (_, Some(rate)) => format!(
+            "Not yet explained: it fails on {:.0}% of nights",
+            rate * 100.0
+        ),
+        (Some(old), _) if result.status == Status::Pass => {
             format!("Passes here, unlike: {}", old.reason)
         }
         _ => format!("Not yet explained: {found}"),
     };
-    let status = result.status.name();
-    let mut fields = vec![("case", result.case.as_str())];
+    let mut fields = vec![("case", toml_edit::Value::from(&result.case))];
     for property in [
         Property::Target,
         Property::Machine,
@@ -206,15 +222,18 @@ fn new_entry(result: &CaseResult, target: &Target) -> String {
             _ => true,
         };
         if is_needed && !property.of(target).trim().is_empty() {
-            fields.push((property.key(), property.of(target)));
+            fields.push((property.key(), property.of(target).into()));
         }
     }
-    fields.push(("status", status));
-    fields.extend(stable_part(found).map(|message| ("message", message)));
-    fields.push(("reason", &reason));
+    fields.push(("status", wanted.toml()));
+    // One message cannot fit several ways of failing.
+    let message =
+        stable_part(found).filter(|_| wanted.0.iter().filter(|it| it.is_failure()).count() < 2);
+    fields.extend(message.map(|message| ("message", message.into())));
+    fields.push(("reason", reason.into()));
     let lines = fields
         .iter()
-        .map(|(key, value)| format!("{key} = {}\n", toml_edit::Value::from(*value)));
+        .map(|(key, value)| format!("{key} = {value}\n"));
     "[[expect]]\n".to_owned() + &lines.collect::<String>()
 }
 

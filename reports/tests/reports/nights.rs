@@ -522,3 +522,49 @@ fn a_report_of_the_first_release_is_a_first_night() {
     );
     assert!(terminal::summary(&new, Style::Plain).contains(&format!("Failing since\n  {case}")));
 }
+
+/// The expectation file that `before` becomes after a night of `x` for each letter.
+fn updated(before: &str, letters: &str) -> String {
+    let mut lab = Lab::default();
+    lab.follow(letters);
+    let folder = tempfile::tempdir().unwrap();
+    let files = [folder.path().join("known.toml")];
+    std::fs::write(&files[0], before).unwrap();
+    let mut report = lab.report().clone();
+    let mut expectations = Expectations::load(&files, ["x", "steady"]).unwrap();
+    expectations.update(&mut report).unwrap();
+    assert!(report.is_as_expected());
+    assert_eq!(expectations.update(&mut report).unwrap(), [""; 0]);
+    std::fs::read_to_string(&files[0]).unwrap()
+}
+
+#[test]
+fn an_update_records_a_flake_as_one_whichever_way_it_went_tonight() {
+    let entry = |status| format!("[[expect]]\ncase = 'x'\nstatus = {status}\nreason = 'a race'\n");
+    for letters in ["pfpfp", "pfpfpf"] {
+        let added = updated("", letters);
+        assert!(
+            added.contains("status = \"flaky\"") && added.contains("% of nights"),
+            "{added}"
+        );
+        assert_eq!(updated(&entry("'fail'"), letters), entry("\"flaky\""));
+        assert_eq!(
+            updated(&entry("['pass', 'fail']"), letters),
+            entry("['pass', 'fail']")
+        );
+    }
+    assert_eq!(
+        updated(&entry("'crash'"), "pcpcp"),
+        entry("[\"pass\", \"crash\"]")
+    );
+    assert_eq!(
+        updated(&entry("'fail'"), "pfpcp"),
+        entry("[\"crash\", \"flaky\"]")
+    );
+    assert_eq!(updated(&entry("'fail'"), "fffp"), "");
+
+    let flaky = entry("'flaky'");
+    assert_eq!(updated(&flaky, &"p".repeat(29)), flaky);
+    assert_eq!(updated(&flaky, &format!("f{}", "p".repeat(29))), flaky);
+    assert_eq!(updated(&flaky, &format!("f{}", "p".repeat(30))), "");
+}

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use memcts_harness::{
-    Conclusion, Conditions, Draft, Error, Harness, Product, Selection, Target, console, interrupted,
+    BaselineOptions, Conclusion, Conditions, Draft, Error, Harness, Product, Selection, Target,
+    console, interrupted,
 };
 use memcts_reports::{Benchmark, Report, prepare_folder, program, terminal};
 
@@ -36,6 +37,9 @@ pub struct BenchCommand {
     quick: bool,
 
     #[command(flatten)]
+    baseline: BaselineOptions,
+
+    #[command(flatten)]
     conditions: Conditions,
 
     #[command(flatten)]
@@ -52,9 +56,9 @@ impl BenchCommand {
             _ => Tier::Default,
         };
         let settings = self.conditions.for_jobs(product, tier.timeout())?;
+        let baseline = self.baseline.read(None)?;
         let mut draft = Draft::begin(settings.seed, settings.fault.clone());
         let harness = &Harness::start_within(product, &self.selection, settings.timeout)?;
-        self.out.as_deref().map(claim_folder).transpose()?;
 
         let (bench, targets) = (
             Bench {
@@ -65,6 +69,8 @@ impl BenchCommand {
             self.targets(harness),
         );
         draft.describe(harness, targets.iter().copied());
+        baseline.iter().try_for_each(|it| it.check(&draft.report))?;
+        self.out.as_deref().map(claim_folder).transpose()?;
         for target in targets {
             if target.info().simulated {
                 console::tell(
@@ -78,10 +84,15 @@ impl BenchCommand {
             let measured = bench.measure(target, &plots, |benchmark| self.show(benchmark));
             draft.report.benchmarks.extend(measured);
         }
-        let report = draft.finish(interrupted());
+        let mut report = draft.finish(interrupted());
+        if let Some(baseline) = &baseline {
+            baseline.compare(&mut report, Some(&self.selection));
+        }
         let saved = self.out.as_ref().map(|folder| report.save(folder));
         if self.json {
             console::print_json(&report)?;
+        } else if baseline.is_some() {
+            console::print(terminal::changes(&report))?;
         }
         saved.transpose()?;
         let untested = Error::see(

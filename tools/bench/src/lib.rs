@@ -10,6 +10,7 @@ mod host;
 mod open;
 mod payoff;
 mod plots;
+mod remeasure;
 mod sample;
 
 use std::time::Duration;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use command::BenchCommand;
 pub use plots::{PLOTS, Plot};
+pub use remeasure::remeasure;
 use sample::Sampler;
 
 /// How far the sizes go, in steps of four from 4 KiB.
@@ -35,6 +37,14 @@ pub enum Tier {
 }
 
 impl Tier {
+    fn largest(self) -> Size {
+        match self {
+            Self::Quick => Size::kib(256),
+            Self::Default => Size::BIG,
+            Self::Large => Size::mib(1024),
+        }
+    }
+
     /// The default deadline of a series.
     fn timeout(self) -> Duration {
         Duration::from_secs(if self == Self::Large { 600 } else { 120 })

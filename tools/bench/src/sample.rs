@@ -33,14 +33,9 @@ impl<'a> Sampler<'a> {
 
     /// The sizes of the tier that are whole pages of this machine.
     pub fn sizes(&self) -> Vec<Size> {
-        let largest = match self.tier {
-            Tier::Quick => Size::kib(256),
-            Tier::Default => Size::BIG,
-            Tier::Large => Size::mib(1024),
-        };
         let steps = std::iter::successors(Some(Size::PAGE), |size| Some(Size(size.bytes() * 4)));
         steps
-            .take_while(|size| *size <= largest)
+            .take_while(|size| *size <= self.tier.largest())
             .filter(|size| size.bytes() >= memcts_fixtures::page())
             .collect()
     }
