@@ -8,6 +8,8 @@
 #![allow(non_camel_case_types, non_snake_case)]
 
 mod api;
+#[doc(hidden)]
+pub mod declared;
 mod entry_points;
 mod error;
 mod library;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ur_sys::*;
 
-use crate::declared::{self, Enum, Flags, Function, Record};
+use ur_sys::declared::{self, Enum, Flags, Function, Record};
 
 struct Assertions<'a> {
     profile: Profile,

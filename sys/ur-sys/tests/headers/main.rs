@@ -5,7 +5,6 @@
 #![allow(non_camel_case_types)]
 
 mod assertions;
-mod declared;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,6 +1,8 @@
 //! The crate's declarations as data: its source files again, under macros that describe them.
 
-use ur_sys::*;
+#![allow(clippy::duplicate_mod)]
+
+use crate::*;
 
 pub struct Enum {
     pub name: &'static str,
@@ -33,8 +35,8 @@ macro_rules! enums {
         pub fn enums() -> Vec<super::Enum> {
             vec![$(super::Enum {
                 name: stringify!($name),
-                size: size_of::<ur_sys::$name>(),
-                constants: vec![$((stringify!($constant), ur_sys::$constant.0)),*],
+                size: size_of::<crate::$name>(),
+                constants: vec![$((stringify!($constant), crate::$constant.0)),*],
             }),*]
         }
     };
@@ -48,8 +50,8 @@ macro_rules! flags {
         pub fn flags() -> Vec<super::Flags> {
             vec![$(super::Flags {
                 name: stringify!($name),
-                mask: (stringify!($mask), ur_sys::$mask),
-                bits: vec![$((stringify!($flag), ur_sys::$flag)),*],
+                mask: (stringify!($mask), crate::$mask),
+                bits: vec![$((stringify!($flag), crate::$flag)),*],
             }),*]
         }
     };
@@ -109,24 +111,26 @@ macro_rules! current_functions {
 for_entry_points!(current_functions);
 
 // A list that a file defines and the functions below leave out is a dead-code warning.
-#[path = "../../src/types/common.rs"]
+#[path = "types/common.rs"]
 mod common;
-#[path = "../../src/types/device.rs"]
+#[path = "types/device.rs"]
 mod device;
-#[path = "../../src/types/device_info.rs"]
+#[path = "types/device_info.rs"]
 mod device_info;
-#[path = "../../src/types/kernel.rs"]
+#[path = "types/extension.rs"]
+mod extension;
+#[path = "types/kernel.rs"]
 mod kernel;
-#[path = "../../src/types/mem.rs"]
+#[path = "types/mem.rs"]
 mod mem;
 #[allow(dead_code)]
-#[path = "../../src/older/signatures.rs"]
+#[path = "older/signatures.rs"]
 pub mod older;
-#[path = "../../src/types/platform.rs"]
+#[path = "types/platform.rs"]
 mod platform;
-#[path = "../../src/types/queue.rs"]
+#[path = "types/queue.rs"]
 mod queue;
-#[path = "../../src/types/usm.rs"]
+#[path = "types/usm.rs"]
 mod usm;
 
 pub use common::scalars;
@@ -141,12 +145,21 @@ pub fn enums() -> impl Iterator<Item = Enum> {
     gather!(enums: common, device, device_info, kernel, mem, platform, queue, usm)
 }
 
+/// Those of our own extension, which no header of UR has.
+pub fn extension_enums() -> impl Iterator<Item = Enum> {
+    gather!(enums: extension)
+}
+
 pub fn flags() -> impl Iterator<Item = Flags> {
     gather!(flags: device, kernel, mem, platform, queue, usm)
 }
 
 pub fn records() -> impl Iterator<Item = Record> {
-    gather!(structs: common, device, kernel, mem, queue, usm).chain(gather!(unions: device, kernel))
+    gather!(structs: common, device, kernel, mem, queue, usm).chain(unions())
+}
+
+pub fn unions() -> impl Iterator<Item = Record> {
+    gather!(unions: device, kernel)
 }
 
 pub fn strings() -> [(&'static str, &'static std::ffi::CStr); 3] {
