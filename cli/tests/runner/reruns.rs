@@ -10,6 +10,7 @@ use crate::sandbox::*;
 crate::tests![
     a_failure_that_passes_when_rerun_is_flaky,
     a_failure_that_needs_a_predecessor_names_it,
+    a_known_failure_that_passes_once_is_not_mended,
     mixed_repeats_are_flaky,
     a_failure_does_not_hide_a_later_crash,
     seeds_differ_by_case_and_round_and_repeat_by_request,
@@ -41,6 +42,19 @@ fn a_failure_that_needs_a_predecessor_names_it() {
         .memcts(rerun.trim_start_matches("memcts "))
         .exits(1);
     assert_has(&again.stdout, "FAIL mock::moody::victim");
+}
+
+fn a_known_failure_that_passes_once_is_not_mended() {
+    let known = |case: &str, exit_code| {
+        let sandbox = Sandbox::new();
+        let entry = format!("[[expect]]\ncase = '{case}'\nstatus = 'fail'\nreason = 'a race'");
+        sandbox.write("known.toml", entry);
+        sandbox.run(&format!("{case} --expect known.toml"), exit_code)
+    };
+    let report = known("mock::moody::passes_once", 0);
+    assert_eq!(statuses(&report), [Fail]);
+    assert_has(report.results[0].reason(), "it passed at the first try");
+    assert_eq!(statuses(&known("mock::before", 1)), [Pass]);
 }
 
 fn mixed_repeats_are_flaky() {

@@ -21,6 +21,9 @@ const STRIKES: u32 = 3;
 /// How long to go on narrowing down which predecessors a failure needs.
 const NARROWING_TIME: Duration = Duration::from_secs(30);
 
+/// How often a known failure that has passed is tried again before it counts as mended.
+const SECOND_CHANCES: u32 = 4;
+
 /// A case and the number of its round, which `--repeat` counts.
 type Round<'a> = (&'a Case, u32);
 
@@ -103,9 +106,26 @@ impl<'a> Executor<'a> {
             (None, None) => return None,
         };
         result.seconds = seconds;
-        let result = compared(result, target, self.settings);
+        let mut result = compared(result, target, self.settings);
+        if result.verdict() == Verdict::UnexpectedPass && self.settings.rerun_failures {
+            result = self.fails_after_all(target, case).unwrap_or(result);
+        }
         self.count_strike(target, &result, &end);
         (!interrupted()).then_some(result)
+    }
+
+    /// Tries again a case that was expected to fail, and gives the known failure if it comes back.
+    /// A case gives work that should have waited only a moment to get ahead. On a busy machine that
+    /// work may not get its turn, so one pass does not show that a bug is mended.
+    fn fails_after_all(&self, target: &'a Target, case: &'a Case) -> Option<CaseResult> {
+        let attempts = (0..SECOND_CHANCES).take_while(|_| !interrupted());
+        let (attempt, _) = attempts
+            .map(|_| self.attempt(&mut WorkerSeat::default(), target, (case, 0)))
+            .find(|(attempt, _)| attempt.end.is_bad())?;
+        let failure = judge(target, case, self.settings, attempt);
+        let mut failure = compared(failure, target, self.settings);
+        remark(&mut failure, "it passed at the first try");
+        (failure.verdict() == Verdict::KnownFailure).then_some(failure)
     }
 
     /// Whether an expectation names this failure, which then needs no investigation.

@@ -158,6 +158,13 @@ mod moody {
         Ok(())
     }
 
+    /// Passes once per sandbox.
+    #[case(rule = PROMISE)]
+    fn passes_once() -> Outcome {
+        expect!(is_first("passed"), "it lost the race");
+        Ok(())
+    }
+
     /// Fails once per sandbox, and crashes from then on.
     #[case(rule = PROMISE)]
     fn worsens() -> Outcome {
