@@ -48,7 +48,7 @@ enum Cli {
     Explore(memcts_explore::ExploreCommand),
     Report(report::ReportCommand),
     Bench(memcts_bench::BenchCommand),
-    /// Print shell completions, the man page, or the list of rules
+    /// Print shell completions, the man page, the rules, the findings, or their expectations
     #[command(subcommand)]
     Generate(generate::Generated),
 }
@@ -66,7 +66,7 @@ impl Cli {
             Self::Explain(command) => command.execute(product).map(shown),
             Self::Selftest(command) => command.execute(product, product::plantable_faults()),
             Self::Explore(command) => command.execute(product),
-            Self::Report(command) => command.execute(),
+            Self::Report(command) => command.execute(product),
             Self::Bench(command) => command.execute(product),
             Self::Generate(what) => what.print(product, program).map(shown),
         }
@@ -81,9 +81,9 @@ pub fn main(product: &Product) -> ExitCode {
 fn main_of(program: clap::Command, product: &Product) -> ExitCode {
     memcts_harness::serve_if_child(product);
     let arguments = soft_level_zero::join_options(std::env::args_os());
-    let cli = Cli::from_arg_matches(&program.clone().get_matches_from(arguments));
-    exit::code(
-        cli.unwrap_or_else(|error| error.exit())
-            .execute(product, program),
-    )
+    let matches = program.clone().try_get_matches_from(arguments);
+    match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => exit::code(cli.execute(product, program)),
+        Err(error) => exit::refuse(error),
+    }
 }

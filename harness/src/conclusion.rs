@@ -5,6 +5,7 @@ use std::time::Instant;
 use memcts_reports::program::hint;
 use memcts_reports::{Report, Run};
 
+use crate::builds::Builds;
 use crate::{Error, Harness, Target, catch_interrupts, interrupted};
 
 /// What the results of a command amount to. A command that tested nothing ends in an [`Error`].
@@ -17,6 +18,10 @@ pub enum Conclusion {
     Unexpected,
     /// The user stopped the command.
     Interrupted,
+    /// Under `--bisect`: the run says nothing about this build of the library.
+    Untestable,
+    /// Under `--bisect`: the command is wrong, so no other build would fare better.
+    Abandoned,
 }
 
 impl Conclusion {
@@ -65,7 +70,7 @@ impl Draft {
         }
     }
 
-    /// Records the targets that are tested, a fault that their library plants, and the runtimes that have none.
+    /// Records the targets that are tested, their builds, a fault that their library plants, and the runtimes that have none.
     pub fn describe<'a>(
         &mut self,
         harness: &Harness,
@@ -78,7 +83,13 @@ impl Draft {
         let faults: Vec<_> = run.fault.as_deref().into_iter().chain(planted).collect();
         run.fault = (!faults.is_empty()).then(|| faults.join(", "));
         self.report.gaps = run.unlisted_gaps().collect();
-        self.report.targets = targets.into_iter().map(Target::describe).cloned().collect();
+        let mut builds = Builds::default();
+        let describe = |target: &Target| {
+            let mut description = target.describe().clone();
+            description.builds = builds.of(target);
+            description
+        };
+        self.report.targets = targets.into_iter().map(describe).collect();
     }
 
     /// Stops the clock, and puts the results in order.

@@ -9,6 +9,8 @@ use memcts_reports::program::hint;
 pub struct Error {
     cause: String,
     cure: Option<String>,
+    /// Whether another build of the library under test might not give this error.
+    about_the_library: bool,
 }
 
 impl Error {
@@ -17,6 +19,7 @@ impl Error {
         Self {
             cause: cause.to_string(),
             cure: Some(cure.to_string()),
+            about_the_library: false,
         }
     }
 
@@ -40,7 +43,19 @@ impl Error {
         Self {
             cause: message.to_string(),
             cure: None,
+            about_the_library: false,
         }
+    }
+
+    pub(crate) fn about_the_library(self) -> Self {
+        Self {
+            about_the_library: true,
+            ..self
+        }
+    }
+
+    pub(crate) fn is_about_the_library(&self) -> bool {
+        self.about_the_library
     }
 }
 

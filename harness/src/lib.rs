@@ -8,6 +8,7 @@
 //! loads a library: a crash or a hang comes back to it as a result.
 
 mod baseline;
+mod builds;
 mod case;
 mod catalog;
 mod conclusion;
@@ -20,6 +21,7 @@ mod filter;
 mod harness;
 mod job;
 mod kernel_log;
+mod labels;
 mod process;
 mod product;
 mod rule;
@@ -38,6 +40,7 @@ pub use error::Error;
 pub use filter::{Filter, closest};
 pub use harness::Harness;
 pub use job::{Job, JobEnd, JobResult, JobSettings};
+pub use labels::Labels;
 /// Declares a case: a documented function that checks one rule.
 ///
 /// ```

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use memcts_reports::findings::Finding;
 use memcts_reports::terminal::{self, Style};
 use memcts_reports::{CaseResult, Expectations, Status, Tally};
 use parking_lot::Mutex;
@@ -141,7 +142,7 @@ impl TrialRunner {
                 .as_ref()
                 .is_some_and(|result| !result.is_unexpected());
         let run = move || match decided.or_else(|| self.run(target, case)) {
-            Some(result) => self.conclude(&result, case),
+            Some(result) => self.conclude(&result, target, case),
             None => Err("interrupted".into()),
         };
         Trial::ignorable_test(name, run).with_ignored_flag(is_flagged)
@@ -197,12 +198,17 @@ impl TrialRunner {
         is_clean
     }
 
-    fn conclude(&self, result: &CaseResult, case: &Case) -> Result<Completion, Failed> {
+    fn conclude(
+        &self,
+        result: &CaseResult,
+        target: &Target,
+        case: &Case,
+    ) -> Result<Completion, Failed> {
         self.tally.lock().add(result);
         if result.is_unexpected() {
-            return Err(
-                terminal::failure(result, Some(&case.rule().describe()), Style::Plain).into(),
-            );
+            let finding = Finding::of(result, target.describe());
+            let rule = case.rule().describe();
+            return Err(terminal::explained(result, Some(&rule), finding, Style::Plain).into());
         }
         let line = || terminal::line(result, Style::Plain);
         match result.status {

@@ -1,11 +1,14 @@
 //! The Markdown job summary. Its lists are cut short, because GitHub drops a summary over 1 MiB.
 
+mod causes;
+
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use memcts_text::{count, markdown};
 
 use crate::nights::Lasting;
-use crate::terminal::{self, Style};
+use crate::terminal;
 use crate::text::{brief, date_and_time};
 use crate::{Change, Report, Status};
 
@@ -21,6 +24,9 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         report.tally(),
         count(report.targets.len(), "target")
     )?;
+    if let Some(labels) = report.labels() {
+        writeln!(out, "**Labels:** {}\n", markdown::escape(&brief(&labels)))?;
+    }
     if let Some(modes) = report.queue_modes() {
         writeln!(out, "**Queues:** {modes}\n")?;
     }
@@ -54,7 +60,7 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             list.iter().map(Lasting::cells),
         )?;
     }
-    unexpected(report, out)?;
+    causes::write(report, out)?;
 
     let header = [
         "Target",
@@ -82,6 +88,11 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         ]
     });
     table(out, "Targets", header, targets)?;
+    let builds = BTreeSet::from_iter(report.targets.iter().flat_map(|target| &target.builds));
+    let builds = builds
+        .into_iter()
+        .map(|it| [&it.file, it.kind.name(), &it.id]);
+    table(out, "Builds", ["File", "Identified by", "Id"], builds)?;
 
     let unused = report.unused_expectations().into_iter();
     let unused = unused.map(|entry| [&entry.location, &entry.selects]);
@@ -117,20 +128,6 @@ fn changes(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             changes.iter().map(Change::cells),
         )
     })
-}
-
-fn unexpected(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let results = report.unexpected();
-    if !results.is_empty() {
-        writeln!(out, "## Unexpected results\n")?;
-    }
-    for result in results.iter().take(MAX_IN_FULL) {
-        code_block(
-            out,
-            &terminal::failure(result, report.rule(&result.rule), Style::Plain),
-        )?;
-    }
-    rest(out, results.len().saturating_sub(MAX_IN_FULL))
 }
 
 fn rest(out: &mut dyn Write, more: usize) -> io::Result<()> {

@@ -1,14 +1,21 @@
 //! Results as text, for a terminal or a log.
 
+mod causes;
+
 use std::borrow::Cow;
 use std::io::IsTerminal;
 
 use memcts_text::{Align, columns, count};
 
+use crate::findings::Finding;
 use crate::{Benchmark, CaseResult, Report, Rule, Status, Strip, Verdict};
+pub use causes::finding;
 
 /// How many calls, and lines of each log, a failure shows. The report has them all.
 const LOG_LINES: usize = 12;
+
+/// How many items a list of the summary shows.
+const SHOWN: usize = 25;
 
 /// `text` with control characters spelt out, so that it can neither steer a terminal nor break
 /// XML. Line feeds and tabs stay.
@@ -82,13 +89,18 @@ pub fn line(result: &CaseResult, style: Style) -> String {
 
 /// A result in full, ending in a line feed: the broken rule, the evidence and the rerun command.
 pub fn failure(result: &CaseResult, rule: Option<&Rule>, style: Style) -> String {
+    explained(result, rule, None, style)
+}
+
+/// As [`failure`], with the documented finding that explains it, if one does.
+pub fn explained(
+    result: &CaseResult,
+    rule: Option<&Rule>,
+    finding: Option<&Finding>,
+    style: Style,
+) -> String {
     let mut text = headline(result, style) + "\n";
-    let mut field = |mut label: &str, value: &str| {
-        for line in printable(value).lines() {
-            text += format!("  {:<8} {line}", std::mem::take(&mut label)).trim_end();
-            text.push('\n');
-        }
-    };
+    let mut field = |label: &str, value: &str| text += &labelled(label, value);
     match rule {
         Some(rule) => field(
             "rule",
@@ -97,6 +109,9 @@ pub fn failure(result: &CaseResult, rule: Option<&Rule>, style: Style) -> String
         None => field("rule", &result.rule),
     }
     field("found", result.reason());
+    for (label, value) in finding.into_iter().flat_map(causes::fields) {
+        field(label, &value);
+    }
     if let Some(expected) = &result.expected {
         let statuses: Vec<_> = expected.status.iter().map(|status| status.name()).collect();
         let mut wanted = statuses.join(" or ");
@@ -132,6 +147,17 @@ pub fn failure(result: &CaseResult, rule: Option<&Rule>, style: Style) -> String
     text
 }
 
+/// The lines of `value`, indented, with `label` before the first.
+fn labelled(mut label: &str, value: &str) -> String {
+    let line = |line| {
+        format!("  {:<8} {line}", std::mem::take(&mut label))
+            .trim_end()
+            .to_owned()
+            + "\n"
+    };
+    printable(value).lines().map(line).collect()
+}
+
 fn draw(strip: &Strip) -> String {
     let cell = |percent: &u8| match percent {
         0 => '.',
@@ -155,11 +181,20 @@ fn last_lines(log: &str) -> String {
 }
 
 /// The end of a run, ending in a line feed: why cases were skipped, a line for each target, what
-/// changed, what was unexpected, and the totals.
+/// changed, the causes of the failures, and the totals.
 pub fn summary(report: &Report, style: Style) -> String {
     let mut lines = Vec::new();
     let skip = |(reason, cases)| format!("{cases:>5}  {reason}");
-    section(&mut lines, "Skipped", report.skips(), skip);
+    let causes = causes::lines(report, &report.causes(), style);
+    // The end of a run should fit on one screen, and its causes matter more than its skips.
+    let room = if causes.len() > 10 { 3 } else { SHOWN };
+    let skips = report.skips().into_iter().map(skip);
+    list(
+        &mut lines,
+        "Skipped",
+        room,
+        skips.map(|it| one_line(&it).into_owned()),
+    );
 
     let width = report
         .targets
@@ -176,17 +211,26 @@ pub fn summary(report: &Report, style: Style) -> String {
     }));
 
     add_changes(&mut lines, report);
-    let heading = "Expectations that match nothing";
-    section(&mut lines, heading, report.unused_expectations(), |entry| {
-        format!("{}: {}", entry.location, entry.selects)
-    });
+    let unused = report.unused_expectations().into_iter();
+    let unused =
+        unused.map(|it| one_line(&format!("{}: {}", it.location, it.selects)).into_owned());
+    list(&mut lines, "Expectations that match nothing", 5, unused);
     section(&mut lines, "Could not be checked", report.unchecked(), skip);
     section(&mut lines, "Missing", &report.gaps, String::clone);
+    // A pass or a skip that an expectation forbids has no cause.
     let unexpected = report.unexpected().into_iter();
+    let unexpected = unexpected.filter(|result| !result.status.is_failure());
     list(
         &mut lines,
         "Unexpected",
-        unexpected.map(|result| headline(result, style)),
+        SHOWN,
+        unexpected.map(|it| headline(it, style)),
+    );
+    lines.extend(causes);
+    lines.extend(
+        report
+            .labels()
+            .map(|it| format!("Labels: {}", one_line(&it))),
     );
     if let Some(faults) = report.planted_faults() {
         lines.push(format!("Planted fault: {}", one_line(&faults)));
@@ -258,13 +302,17 @@ fn section<T>(
     show: impl Fn(T) -> String,
 ) {
     let line = |item| one_line(&show(item)).into_owned();
-    list(lines, heading, items.into_iter().map(line));
+    list(lines, heading, SHOWN, items.into_iter().map(line));
 }
 
 /// Adds a heading and its first items, or nothing if there are none.
-fn list(lines: &mut Vec<String>, heading: &str, mut items: impl Iterator<Item = String>) {
-    const SHOWN: usize = 25;
-    let shown: Vec<_> = items.by_ref().take(SHOWN).collect();
+fn list(
+    lines: &mut Vec<String>,
+    heading: &str,
+    most: usize,
+    mut items: impl Iterator<Item = String>,
+) {
+    let shown: Vec<_> = items.by_ref().take(most).collect();
     if shown.is_empty() {
         return;
     }

@@ -4,6 +4,7 @@
 //! with the cases of `mock`, which crash, hang and misbehave on request.
 
 mod bad_input;
+mod bisect;
 mod gates;
 mod identity;
 mod in_flight;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
     }
     let modules = [
         bad_input::TESTS,
+        bisect::TESTS,
         in_flight::TESTS,
         gates::TESTS,
         identity::TESTS,

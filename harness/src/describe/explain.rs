@@ -1,16 +1,18 @@
 //! `memcts explain`.
 
 use memcts_fixtures::Capability;
+use memcts_reports::findings::Finding;
 use memcts_reports::program::hint;
+use memcts_reports::terminal;
 
 use crate::console::{self, field};
 use crate::{Basis, Case, Catalog, Error, Product, Rule, closest};
 
-/// Say what a case or rule checks, and where the rule comes from
+/// Say what a case or rule checks, where the rule comes from, and which known bugs break it
 #[derive(Debug, clap::Args)]
 pub struct ExplainCommand {
-    /// The id of a case (its parameters may be left off) or of a rule
-    #[arg(value_name = "CASE|RULE")]
+    /// The id of a case (its parameters may be left off), of a rule or of a finding
+    #[arg(value_name = "CASE|RULE|FINDING")]
     name: String,
 }
 
@@ -20,9 +22,15 @@ impl ExplainCommand {
         let catalog = (product.catalog)();
         // A trial's name under `cargo test` ends in its target.
         let name = self.name.split('@').next().unwrap_or_default();
-        let text = match catalog.rules().iter().find(|rule| rule.id() == name) {
-            Some(rule) => explain_rule(rule) + &list("cases", catalog.cases_of(rule).map(Case::id)),
-            None => explain_cases(&find_cases(&catalog, name)?),
+        let text = if let Some(rule) = catalog.rules().iter().find(|rule| rule.id() == name) {
+            let findings = Finding::all().filter(|it| it.rules.iter().any(|id| id == name));
+            let cases = list("cases", catalog.cases_of(rule).map(Case::id));
+            explain_rule(rule) + &cases + &titles(findings)
+        } else if let Some(finding) = Finding::named(name) {
+            terminal::finding(finding)
+        } else {
+            let cases = find_cases(&catalog, name)?;
+            explain_cases(&cases) + &findings_of(&cases)
         };
         console::print(text)
     }
@@ -52,7 +60,8 @@ fn find_cases<'a>(catalog: &'a Catalog, name: &str) -> Result<Vec<&'a Case>, Err
                 .map(Case::id)
                 .chain(functions.iter().map(String::as_str));
             let rules = catalog.rules().iter().map(|rule| -> &str { rule.id() });
-            let near = closest(name, cases.chain(rules));
+            let findings = Finding::all().map(|finding| -> &str { &finding.id });
+            let near = closest(name, cases.chain(rules).chain(findings));
             let guess = near
                 .map(|near| format!("did you mean `{near}`? "))
                 .unwrap_or_default();
@@ -125,6 +134,23 @@ fn explain_cases(cases: &[&Case]) -> String {
     rules
         .into_iter()
         .fold(text, |text, rule| text + "\n" + &explain_rule(rule))
+}
+
+/// The findings that make these cases fail on some library: in full, unless that would take pages.
+fn findings_of(cases: &[&Case]) -> String {
+    const MOST_IN_FULL: usize = 5;
+    let concerns = |it: &&Finding| cases.iter().any(|case| it.concerns(case.id()));
+    let findings = Vec::from_iter(Finding::all().filter(concerns));
+    if findings.len() > MOST_IN_FULL {
+        return titles(findings.into_iter());
+    }
+    let in_full = |finding| format!("\n{}", terminal::finding(finding));
+    findings.into_iter().map(in_full).collect()
+}
+
+fn titles<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+    let lines = Vec::from_iter(findings.map(|it| format!("{}: {}", it.id, it.title)));
+    list("findings", lines.iter().map(String::as_str))
 }
 
 fn explain_rule(rule: &Rule) -> String {

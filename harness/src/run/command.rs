@@ -7,10 +7,11 @@ use memcts_reports::terminal::{self, Style};
 use memcts_reports::{Benchmark, Expectations, FailOn, Report, prepare_file, prepare_folder};
 use memcts_text::{count, one_line};
 
+use super::bisect;
 use super::progress::{Progress, Verbosity};
 use crate::{
-    BaselineOptions, Catalog, Conclusion, Draft, Error, Event, Filter, Harness, Journal, Plan,
-    Product, Rule, Selection, Settings, console,
+    BaselineOptions, Catalog, Conclusion, Draft, Error, Event, Filter, Harness, Journal, Labels,
+    Plan, Product, Rule, Selection, Settings, console,
 };
 
 /// Measures on the harness's targets the benchmarks that an earlier report holds.
@@ -38,6 +39,13 @@ pub struct RunCommand {
     #[arg(long, requires = "expect")]
     update_expect: bool,
 
+    /// Exit as `git bisect run` expects: 0 for good, 1 for bad, and 125 if the library cannot be tested
+    #[arg(long, conflicts_with = "update_expect")]
+    bisect: bool,
+
+    #[command(flatten)]
+    labels: Labels,
+
     #[command(flatten)]
     baseline: BaselineOptions,
 
@@ -63,7 +71,14 @@ impl RunCommand {
     }
 
     /// Runs the cases, shows their results and writes the reports.
-    pub fn execute(mut self, product: &Product) -> Result<Conclusion, Error> {
+    pub fn execute(self, product: &Product) -> Result<Conclusion, Error> {
+        match self.bisect {
+            true => Ok(bisect::settle(self.run(product))),
+            false => self.run(product),
+        }
+    }
+
+    fn run(mut self, product: &Product) -> Result<Conclusion, Error> {
         // Everything that can be refused is refused before a file changes, the quickest first.
         let catalog = (product.catalog)();
         let cases = self.filter.select(&catalog)?;
@@ -74,9 +89,11 @@ impl RunCommand {
         }
         let baseline = self.baseline.read(None)?;
         let mut draft = Draft::begin(self.settings.seed, self.settings.fault.clone());
+        draft.report.runs[0].labels = self.labels.by_key()?;
         let timeout = self.settings.timeout.unwrap_or_default();
-        let harness = Harness::start_within(product, &self.selection, timeout)?;
-        check_targets(&harness, &self.selection)?;
+        let harness = Harness::start_within(product, &self.selection, timeout)
+            .map_err(Error::about_the_library)?;
+        check_targets(&harness, &self.selection).map_err(Error::about_the_library)?;
         if self.update_expect
             && harness
                 .targets()
@@ -85,7 +102,8 @@ impl RunCommand {
         {
             return Err(planted_by("MEMCTS_REFERENCE_FAULT"));
         }
-        let plan = Plan::new(&harness, harness.targets(), &cases, &self.settings)?;
+        let plan = Plan::new(&harness, harness.targets(), &cases, &self.settings)
+            .map_err(Error::about_the_library)?;
         draft.describe(&harness, harness.targets());
         baseline.iter().try_for_each(|it| it.check(&draft.report))?;
         let mut journal = self.open_journal(draft.report.runs[0].started)?;
@@ -99,7 +117,7 @@ impl RunCommand {
         report.runs[0].selection = self.settings.shard.map(|_| plan.digest());
 
         let (planned, mut resumed) = (plan.results(), 0);
-        let mut progress = Progress::new(planned, self.verbosity);
+        let mut progress = Progress::new(planned, self.verbosity, !self.expect.is_empty());
         progress.say(&heading(report));
         plan.execute(journal.as_mut(), |event| {
             resumed += usize::from(matches!(event, Event::Resumed(_)));
@@ -107,7 +125,7 @@ impl RunCommand {
                 Event::Started(target, case) => progress.started(target, case),
                 Event::Resumed(result) | Event::Finished(result) => {
                     super::shutdown::describe_if_needed(report, &result);
-                    progress.finished(&result, report.rule(&result.rule));
+                    progress.finished(&result, report);
                     report.results.push(result);
                 }
             }
@@ -157,6 +175,10 @@ impl RunCommand {
         }
         if interrupted && self.out.is_some() {
             console::tell("note", "the same command with --resume continues this run");
+        }
+        if self.bisect && !interrupted {
+            let named_library = !self.selection.libraries.is_empty();
+            return Ok(bisect::conclude(&report, &self.filter, named_library));
         }
         Conclusion::of(&report, nothing_ran(&report))
     }

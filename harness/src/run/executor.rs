@@ -7,6 +7,7 @@ use std::time::Duration;
 use memcts_reports::{CaseResult, Status, Verdict};
 use parking_lot::Mutex;
 
+use super::hangs::KnownHangs;
 use super::judge::{compared, is_promised, judge, spoils_worker};
 use super::seat::{Seated, WorkerSeat};
 use super::shutdown::{SHUTDOWN, is_shutdown};
@@ -32,6 +33,7 @@ pub(crate) struct Executor<'a> {
     settings: &'a Settings,
     /// For each target, how many cases in a row got no answer from it, and the last reason.
     strikes: Mutex<HashMap<&'a str, (u32, String)>>,
+    hangs: KnownHangs,
     /// Held during a large case: two at once could exhaust the host's memory.
     large: Mutex<()>,
     /// For each target, its worst shutdown so far, with the cases that the worker had run.
@@ -44,6 +46,7 @@ impl<'a> Executor<'a> {
             harness,
             settings,
             strikes: Mutex::default(),
+            hangs: KnownHangs::default(),
             large: Mutex::default(),
             bad_shutdowns: Mutex::default(),
         }
@@ -128,9 +131,10 @@ impl<'a> Executor<'a> {
         (failure.verdict() == Verdict::KnownFailure).then_some(failure)
     }
 
-    /// Whether an expectation names this failure, which then needs no investigation.
+    /// Whether an expectation names this failure, or it is a documented hang. It then needs no investigation.
     fn is_known(&self, failure: &CaseResult, target: &Target) -> bool {
         compared(failure.clone(), target, self.settings).verdict() == Verdict::KnownFailure
+            || self.hangs.recognise(failure, target.describe())
     }
 
     /// Runs one round. If that ends the worker, it also returns the cases that the worker had run.
@@ -164,7 +168,10 @@ impl<'a> Executor<'a> {
         let run_seed = self.settings.seed.wrapping_add(round.into());
         let seed = stable_hash(&[&run_seed.to_le_bytes(), case.id().as_bytes()]);
         let task = Task::Case(case.id().to_owned());
-        let attempt = seated.worker.perform(task, seed, timeout, &mut drop);
+        let shortened = self.hangs.deadline(case.id(), target.describe());
+        let deadline = shortened.filter(|_| self.settings.timeout.is_none());
+        let deadline = deadline.unwrap_or(timeout);
+        let attempt = seated.worker.perform(task, seed, deadline, &mut drop);
 
         if !seated.worker.is_usable() || spoils_worker(target, case) {
             return (attempt, seated.history);
@@ -324,6 +331,7 @@ impl<'a> Executor<'a> {
 
     fn count_strike(&self, target: &'a Target, result: &CaseResult, end: &End) {
         let why = match end {
+            End::TimedOut(_) if self.hangs.recognise(result, target.describe()) => return,
             End::TimedOut(_) if result.verdict() == Verdict::KnownFailure => return,
             End::NotRun(why) => why.clone(),
             // A probe that hangs a simulated device takes that device with its worker.

@@ -1,7 +1,9 @@
 //! Running cases: decide what runs where, run it in workers, and judge what came of it.
 
+mod bisect;
 mod command;
 mod executor;
+mod hangs;
 mod identity;
 mod journal;
 mod judge;

@@ -3,30 +3,38 @@
 mod symptom;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::findings::{Finding, Recogniser};
-use crate::{CaseResult, Cause, Report, Status};
+use crate::{CaseResult, Cause, ChangeKind, Report, Status};
 use symptom::Symptom;
 pub(crate) use symptom::unfinished_call;
 
 /// What the failures of one cause share.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kinship {
+enum Kinship {
     /// The id of a documented finding.
     Known(&'static str),
     New(Symptom),
 }
 
 impl Kinship {
-    pub fn of(result: &CaseResult, finding: Option<&'static Finding>) -> Self {
+    fn of(result: &CaseResult, finding: Option<&'static Finding>) -> Self {
         finding.map_or_else(|| Self::New(Symptom::of(result)), |it| Self::Known(&it.id))
+    }
+}
+
+impl Cause {
+    /// The id of the cause of one failure, given the finding that [explains](Finding::of) it, if any does.
+    pub fn id_of(failure: &CaseResult, finding: Option<&Finding>) -> String {
+        finding.map_or_else(|| Symptom::of(failure).id(), |it| it.id.clone())
     }
 }
 
 impl Report {
     /// The failures, grouped by what went wrong. Causes with an unexpected result come first; among
-    /// them, new ones come before known ones, and common ones before rare ones.
+    /// them, new ones come before known ones, then those that broke a case since the
+    /// baseline, then common ones.
     ///
     /// The positions in a cause hold until `results` changes.
     pub fn causes(&self) -> Vec<Cause> {
@@ -42,24 +50,48 @@ impl Report {
             let group = groups.entry(Kinship::of(result, finding));
             group.or_default().push(position);
         }
-        let cause = |(kinship, results)| self.cause(kinship, results);
+        let changes = self.comparison.iter().flat_map(|it| &it.changes);
+        let changes = changes.filter(|it| it.kind == ChangeKind::NewFailure);
+        let recent = HashSet::<_>::from_iter(changes.map(|it| (&it.subject, &it.target)));
+        let is_recent = |it: &CaseResult| recent.contains(&(&it.case, &it.target));
+        let cause = |(kinship, results)| self.cause(kinship, results, is_recent);
         let mut causes: Vec<_> = groups.into_iter().map(cause).collect();
         causes.sort_by_key(|cause| {
             let example = self.example(cause);
             // Cases that never ran, or fail only now and then, are often the victims of another cause.
             let is_echo = !cause.known && (example.not_run || example.status == Status::Flaky);
-            let rank = (cause.unexpected == 0, cause.known, is_echo);
+            let rank = (
+                cause.unexpected == 0,
+                cause.known,
+                !is_recent(example),
+                is_echo,
+            );
             (rank, Reverse(cause.count), cause.results[0])
         });
         causes
     }
 
-    fn cause(&self, kinship: Kinship, results: Vec<usize>) -> Cause {
+    fn cause(
+        &self,
+        kinship: Kinship,
+        results: Vec<usize>,
+        is_recent: impl Fn(&CaseResult) -> bool,
+    ) -> Cause {
         let all = || results.iter().map(|&it| (it, &self.results[it]));
-        let (example, _) = (all().min_by_key(|(_, it)| toil(it))).expect("a group has a result");
+        let (example, _) =
+            (all().min_by_key(|(_, it)| toil(it, is_recent(it)))).expect("a group has a result");
         let unexpected = all().filter(|(_, it)| it.is_unexpected()).count();
         let (id, title, finding) = match kinship {
-            Kinship::New(symptom) => (symptom.id(), symptom.title, None),
+            Kinship::New(symptom) => {
+                // Numbers that all the failures share are worth showing.
+                let exact = Symptom::exact_title(&self.results[example]);
+                let is_shared = all().all(|(_, it)| Symptom::exact_title(it) == exact);
+                (
+                    symptom.id(),
+                    if is_shared { exact } else { symptom.title },
+                    None,
+                )
+            }
             Kinship::Known(id) => {
                 let finding = Finding::named(id).expect("the id is a finding's");
                 (id.to_owned(), finding.title.clone(), Some(finding))
@@ -84,11 +116,12 @@ impl Report {
     }
 }
 
-/// Ranks results as examples: the best fails unexpectedly, every time, alone and in few steps.
-fn toil(result: &CaseResult) -> impl Ord + use<> {
+/// Ranks results as examples: the best fails unexpectedly, since the baseline, every time, alone and in few steps.
+fn toil(result: &CaseResult, is_recent: bool) -> impl Ord + use<> {
     let diagnosis = result.diagnosis.as_deref();
     (
         !result.is_unexpected(),
+        !is_recent,
         result.status == Status::Flaky,
         diagnosis.is_some_and(|it| it.needs_predecessors == Some(true)),
         diagnosis.map_or(0, |it| it.steps.len()),

@@ -18,6 +18,15 @@ pub(crate) struct Symptom {
 
 impl Symptom {
     pub fn of(result: &CaseResult) -> Self {
+        Self::worded(result, gist)
+    }
+
+    /// The title with the numbers of this very result.
+    pub fn exact_title(result: &CaseResult) -> String {
+        Self::worded(result, |message| heart(message).to_owned()).title
+    }
+
+    fn worded(result: &CaseResult, gist: fn(&str) -> String) -> Self {
         let line = brief(result.reason());
         let diagnosis = result.diagnosis.as_deref();
         let compared_data = diagnosis.is_some_and(|it| it.first.is_some() || it.strip.is_some());
@@ -67,11 +76,15 @@ pub(crate) fn unfinished_call(result: &CaseResult) -> Option<&str> {
 }
 
 /// The heart of a message. Steps put their names before it, each with a colon, and remarks follow it
-/// in brackets. Numbers become `N`, unless they are part of a name such as `Memcpy2D`.
+/// in brackets.
+fn heart(message: &str) -> &str {
+    let heart = without_remarks(message).rsplit(": ").next();
+    heart.unwrap_or_default().trim()
+}
+
+/// The [`heart`], in which numbers become `N` unless they are part of a name such as `Memcpy2D`.
 fn gist(message: &str) -> String {
-    let message = without_remarks(message);
-    let heart = message.rsplit(": ").next().unwrap_or_default().trim();
-    let words = heart.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
+    let words = heart(message).split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
     let mut gist = String::new();
     for piece in words {
         let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric() && c != '_');

@@ -82,21 +82,31 @@ fn mentions(reason: &str, message: &str) -> bool {
     reason.contains(message) || (!short.is_empty() && reason.contains(&short))
 }
 
+impl Expectation {
+    /// As it prints, but several cases are only counted. An entry can list hundreds.
+    pub fn outline(&self) -> String {
+        match self.cases.len() {
+            1 => self.to_string(),
+            patterns => format!("{patterns} cases or patterns{}", self.targets()),
+        }
+    }
+
+    fn targets(&self) -> String {
+        let key = |(property, patterns): &(Property, Vec<Glob>)| {
+            format!(", {} {}", property.key(), any_of(patterns))
+        };
+        self.selectors.iter().map(key).collect()
+    }
+}
+
 impl fmt::Display for Expectation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |patterns: &[Glob]| {
-            let texts: Vec<_> = patterns
-                .iter()
-                .map(|pattern| pattern.text.as_str())
-                .collect();
-            texts.join(" or ")
-        };
-        write!(f, "case {}", list(&self.cases))?;
-        for (property, patterns) in &self.selectors {
-            write!(f, ", {} {}", property.key(), list(patterns))?;
-        }
-        Ok(())
+        write!(f, "case {}{}", any_of(&self.cases), self.targets())
     }
+}
+
+fn any_of(patterns: &[Glob]) -> String {
+    Vec::from_iter(patterns.iter().map(|pattern| pattern.text.as_str())).join(" or ")
 }
 
 /// Something about a target by which an entry can select it.

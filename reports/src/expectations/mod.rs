@@ -157,7 +157,7 @@ impl Expectations {
         let unused: Vec<_> = unused
             .map(|entry| UnusedExpectation {
                 location: entry.location.clone(),
-                selects: entry.to_string(),
+                selects: entry.outline(),
             })
             .collect();
         for run in &mut report.runs {

@@ -1,5 +1,6 @@
 //! Which build of a library was tested.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -31,6 +32,15 @@ pub enum BuildIdKind {
     Sha256,
 }
 
+impl BuildIdKind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::BuildId => "build id",
+            Self::Sha256 => "SHA-256",
+        }
+    }
+}
+
 impl Build {
     /// The build of the file with this name.
     pub fn new(file: impl Into<String>, kind: BuildIdKind, id: impl Into<String>) -> Self {
@@ -39,6 +49,15 @@ impl Build {
             kind,
             id: id.into(),
         }
+    }
+}
+
+impl super::Report {
+    /// The labels of all the runs, as in `build=12, commit=4f2a91c`.
+    pub(crate) fn labels(&self) -> Option<String> {
+        let labels = BTreeSet::from_iter(self.runs.iter().flat_map(|run| &run.labels));
+        let labels = Vec::from_iter(labels.iter().map(|(key, value)| format!("{key}={value}")));
+        (!labels.is_empty()).then(|| labels.join(", "))
     }
 }
 

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use memcts_harness::{
-    BaselineOptions, Conclusion, Conditions, Draft, Error, Harness, Product, Selection, Target,
-    console, interrupted,
+    BaselineOptions, Conclusion, Conditions, Draft, Error, Harness, Labels, Product, Selection,
+    Target, console, interrupted,
 };
 use memcts_reports::{Benchmark, Report, prepare_folder, program, terminal};
 
@@ -37,6 +37,9 @@ pub struct BenchCommand {
     quick: bool,
 
     #[command(flatten)]
+    labels: Labels,
+
+    #[command(flatten)]
     baseline: BaselineOptions,
 
     #[command(flatten)]
@@ -58,6 +61,7 @@ impl BenchCommand {
         let settings = self.conditions.for_jobs(product, tier.timeout())?;
         let baseline = self.baseline.read(None)?;
         let mut draft = Draft::begin(settings.seed, settings.fault.clone());
+        draft.report.runs[0].labels = self.labels.by_key()?;
         let harness = &Harness::start_within(product, &self.selection, settings.timeout)?;
 
         let (bench, targets) = (
