@@ -16,4 +16,4 @@ fi
 export CHROMIUM
 
 npm --prefix "$tests" ci --silent --ignore-scripts
-node --test --test-reporter=spec "$tests/page.test.mjs"
+node --test --test-concurrency=1 --test-reporter=spec "$tests"/*.test.mjs

@@ -41,63 +41,12 @@ const linked = (text) =>
     .split(/(https?:\/\/[\w./#?=&%:~+-]*[\w/])/)
     .map((part, index) => (index % 2 ? h("a", { href: part, rel: "noreferrer" }, part) : part));
 
-/** Draws `step` items into `list`, and returns a button for the next ones. */
-function paged(list, items, step, draw) {
-  let shown = 0;
-  const button = h("button.more", { click: more });
-  function more() {
-    fill(
-      list,
-      {},
-      items.slice(shown, shown + step).map((item, index) => draw(item, shown + index)),
-    );
-    shown += step;
-    button.hidden = shown >= items.length;
-    button.textContent = `Show more (${number(items.length - shown)} left)`;
-  }
-  more();
-  return button;
-}
+/** An id, which may wrap after each `::`. */
+const idOf = (id) => joined(id.split(/(?<=::)/), () => h("wbr"));
 
-function table(header, items, step, drawCells) {
-  const body = h("tbody");
-  const more = paged(body, items, step, (item) =>
-    h(
-      "tr",
-      drawCells(item).map((cell) => (cell?.tagName === "TD" ? cell : h("td", cell))),
-    ),
-  );
-  return h(
-    "div.panel",
-    h(
-      "div.scroll",
-      h(
-        "table.list",
-        h(
-          "thead",
-          h(
-            "tr",
-            header.map((name) => h("th", name)),
-          ),
-        ),
-        body,
-      ),
-    ),
-    more,
-  );
-}
-
-const select = (label, options, change) =>
-  h(
-    "select",
-    { "aria-label": label, change: (event) => change(event.target.value) },
-    options.map(([value, text]) => h("option", { value }, text)),
-  );
-
-/** Marks one of a row of tabs as the chosen one. */
-function press(tabs, chosen) {
-  for (const [position, tab] of [...tabs.children].entries()) tab.setAttribute("aria-pressed", position === chosen);
-}
+/** `items` with a text between them, or with what a function makes. */
+const joined = (items, between) =>
+  items.map((item, index) => [index > 0 && (between.call ? between() : between), item]);
 
 function groupBy(items, key) {
   const groups = new Map();

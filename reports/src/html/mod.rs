@@ -12,9 +12,13 @@ use crate::Report;
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = concat!(
     include_str!("dom.js"),
+    include_str!("keyboard.js"),
+    include_str!("address.js"),
     include_str!("model.js"),
     include_str!("result.js"),
     include_str!("overview.js"),
+    include_str!("causes.js"),
+    include_str!("nights.js"),
     include_str!("matrix.js"),
     include_str!("tables.js"),
     include_str!("connections.js"),

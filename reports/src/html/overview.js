@@ -1,14 +1,13 @@
 // The top of the page: the verdict, what needs attention, and what changed.
 
-const GOOD_CHANGES = ["fix", "no-longer-skipped", "new-capability"];
-const BAD_CHANGES = ["new-failure", "lost-target", "lost-capability", "new-skip", "lost-result"];
+const GOOD_CHANGES = ["fix", "no-longer-skipped", "new-capability", "speedup"];
+const BAD_CHANGES = ["new-failure", "lost-target", "lost-capability", "new-skip", "lost-result", "slowdown"];
 const toneOfChange = (kind) =>
   GOOD_CHANGES.includes(kind) ? "pass" : BAD_CHANGES.includes(kind) ? "unexpected" : "observed";
+const changesOfKind = (kind) => changeGroups.find((group) => group.kind === kind)?.changes ?? [];
 
-/** Whether the cards of "Needs attention" already show every change. */
-const hasOnlyNewFailures = changeGroups.every(({ changes }) =>
-  changes.every(({ result }) => result?.tone === "regression"),
-);
+/** How many results are unexpected. New failures are among them. */
+const failures = (tones) => (tones.regression ?? 0) + (tones.unexpected ?? 0);
 
 /** A bar that shows the share of each tone. A single failure stays visible among a million passes. */
 function toneBar(tones) {
@@ -20,6 +19,8 @@ function toneBar(tones) {
     ),
   );
 }
+
+const labelsOf = (run) => Object.entries(run.labels ?? {}).map(([name, value]) => `${name} ${value}`);
 
 function overview() {
   const machines = new Set(targets.map((target) => target.machine));
@@ -33,15 +34,18 @@ function overview() {
       (simulated ? ` (${simulated === targets.length ? "all" : simulated} simulated)` : ""),
     machines.size > 1 ? count(machines.size, "machine") : [...machines][0],
     date(started),
+    ...[...new Set(report.runs.flatMap(labelsOf))].slice(0, 4),
     queues.length && `${queues.join(" and ")} queues`,
     faults.length && `planted fault: ${faults.join(", ")}`,
   ];
+  const figures = { ...totals, unexpected: failures(totals) };
+  const words = { ...TONES, regression: "of them new", known: totals.known === 1 ? TONES.known : "known failures" };
   const tile = (tone) =>
     h(
-      `button.tile.${tone}`,
-      { click: () => showInMatrix({ show: tone }), title: "Show these in the matrix" },
-      h("b", number(totals[tone])),
-      tone === "unexpected" && totals.regression ? "other unexpected" : TONES[tone],
+      `a.tile.${tone}`,
+      { ...matrixLink({ show: tone }), title: "Show these in the matrix" },
+      h("b", number(figures[tone])),
+      words[tone],
     );
   return h(
     "header",
@@ -54,13 +58,11 @@ function overview() {
       ),
       h(
         "div.tiles",
-        Object.keys(TONES)
-          .filter((tone) => totals[tone])
-          .map(tile),
+        ["unexpected", "regression", "known", "pass", "observed", "skip"].filter((tone) => figures[tone]).map(tile),
       ),
     ),
     rows.length > 0 && toneBar(totals),
-    report.since !== null && changeSummary(),
+    report.since !== null && [changeSummary(), changedTargets()],
     report.gaps.map((gap) => h("p.gap", { role: "alert" }, gap)),
     report.unchecked
       .slice(0, 10)
@@ -69,75 +71,84 @@ function overview() {
 }
 
 function changeSummary() {
-  const since = date(report.since) || "the earlier report";
-  if (!changeGroups.length) return h("p.since", `Nothing changed since ${since}.`);
-  const link = (group) =>
-    h(
-      `a.badge.${toneOfChange(group.kind)}`,
-      { href: hasOnlyNewFailures ? "#attention" : "#changes", click: () => showChanges(group) },
-      `${group.heading}: ${number(group.changes.length)}`,
+  const when = date(report.since) || "the earlier report";
+  if (!changeGroups.length) return h("p.since", `Nothing changed since ${when}.`);
+  const badgeLink = ({ kind, heading, changes }) =>
+    h(`a.badge.${toneOfChange(kind)}`, link("changes", { kind }), `${heading}: ${number(changes.length)}`);
+  return h("p.since", `Since ${when}`, changeGroups.map(badgeLink));
+}
+
+/** A new release, driver or build is the likeliest cause of new failures, so it stands above them. */
+function changedTargets() {
+  const SHOWN = 3;
+  const stepsOf = (changes) => JSON.stringify(changes.map(({ subject, before, after }) => [subject, before, after]));
+  const byTarget = groupBy(changesOfKind("changed-target"), (change) => change.target);
+  const groups = [...groupBy([...byTarget.values()], stepsOf).values()].map((alike) => {
+    const changed = alike.map(([change]) => targetsById.get(change.target));
+    return { steps: alike[0], changed, news: changed.reduce((sum, it) => sum + (it?.tones.regression ?? 0), 0) };
+  });
+  groups.sort((a, b) => b.news - a.news);
+  function line({ steps, changed, news }) {
+    const isRelease = ({ subject }) => ["UR release", "driver", "device"].includes(subject);
+    const first = steps.toSorted((a, b) => isRelease(b) - isRelease(a)).slice(0, SHOWN);
+    return h(
+      "p.changed-target",
+      h(
+        "a",
+        link("changes", { kind: "changed-target" }),
+        changed.length > 1 ? count(changed.length, "target") : steps[0].target,
+      ),
+      " changed: ",
+      joined(
+        first.map(({ subject, before, after }) => changeOf(subject, before, after)),
+        ", ",
+      ),
+      steps.length > SHOWN && ` and ${steps.length - SHOWN} more`,
+      ". ",
+      news > 0 && h("b", `New failures there: ${number(news)} of ${number(totals.regression)}.`),
     );
-  return h("p.since", `Since ${since}`, changeGroups.map(link));
-}
-
-/** One case that went wrong, with a tab for each target on which it did. */
-function attentionCard(row, index) {
-  const results = row.results.filter((result) => urgencyOf(result) <= 1).sort((a, b) => urgencyOf(a) - urgencyOf(b));
-  const [tabs, body] = [h("div.tabs"), h("div")];
-  function show(result) {
-    press(tabs, results.indexOf(result));
-    replace(body, evidence(result));
   }
-  const more = paged(tabs, results, 12, (result) =>
-    h("button", { click: () => show(result) }, h("code", result.target.id)),
-  );
-  show(results[0]);
-  const where = results.length > 1 ? count(results.length, "target") : results[0].target.id;
-  const title = h(
-    "summary.title",
-    badgesOf(results[0]),
-    h("code.id", row.id),
-    h("span.muted", `on ${where}`),
-    h("span.gist", results[0].reason),
-  );
-  return h(`details.card.${results[0].tone}`, { open: index === 0 }, title, results.length > 1 && [tabs, more], body);
+  return groups.slice(0, SHOWN).map(line);
 }
 
-function attention() {
-  const urgent = rows.filter((row) => row.urgency <= 1);
-  if (!urgent.length) return null;
-  const cards = h("div");
-  return [cards, paged(cards, urgent, 6, attentionCard)];
-}
-
-const changeTabs = h("div.tabs");
-const changeList = h("div.changes");
-
-function showChanges(group) {
-  press(changeTabs, changeGroups.indexOf(group));
-  const subject = (change) =>
-    change.result
-      ? h("button.link", { click: () => openResult(change.result) }, h("code", change.subject))
-      : h("code", change.subject);
-  const cells = (change) => [subject(change), h("code", change.target), h("td.muted", change.before), change.after];
-  replace(
-    changeList,
-    table(["What", "Target", "Before", "Now"], group.changes, group.changes.length > 200 ? 50 : 10, cells),
-  );
-}
+const REGRESSION_MEANING =
+  "A new failure is a case that fails and did not before. A regression is any change on which --fail-on regression " +
+  "fails, such as a new failure that no expectation excuses, a new skip, or a lost capability or target.";
 
 function changes() {
-  if (hasOnlyNewFailures) return null;
-  const tab = (group) =>
-    h(
+  if (!changeGroups.length) return null;
+  // New failures have just been shown in full.
+  const usual =
+    changeGroups.find(({ kind }) => kind !== "new-failure" && BAD_CHANGES.includes(kind)) ?? changeGroups[0];
+  const chosen = () => changeGroups.find((group) => group.kind === stateOf("kind")) ?? usual;
+  function tab(group) {
+    const figure = badge(toneOfChange(group.kind), number(group.changes.length));
+    const button = h(
       "button",
-      { click: () => showChanges(group) },
+      { click: () => go({ kind: group.kind }, { to: "changes" }) },
       group.heading,
       " ",
-      badge(toneOfChange(group.kind), number(group.changes.length)),
+      figure,
     );
-  replace(changeTabs, changeGroups.map(tab));
-  // New failures have just been shown in full.
-  showChanges(changeGroups.find((group) => group.kind !== "new-failure") ?? changeGroups[0]);
-  return [changeTabs, changeList];
+    watch(["kind"], () => button.setAttribute("aria-pressed", group === chosen()));
+    return button;
+  }
+  function subject({ result, benchmark, target, subject }) {
+    if (result) return resultLink(result);
+    return benchmark ? h("a", plotLink(target, benchmark), h("code", subject)) : h("code", idOf(subject));
+  }
+  const cells = (change) => [
+    [subject(change), " ", change.isRegression && h("span.tag", "regression")],
+    h("code", change.target),
+    h("td.muted", change.before),
+    change.after,
+  ];
+  function list() {
+    const { kind, changes } = chosen();
+    return h(
+      "div.changes",
+      table(kind, ["What", "Target", "Before", "Now"], changes, changes.length > 200 ? 50 : 10, cells),
+    );
+  }
+  return [h("div.tabs", changeGroups.map(tab)), view(["kind"], list), h("p.legend", REGRESSION_MEANING)];
 }

@@ -1,6 +1,6 @@
 // Benchmarks as plots: size against time or bandwidth, both on logarithmic axes.
 
-const PLOT = { width: 520, height: 250, left: 72, right: 26, top: 10, bottom: 26 };
+const PLOT = { width: 520, height: 250, left: 80, right: 30, top: 10, bottom: 26 };
 
 /** Maps `low`..`high` onto `from`..`to` by logarithm. */
 const logScale = (low, high, from, to) => (value) =>
@@ -35,7 +35,12 @@ function curves(series, show) {
     );
   return svg(
     "svg",
-    { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img" },
+    {
+      viewBox: `0 0 ${PLOT.width} ${PLOT.height}`,
+      role: "img",
+      "aria-label": `By size: ${series.map((line) => line.name).join(", ")}`,
+      class: "curves",
+    },
     decades.map((value) => [
       svg("line", { x1: PLOT.left, x2: PLOT.width - PLOT.right, y1: y(value), y2: y(value) }),
       svg("text", { x: PLOT.left - 8, y: y(value) + 4, "text-anchor": "end" }, show(value)),
@@ -61,8 +66,11 @@ function bars(series, show) {
   return h("table.lengths", series.map(row));
 }
 
+const shower = (benchmark) => (benchmark.unit === "seconds" ? duration : bandwidth);
+const plotLink = (target, id) => link("benchmarks", { bench: target, plot: id, size: "" });
+
 function plot(benchmark) {
-  const show = benchmark.unit === "seconds" ? duration : bandwidth;
+  const show = shower(benchmark);
   const drawable = (line, index) => ({
     ...line,
     colour: index % 8,
@@ -78,33 +86,47 @@ function plot(benchmark) {
     h("p.muted", badge(line.status === "skip" ? "skip" : "unexpected", line.status), ` ${line.name}: ${line.reason}`);
   return h(
     "figure.panel.plot",
-    h("figcaption", benchmark.title, " ", simulatedMark(targetsById.get(benchmark.target))),
+    { "data-plot": benchmark.id },
+    h(
+      "figcaption.title",
+      benchmark.title,
+      simulatedMark(targetsById.get(benchmark.target)),
+      h("a.permalink", plotLink(benchmark.target, benchmark.id), "Link"),
+    ),
     measured.length > 0 && (bySize ? [curves(measured, show), key] : bars(measured, show)),
-    (benchmark.notes ?? []).map((note) => h("p", note)),
+    (benchmark.notes ?? []).map((note) => h("p.note", note)),
     benchmark.series.filter((line) => line.reason).map(missing),
+    trendRows(benchmark),
   );
 }
 
+const benchmarksByTarget = groupBy(report.benchmarks, (benchmark) => benchmark.target);
+const trendsShown = targets.filter((target) => target.nights.length > 1).flatMap((target) => target.trends);
+const trendSizes = [...new Set(trendsShown.flatMap((trend) => trend.sizes.map(({ bytes }) => bytes)))].filter(Boolean);
+
 function benchmarks() {
   if (!report.benchmarks.length) return null;
-  const byTarget = groupBy(report.benchmarks, (benchmark) => benchmark.target);
   const hasFailed = (id) =>
-    byTarget.get(id).some(({ series }) => series.some((line) => line.reason && line.status !== "skip"));
-  const ids = [...byTarget.keys()].sort(
-    (a, b) => hasFailed(b) - hasFailed(a) || targetsById.get(a).simulated - targetsById.get(b).simulated,
+    benchmarksByTarget.get(id).some(({ series }) => series.some((line) => line.reason && line.status !== "skip"));
+  const hasSlowed = (id) => targetsById.get(id).trends.some((trend) => trend.slowdown);
+  const ids = [...benchmarksByTarget.keys()].sort(
+    (a, b) =>
+      hasFailed(b) - hasFailed(a) ||
+      hasSlowed(b) - hasSlowed(a) ||
+      targetsById.get(a).simulated - targetsById.get(b).simulated,
   );
-  const plots = h("div.figures");
-  const show = (id) => replace(plots, byTarget.get(id).map(plot));
-  show(ids[0]);
-  return [
-    h(
-      "div.controls",
-      select(
-        "Target of the benchmarks",
-        ids.map((id) => [id, `${id} · ${targetsById.get(id).device}`]),
-        show,
-      ),
-    ),
-    plots,
+  const options = ids.map((id) => [id, `${id} · ${targetsById.get(id).device}`]);
+  const sizes = trendSizes.toSorted((a, b) => a - b).map((bytes) => [bytes, `Trends at ${size(bytes)}`]);
+  const controls = [
+    select("Target of the benchmarks", "bench", options, { plot: "" }),
+    sizes.length > 0 && select("Size of the trends", "size", [["", "Trends at the most telling size"], ...sizes]),
   ];
+  const plots = view(["bench", "size"], () =>
+    h("div.figures", benchmarksByTarget.get(stateOf("bench") || ids[0]).map(plot)),
+  );
+  watch(["bench", "size", "plot"], () => {
+    for (const figure of plots.querySelectorAll("figure"))
+      figure.toggleAttribute("data-named", figure.dataset.plot === stateOf("plot"));
+  });
+  return [h("div.controls", controls), plots];
 }

@@ -12,12 +12,32 @@ const simulatedMark = (target) => target.simulated && h("span.tag", "simulated")
 
 function badgesOf(result) {
   const verdict = VERDICTS[result.rare?.verdict] ?? (result.rare?.unchecked && "not checked");
-  if (result.tone === "regression") {
-    const hasWorked = /^(pass|observed)/.test(result.change.before);
-    return [badge("regression", hasWorked ? "regression" : "new failure"), badge("unexpected", result.status)];
-  }
-  return [badge(result.tone, result.status), verdict && badge(result.tone, verdict)];
+  const isNew = result.tone === "regression";
+  return [
+    isNew && badge("regression", TONES.regression),
+    badge(isNew ? "unexpected" : result.tone, result.status),
+    verdict && badge(isNew ? "unexpected" : result.tone, verdict),
+    result.flakeRate > 0 && badge("known", "known flake"),
+  ];
 }
+
+const resultValues = (result) => ({ case: result.row.id, target: result.target.id, pair: "" });
+const resultLink = (result) => h("a", link("", resultValues(result)), h("code", idOf(result.row.id)));
+
+const resultTitle = (result) =>
+  h(
+    "div.title",
+    badgesOf(result),
+    h("code.id", idOf(result.row.id)),
+    h("span.muted", `on ${result.target.id}, ${duration(result.seconds)}`),
+  );
+
+/** Names and values, without the names whose value is missing. */
+const fieldList = (fields) =>
+  h(
+    "dl",
+    fields.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 
 function stripOf({ bytes, wrong_percent: parts }) {
   const place = (index) =>
@@ -111,6 +131,7 @@ function evidence(result) {
     ],
     ["Case", about && [about.description, sourceLinks(about.source ? [about.source] : [])]],
     ["Before", result.change?.before],
+    ["Nights", result.marks?.length > 1 && [recordStrip(result), recordWords(result)]],
     [
       "Expected",
       expected && [
@@ -150,28 +171,28 @@ function evidence(result) {
     ],
     ["Rerun", rerun && command(rerun)],
   ];
-  return h(
-    "dl",
-    fields.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
-  );
+  return fieldList(fields);
 }
 
+/** A link to the card of a result's cause. */
+function causeLink({ cause }) {
+  const section = urgentCauses.includes(cause) ? "attention" : "known";
+  const title = h("a", link(section, { ...NO_DIALOG, open: cause.id }), cause.title.replaceAll("`", ""));
+  return [title, " ", h("span.muted", count(cause.results.length, "result"))];
+}
+
+const NO_DIALOG = { case: "", target: "", pair: "" };
+const closeDialog = () => go(NO_DIALOG);
+
 const dialog = h("dialog", {
-  click: (event) => event.target === dialog && dialog.close(),
-  close: () => dialog.open || history.replaceState(null, "", location.href.split("#")[0]),
+  "aria-label": "Details",
+  click: (event) => event.target === dialog && closeDialog(),
+  cancel: (event) => (event.preventDefault(), closeDialog()),
 });
 
-/** Opens a result over the page. The address then leads to it, to be sent to a colleague. */
-function openResult(result) {
-  const close = h("button", { click: () => dialog.close() }, "Close");
-  const title = h(
-    "div.title",
-    badgesOf(result),
-    h("code.id", result.row.id),
-    h("span.muted", `on ${result.target.id}, ${duration(result.seconds)}`),
-    close,
-  );
-  replace(dialog, h("div", title, evidence(result)));
-  history.replaceState(null, "", `#${new URLSearchParams({ case: result.row.id, target: result.target.id })}`);
+function showDialog(title, body) {
+  const close = h("button.close", { click: closeDialog }, "Close");
+  replace(dialog, h("div", close, title, body));
   if (!dialog.open) dialog.showModal();
+  close.focus();
 }

@@ -1,22 +1,31 @@
 // The reference tables: targets, capabilities, coverage by rule, and runs.
 
 const figure = (value) => h("td.number", value ? number(value) : h("span.muted", "0"));
-const failures = (tones) => (tones.regression ?? 0) + (tones.unexpected ?? 0);
-const toneFigures = (tones) => [
+/** The counts of some results. That of the unexpected ones leads to them, by the matrix's `filters`. */
+const toneFigures = (tones, filters) => [
   h("td.wide", toneBar(tones)),
-  ...[tones.pass, failures(tones), tones.known, tones.observed, tones.skip].map(figure),
+  figure(tones.pass),
+  failures(tones)
+    ? h("td.number", h("a", matrixLink({ ...filters, show: "unexpected" }), number(failures(tones))))
+    : figure(0),
+  ...[tones.known, tones.observed, tones.skip].map(figure),
 ];
 const TONE_HEADER = ["", "Pass", "Unexpected", "Known", "Observed", "Skip"];
 
 function targetTable() {
-  const name = (target) =>
+  const name = (target) => {
+    const attributes = {
+      ...(rows.length && matrixLink({ only: target.id })),
+      title: target.library || "linked-in reference",
+    };
+    return h(rows.length ? "a" : "span", attributes, h("code", target.id));
+  };
+  const builds = ({ builds = [] }) =>
+    builds.length > 0 &&
     h(
-      "button.link",
-      {
-        click: () => rows.length && showInMatrix({ target: target.id }),
-        title: target.library || "linked-in reference",
-      },
-      h("code", target.id),
+      "details",
+      h("summary.muted", count(builds.length, "build id")),
+      builds.map(({ file, kind, id }) => h("div", { title: kind }, `${file} `, h("code", id))),
     );
   const absences = report.runs.flatMap((run) =>
     (run.absences ?? []).map(({ runtime, reason }) => ({ runtime, reason, machine: run.machine })),
@@ -24,16 +33,16 @@ function targetTable() {
   const alike = [...groupBy(absences, ({ runtime, reason }) => `${runtime}\n${reason}`).values()];
   const machines = (group) => [...new Set(group.map((absence) => absence.machine))].join(", ");
   return [
-    table(["Target", "Device", "Driver", "UR", ...TONE_HEADER], targets, 50, (target) => [
+    table("targets", ["Target", "Device", "Driver", "UR", ...TONE_HEADER], targets, 50, (target) => [
       name(target),
-      [target.device, " ", simulatedMark(target)],
+      [target.device, " ", simulatedMark(target), builds(target)],
       target.driver,
       target.ur_release,
-      ...toneFigures(target.tones),
+      ...toneFigures(target.tones, { only: target.id }),
     ]),
     alike.length > 0 && [
       h("h3", "Runtimes with no device"),
-      table(["Runtime", "Machines", "Why"], alike, 10, (group) => [
+      table("absences", ["Runtime", "Machines", "Why"], alike, 10, (group) => [
         h("code", group[0].runtime),
         machines(group),
         group[0].reason,
@@ -42,78 +51,92 @@ function targetTable() {
   ];
 }
 
+const capabilityNames = [
+  ...new Set(targets.flatMap((target) => [...target.capabilities, ...Object.keys(target.lacks)])),
+].sort();
+
 function capabilities() {
-  const names = [
-    ...new Set(targets.flatMap((target) => [...target.capabilities, ...Object.keys(target.lacks)])),
-  ].sort();
-  if (!names.length) return null;
-  const lost = new Set(
-    changeGroups
-      .find((group) => group.kind === "lost-capability")
-      ?.changes.map((change) => `${change.subject} ${change.target}`),
-  );
+  if (!capabilityNames.length) return null;
+  const lost = new Set(changesOfKind("lost-capability").map((change) => `${change.subject} ${change.target}`));
   const columns = byPlace(targets);
-  function row(name) {
-    const reason = h("td.rest");
-    function cell(target) {
-      if (target.capabilities.includes(name))
-        return h("span.cell.pass", { title: `${target.id} has ${name}` }, GLYPHS.pass);
-      const why = `${target.id}: ${Object.hasOwn(target.lacks, name) ? target.lacks[name] : "not reported"}`;
-      return h(
-        `button.cell.${lost.has(`${name} ${target.id}`) ? "unexpected.changed" : "skip"}`,
-        { title: why, click: () => replace(reason, why) },
-        GLYPHS.skip,
-      );
-    }
+  const why = (name, target) =>
+    `${target.id} lacks ${name}: ${Object.hasOwn(target.lacks, name) ? target.lacks[name] : "not reported"}`;
+  function cell(name, target) {
+    if (target.capabilities.includes(name))
+      return h("span.cell.pass", { title: `${target.id} has ${name}` }, GLYPHS.pass);
+    const click = () => go({ capability: name, lacking: target.id }, { to: "capabilities" });
     return h(
-      "tr",
-      h("th", { scope: "row" }, h("code", name)),
-      columns.map((target) => h("td", cell(target))),
-      reason,
+      `button.cell.${lost.has(`${name} ${target.id}`) ? "unexpected.changed" : "skip"}`,
+      { title: why(name, target), "aria-label": `${target.id} lacks ${name}`, tabindex: -1, click },
+      GLYPHS.skip,
     );
   }
-  return [
-    h("div.panel", h("div.scroll", h("table.grid", targetHead("Capability", columns), h("tbody", names.map(row))))),
-    h("p.legend", "Choose a dash to see why the capability is missing."),
-  ];
+  const row = (name) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, h("code", name)),
+      columns.map((target) => h("td", cell(name, target))),
+      h("td.rest"),
+    );
+  const grid = h("table.grid", targetHead("Capability", columns), h("tbody", capabilityNames.map(row)));
+  const reason = h("p.reason", { role: "status" });
+  watch(["capability", "lacking"], () => {
+    const [name, target] = [stateOf("capability"), targetsById.get(stateOf("lacking"))];
+    const answer =
+      name && target && (target.capabilities.includes(name) ? `${target.id} has ${name}.` : why(name, target));
+    replace(reason, answer || h("span.muted", "Choose a dash to see why the capability is missing."));
+  });
+  return h("div.panel", h("div.scroll", walkable(grid)), reason);
 }
+
+const isChecked = (tones) => Object.keys(tones).some((tone) => tone !== "skip");
 
 function coverage() {
   if (!rows.length) return null;
   const rowsByRule = groupBy(rows, (row) => row.rule);
-  const covered = [...new Set([...rules.keys(), ...rowsByRule.keys()])].map((id) => {
-    const cases = rowsByRule.get(id) ?? [];
-    const tones = {};
-    for (const row of cases) for (const result of row.results) addTone(tones, result.tone);
-    return {
-      id,
-      rule: rules.get(id),
-      cases: cases.length,
-      tones,
-      ran: Object.keys(tones).some((tone) => tone !== "skip"),
-    };
-  });
-  const rank = ({ tones, ran }) => (failures(tones) ? 0 : tones.known ? 1 : ran ? 3 : 2);
-  covered.sort((a, b) => rank(a) - rank(b));
-  const about = ({ id, rule, ran }) => [
-    h("button.link", { click: () => showInMatrix({ text: id }) }, h("code", id)),
-    " ",
-    rule && h("span.tag", rule.basis),
-    " ",
-    !ran && badge("known", "not checked"),
-    rule && h("div.muted", rule.statement, sourceLinks(rule.sources)),
+  const ids = [...new Set([...rules.keys(), ...rowsByRule.keys()])];
+  const checkedOn = new Map(targets.map((target) => [target, new Set()]));
+  for (const { target, row, tone } of allResults) if (tone !== "skip") checkedOn.get(target).add(row.rule);
+  const option = (target) => [
+    target.id,
+    `${target.id}: ${number(checkedOn.get(target).size)} of ${count(ids.length, "rule")}`,
   ];
-  return [
-    h(
-      "p.muted",
-      `${number(covered.filter(({ ran }) => ran).length)} of ${count(covered.length, "rule")} were checked on at least one target. Broken and unchecked rules come first.`,
-    ),
-    table(["Rule", "Cases", ...TONE_HEADER], covered, 15, (entry) => [
-      about(entry),
-      figure(entry.cases),
-      ...toneFigures(entry.tones),
-    ]),
-  ];
+
+  function list() {
+    const only = stateOf("covered");
+    const covered = ids.map((id) => {
+      const all = (rowsByRule.get(id) ?? []).flatMap((row) => row.results);
+      const results = all.filter((result) => !only || result.target.id === only);
+      const tones = {};
+      for (const result of results) addTone(tones, result.tone);
+      return { id, rule: rules.get(id), results, tones };
+    });
+    const rank = ({ tones }) => (failures(tones) ? 0 : tones.known ? 1 : isChecked(tones) ? 3 : 2);
+    covered.sort((a, b) => rank(a) - rank(b));
+    const about = ({ id, rule, results, tones }) => [
+      h("a", matrixLink({ rule: id, only }), h("code", id)),
+      " ",
+      rule && h("span.tag", rule.basis),
+      " ",
+      !isChecked(tones) && [badge("known", "not checked"), " ", only && results[0]?.reason],
+      rule && h("div.muted", rule.statement, sourceLinks(rule.sources)),
+    ];
+    const checked = covered.filter(({ tones }) => isChecked(tones)).length;
+    const where = only || "at least one target";
+    return [
+      h(
+        "p.muted",
+        `${number(checked)} of ${count(ids.length, "rule")} were checked on ${where}. Broken and unchecked rules come first.`,
+      ),
+      table("coverage", ["Rule", "Cases", ...TONE_HEADER], covered, 15, (entry) => [
+        about(entry),
+        figure(new Set(entry.results.map((result) => result.row)).size),
+        ...toneFigures(entry.tones, { rule: entry.id, only }),
+      ]),
+    ];
+  }
+  const menu = select("Target of the coverage", "covered", [["", "All targets"], ...targets.map(option)]);
+  return [h("div.controls", menu), view(["covered"], list)];
 }
 
 function runs() {
@@ -125,13 +148,13 @@ function runs() {
     run.interrupted ? badge("unexpected", "interrupted") : duration(run.seconds),
     run.version,
     run.kernel,
-    h("code", run.command),
+    [h("code", run.command), labelsOf(run).map((label) => [" ", h("span.tag", label)])],
   ];
   return [
-    table(["Machine", "Shard", "Started", "Took", "memcts", "Linux", "Command"], report.runs, 10, cells),
+    table("runs", ["Machine", "Shard", "Started", "Took", "memcts", "Linux", "Command"], report.runs, 10, cells),
     report.unused.length > 0 && [
       h("h3", "Expectations that match nothing"),
-      table(["Entry", "Selects"], report.unused, 10, (entry) => [h("code", entry.location), entry.selects]),
+      table("unused", ["Entry", "Selects"], report.unused, 10, (entry) => [h("code", entry.location), entry.selects]),
     ],
   ];
 }

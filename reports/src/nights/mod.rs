@@ -141,7 +141,7 @@ impl TargetNights {
     }
 
     /// The marks of a case that always ends in one way.
-    fn steady(&self, mark: Mark) -> impl Iterator<Item = Mark> {
+    pub fn steady(&self, mark: Mark) -> impl Iterator<Item = Mark> {
         let nights = self.nights.iter();
         nights.map(move |it| if it.no_cases { Mark::Missing } else { mark })
     }

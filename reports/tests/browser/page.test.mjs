@@ -1,65 +1,10 @@
-// The page in a real browser, and the published schema against real reports. See ci/checks/reports.sh.
+// What the page shows, in a real browser, and the published schema against real reports.
 
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { after, test } from "node:test";
-import { pathToFileURL } from "node:url";
-import Ajv from "ajv/dist/2020.js";
-import { chromium } from "playwright-core";
+import { test } from "node:test";
+import { SAMPLE, allPassing, fitsSchema, load, matrixCases, memcts, open, range, render, save } from "./support.mjs";
 
-const SAMPLE = readFileSync(new URL("../schema-1/report.json", import.meta.url), "utf8");
-const SCHEMA = JSON.parse(readFileSync(new URL("../../../docs/report.schema.json", import.meta.url), "utf8"));
-const PATIENCE = 120_000;
-
-const scratch = mkdtempSync(join(tmpdir(), "memcts-page-"));
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, timeout: PATIENCE });
-after(async () => {
-  await browser.close();
-  rmSync(scratch, { recursive: true });
-});
-
-function memcts(exitCode, ...words) {
-  const { status, stdout, stderr } = spawnSync(resolve(process.env.MEMCTS_BIN), words, {
-    cwd: scratch,
-    encoding: "utf8",
-    maxBuffer: 2 ** 28,
-  });
-  assert.equal(status, exitCode, stdout.slice(-2000) + stderr);
-}
-
-/** Opens the page in `folder`. The test fails if the page throws, alerts or asks for another file. */
-async function open(t, folder) {
-  const page = await browser.newPage();
-  page.setDefaultTimeout(PATIENCE);
-  const address = pathToFileURL(join(scratch, folder, "report.html")).href;
-  const mishaps = [];
-  page.on("pageerror", (error) => mishaps.push(error.message));
-  page.on("console", (message) => message.type() === "error" && mishaps.push(message.text()));
-  page.on("dialog", (dialog) => (mishaps.push(dialog.message()), dialog.dismiss()));
-  page.on("request", (request) => request.url().startsWith(address) || mishaps.push(request.url()));
-  t.after(() => page.close().then(() => assert.deepEqual(mishaps, [])));
-  await page.goto(address);
-  return page;
-}
-
-/** The page of `report`, compared with the report `old`. */
-function render(t, name, report, old) {
-  writeFileSync(join(scratch, `${name}.json`), JSON.stringify(report));
-  writeFileSync(join(scratch, `${name}-old.json`), JSON.stringify(old));
-  memcts(1, "report", `${name}.json`, "--against", `${name}-old.json`, "--out", name);
-  return open(t, name);
-}
-
-const allPassing = (report) => ({
-  ...report,
-  results: report.results.map(({ reason, expected, ...rest }) => ({ ...rest, status: "pass" })),
-});
-const matrixCases = (page) => page.locator("#matrix tbody th").allTextContents();
-
-test("a planted fault is at the top of the page as a regression, and its rerun command fails", async (t) => {
+test("a planted fault is at the top of the page as a new failure, and its rerun command fails", async (t) => {
   const selection = ["--quiet", "--target", "reference:soft:0", "phys_mem::"];
   memcts(0, "run", ...selection, "--out", "clean");
   memcts(1, "run", ...selection, "--out", "faulty", "--fault", "close-ignores-retain");
@@ -67,16 +12,19 @@ test("a planted fault is at the top of the page as a regression, and its rerun c
 
   const page = await open(t, "planted");
   const card = page.locator("main section").first().locator(".card").first();
-  assert.equal(await card.locator(".badge").first().textContent(), "regression");
-  assert.equal(await card.locator(".id").textContent(), (await matrixCases(page))[0]);
+  assert.match(await card.locator(".badge").first().textContent(), /new failure/);
+  assert.equal(await page.locator("#matrix tbody tr:first-child .regression").count(), 1);
+  assert.ok(
+    load("planted")
+      .comparison.changes.map((it) => it.subject)
+      .includes(await card.locator(".id").textContent()),
+  );
   assert.ok((await card.boundingBox()).y < page.viewportSize().height / 2);
   memcts(1, ...(await card.locator(".command code").textContent()).split(" ").slice(1));
 
-  const fits = new Ajv({ validateFormats: false }).compile(SCHEMA);
-  for (const text of [SAMPLE, readFileSync(join(scratch, "planted/report.json"), "utf8")]) {
-    assert.ok(fits(JSON.parse(text)), JSON.stringify(fits.errors));
-  }
-  assert.ok(!fits(JSON.parse(SAMPLE.replace('"status":"flaky"', '"status":"shaky"'))));
+  for (const report of [JSON.parse(SAMPLE), load("planted")])
+    assert.ok(fitsSchema(report), JSON.stringify(fitsSchema.errors));
+  assert.ok(!fitsSchema(JSON.parse(SAMPLE.replace('"status":"flaky"', '"status":"shaky"'))));
 });
 
 test("filters narrow the matrix, and a cell opens its diagnosis at an address of its own", async (t) => {
@@ -115,7 +63,7 @@ test("every section shows its part of the report, also on a phone", async (t) =>
   assert.deepEqual(await page.locator("#connections button.pair").allTextContents(), ["U", "M", "N→✕"]);
   assert.match(await page.locator("#coverage").innerText(), /5 of 5 rules were checked/);
   assert.match(await page.locator("#runs").innerText(), /known\.toml:19/);
-  assert.equal(await page.locator("#benchmarks circle").count(), 2);
+  assert.equal(await page.locator("#benchmarks .curves circle").count(), 2);
   assert.match(await page.locator("#benchmarks .lengths").innerText(), /250 µs/);
   await page.locator("#capabilities button.cell").click();
   assert.match(await page.locator("#capabilities").innerText(), /has no USM IPC/);
@@ -142,7 +90,6 @@ test("markup and control characters in any text stay text", async (t) => {
 });
 
 test("100,000 results draw a bounded page in which any of them can be found", async (t) => {
-  const range = (length) => [...Array(length).keys()];
   const targets = range(100).map((index) => ({
     id: `ur:cuda:${index % 5}@m${Math.floor(index / 5)}`,
     machine: `m${Math.floor(index / 5)}`,
@@ -172,4 +119,109 @@ test("100,000 results draw a bounded page in which any of them can be found", as
   assert.deepEqual(await matrixCases(page), ["suite::case_777_"]);
   await page.getByRole("button", { name: "Show more targets" }).click();
   assert.equal(await page.locator("#matrix button.cell").count(), 100);
+  assert.match(await page.locator(":focus").getAttribute("aria-label"), /case_777_: pass on/);
+});
+
+test("failures are grouped by cause, and a known finding has its explanation and fix", async (t) => {
+  const target = {
+    id: "ur:level-zero-v2:0",
+    simulated: true,
+    library: "libur_loader.so.0",
+    backend: "level-zero-v2",
+    ur_release: "2026.2",
+  };
+  const failure = (id, reason) => ({ case: id, target: target.id, status: "fail", rule: "r", seconds: 0, reason });
+  const results = [
+    ...range(9).map((index) => failure(`suite::case_${index}`, `round ${index}: urX returned INVALID_VALUE`)),
+    failure(
+      "phys_mem::errors::create_off_the_granularity::tiny",
+      "urPhysicalMemCreate returned INVALID_VALUE; expected INVALID_SIZE",
+    ),
+  ];
+  save("causes.json", { schema: 1, targets: [target], results });
+  memcts(1, "report", "causes.json", "--out", "causes");
+  const known = load("causes").causes.find((cause) => cause.known);
+
+  const page = await open(t, "causes");
+  const cards = page.locator("#attention .card");
+  assert.deepEqual(await cards.locator(".cause").allTextContents(), ["urX returned INVALID_VALUE", known.title]);
+  assert.match(await cards.first().locator("summary").innerText(), /not a known finding.*9 results/s);
+  await cards.last().locator(".cause").click();
+  const shown = (await cards.last().innerText()).replace(/\s+/g, " ");
+  for (const text of [known.explanation, known.fix])
+    assert.ok(shown.includes(text.replaceAll("`", "").replace(/\s+/g, " ")), shown);
+
+  await page.getByText("Show all 9 in the matrix").click();
+  assert.equal((await matrixCases(page)).length, 9);
+  await page.locator("#matrix button.cell").last().click();
+  await page.locator("dialog").getByRole("link", { name: "urX returned INVALID_VALUE" }).click();
+  assert.equal(await page.locator("dialog[open]").count(), 0);
+  assert.equal(await page.locator("summary:focus .cause").textContent(), "urX returned INVALID_VALUE");
+});
+
+test("a connection cell shows its own pair, and a failure only if it is that pair's", async (t) => {
+  const pair = (from, to, measured) => ({
+    from,
+    to,
+    memory: "buffer",
+    claimed: "unified",
+    claim: "declared",
+    measured,
+  });
+  const sample = JSON.parse(SAMPLE);
+  Object.assign(sample.results[0], {
+    status: "fail",
+    reason: "from A to B: only zeros",
+    connections: [pair("A", "A", "unified"), pair("A", "B", null), pair("B", "A", "none")],
+  });
+  const page = await render(t, "pairs", sample, allPassing(sample));
+  const shown = [];
+  for (const cell of await page.locator("#connections button.pair").all()) {
+    await cell.click();
+    await page.reload();
+    shown.push(await page.locator("dialog[open]").innerText());
+    await page.keyboard.press("Escape");
+  }
+  assert.deepEqual(
+    shown.map((text) => text.includes("only zeros")),
+    [false, true, false],
+  );
+  assert.match(shown[0], /works as claimed\s+A → A/);
+  assert.match(shown[2], /claims too much\s+B → A.*about another pair, A → B/s);
+  assert.match(
+    await page.locator("#connections .legend").first().innerText(),
+    /✕\s+the data did not arrive.*·\s+not measured/s,
+  );
+});
+
+test("a benchmark in which importing pays says so, and plots the import above the heap", async (t) => {
+  const sample = JSON.parse(SAMPLE);
+  // Some medians of an H200, from docs/bench.md.
+  const series = (name, rates) => ({
+    name,
+    status: "pass",
+    points: rates.map((rate, index) => ({
+      bytes: 2 ** [16, 22, 26][index],
+      median: rate * 1e9,
+      low: rate * 0.95e9,
+      high: rate * 1.05e9,
+      samples: 9,
+    })),
+  });
+  const note =
+    "registered: pays for its import and release with one copy from 16 MiB, and within ten copies from 1 MiB";
+  Object.assign(sample.benchmarks[0], {
+    series: [series("registered", [4.46, 30.6, 48.3]), series("plain heap", [2.81, 9.19, 4.32])],
+    notes: [note],
+  });
+  const page = await render(t, "pays", sample, sample);
+  const plot = page.locator("#benchmarks figure").first();
+  assert.deepEqual(await plot.locator(".note").allTextContents(), [note]);
+  assert.deepEqual(await plot.locator(".legend > span").allTextContents(), ["registered", "plain heap"]);
+  const heights = await plot.locator(".curves circle").evaluateAll((dots) => dots.map((dot) => dot.cy.baseVal.value));
+  assert.ok(
+    range(3).every((index) => heights[index] < heights[index + 3]),
+    String(heights),
+  );
+  assert.match(await plot.locator(".curves circle").nth(2).textContent(), /registered, 64 MiB: 48.3 GB\/s/);
 });
