@@ -5,6 +5,7 @@
 
 mod bad_input;
 mod bisect;
+mod causes;
 mod gates;
 mod identity;
 mod in_flight;
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
     let modules = [
         bad_input::TESTS,
         bisect::TESTS,
+        causes::TESTS,
         in_flight::TESTS,
         gates::TESTS,
         identity::TESTS,

@@ -83,12 +83,20 @@ fn mentions(reason: &str, message: &str) -> bool {
 }
 
 impl Expectation {
-    /// As it prints, but several cases are only counted. An entry can list hundreds.
+    /// As it prints, but the cases are cut short. An entry can list hundreds, with long ids.
     pub fn outline(&self) -> String {
-        match self.cases.len() {
-            1 => self.to_string(),
-            patterns => format!("{patterns} cases or patterns{}", self.targets()),
-        }
+        const WIDTH: usize = 48;
+        let first = &self.cases[0].text;
+        let cut = if first.chars().count() > WIDTH {
+            "..."
+        } else {
+            ""
+        };
+        let more = match self.cases.len() - 1 {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        format!("case {first:.WIDTH$}{cut}{more}{}", self.targets())
     }
 
     fn targets(&self) -> String {

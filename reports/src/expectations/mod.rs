@@ -51,7 +51,7 @@ impl ExpectationFile {
             Err(cause) => {
                 let cure = match cause.kind() {
                     io::ErrorKind::NotFound => {
-                        "check the path, or add --update-expect to create it"
+                        "check the path, or add --update-expect to a run to create it"
                     }
                     _ => "name a TOML file of [[expect]] entries",
                 };

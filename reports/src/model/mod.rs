@@ -182,7 +182,12 @@ impl Report {
             self.runs.iter().filter(has_read).count()
         };
         unused_in.retain(|entry, runs| *runs >= readers(entry));
-        unused_in.into_keys().collect()
+        let mut unused = Vec::from_iter(unused_in.into_keys());
+        unused.sort_by_key(|entry| {
+            let (file, line) = entry.location.rsplit_once(':').unwrap_or_default();
+            (file, line.parse::<u32>().ok())
+        });
+        unused
     }
 
     /// The tally of each target, in the order of `targets`.

@@ -11,7 +11,7 @@ use crate::{Cause, Report};
 const LINES: usize = 36;
 
 /// How many causes of each kind are shown, however many the kinds before it have.
-const FEWEST: usize = 3;
+const FEWEST: usize = 5;
 
 /// The causes under their headings: the new ones, the known ones, and those that were expected.
 pub(super) fn lines(report: &Report, causes: &[Cause], style: Style) -> Vec<String> {
@@ -31,6 +31,12 @@ pub(super) fn lines(report: &Report, causes: &[Cause], style: Style) -> Vec<Stri
             None => format!("Expected causes {size}"),
         });
         let room = LINES.saturating_sub(lines.len()) / if is_new { 3 } else { 1 };
+        // Nobody has to act on expected failures, so their commonest causes are enough.
+        let room = if kind(&group[0]).is_none() {
+            room.min(FEWEST)
+        } else {
+            room
+        };
         let (shown, rest) = group.split_at(room.max(FEWEST).min(group.len()));
         let width = shown.iter().map(|it| title(it).chars().count()).max();
         for cause in shown {
