@@ -19,8 +19,13 @@ KNOWN = Path(__file__).resolve().parent / "expectations/intel-combined.toml"
 OPENS_PHYSICAL_MEMORY = ["*::opened_mapping::*", "*mapping*::other_context::*", "*mapping*::other_process*"]
 
 
-def matches(text: str, globs: list[str]) -> bool:
-    return any(fnmatchcase(text, glob) for glob in globs)
+def listed(value: str | list[str]) -> list[str]:
+    """A key of an expectation takes one value or a list."""
+    return [value] if isinstance(value, str) else value
+
+
+def matches(text: str, globs: str | list[str]) -> bool:
+    return any(fnmatchcase(text, glob) for glob in listed(globs))
 
 
 def main() -> None:
@@ -45,9 +50,9 @@ def main() -> None:
 
     runs = {"shared": [], "alone": ["--isolate", "case"], "hangs": ["--timeout", "2", "--jobs", "8"]}
     cases = {name: [] for name in runs}
-    listed = subprocess.run([memcts, "list", "combined::"], stdout=subprocess.PIPE, text=True, check=True)
-    for case in (word for word in listed.stdout.split() if word.startswith("combined::")):
-        status = next((entry["status"] for entry in reversed(entries) if matches(case, entry["case"])), [])
+    listing = subprocess.run([memcts, "list", "combined::"], stdout=subprocess.PIPE, text=True, check=True)
+    for case in (word for word in listing.stdout.split() if word.startswith("combined::")):
+        status = next((listed(entry["status"]) for entry in reversed(entries) if matches(case, entry["case"])), [])
         if "timeout" in status:
             cases["hangs"].append(case)
         elif "crash" in status or ("v2" in options.target and matches(case, OPENS_PHYSICAL_MEMORY)):

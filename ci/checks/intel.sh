@@ -82,9 +82,37 @@ for row in 'urUSMSharedAlloc +the right data' 'native zeMemAllocShared +the righ
     fi
 done
 
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# first_run CHECK ARGUMENT..
+# A run on v2 with no expectations must fail, and the jq filter CHECK must hold for its report.
+first_run() {
+    local code=0
+    "$MEMCTS_BIN" run --quiet --out "$scratch/first" --ur "$MEMCTS_UR_2026_2" --soft-level-zero=machine=battlemage \
+        --target ur:level-zero-v2:0 "${@:2}" >"$scratch/log" 2>&1 || code=$?
+    if [[ $code != 1 ]] || ! jq --exit-status "$1" "$scratch/first/report.json" >/dev/null; then
+        cat "$scratch/log"
+        echo "this run should exit with 1, and have a report for which this holds: $1" >&2
+        exit 1
+    fi
+}
+some=(usm_import::errors:: usm_import::buffer:: phys_mem::errors:: phys_mem::lifetime::close_respects_retain::)
+first_run '.causes | length >= 5 and all(.known)' "${some[@]}"
+first_run '[.causes[].known] | (first | not) and last' "${some[@]}" --fault close-ignores-retain
+# More hangs in a row than a wedged device is allowed.
+first_run '(.results | length > 3) and all(.results[]; .not_run | not)' --timeout 3 --jobs 1 \
+    sub_buffer::copy_within:: sub_buffer_on_plain::copy_within::same_queue
+
 # The suite `combined`, in the library's default queue mode. Its passes and skips are not pinned.
-"$ci/run-combined.py" ur:opencl:0
+"$ci/run-combined.py" ur:opencl:0 --out "$scratch/combined/opencl"
 for machine in battlemage meteor-lake ${full:+ponte-vecchio}; do
-    "$ci/run-combined.py" ur:level-zero-v1:0 "$machine"
-    "$ci/run-combined.py" ur:level-zero-v2:0 "$machine"
+    "$ci/run-combined.py" ur:level-zero-v1:0 "$machine" --out "$scratch/combined/$machine-v1"
+    "$ci/run-combined.py" ur:level-zero-v2:0 "$machine" --out "$scratch/combined/$machine-v2"
 done
+
+# Those failures are expected. Someone with no expectation file must be told that they are known.
+read -r named failures < <(jq --raw-output --slurp \
+    '[.[].causes[]] | "\(map(select(.known).count) | add) \(map(.count) | add)"' "$scratch"/combined/*/*/report.json)
+echo "$named of the $failures failures of the suite combined are named as known"
+((named * 10 >= failures * 9))
