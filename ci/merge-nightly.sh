@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
-# Merges a night's results into one report, and fails if a machine sent none.
+# Merges a night's results into one report, and fails if something is worse than the night before.
 set -euo pipefail
 
 if (($# != 4)); then
     cat >&2 <<'END'
 Usage: ci/merge-nightly.sh MACHINES.json RESULTS PREVIOUS OUT
 
-Merges every report.json under the folder RESULTS into the folder OUT, and compares it with the
-report in the folder PREVIOUS, if there is one. MEMCTS_BIN names the memcts to use.
+Merges every report.json under the folder RESULTS into the folder OUT, which carries on the nights
+of the report in the folder PREVIOUS. It fails if a machine sent nothing, and on the changes that
+MEMCTS_FAIL_ON names: regression,slowdown unless it is set. If it is empty, or PREVIOUS has no report,
+it fails on any unexpected result instead. MEMCTS_BIN names the memcts to use.
 END
     exit 2
 fi
@@ -24,7 +26,10 @@ options=(--out "$out")
 while read -r name; do
     options+=(--require-machine "$name")
 done <<<"$names"
-[[ -f $previous/report.json ]] && options+=(--against "$previous")
+fail_on=${MEMCTS_FAIL_ON-regression,slowdown}
+if [[ -f $previous/report.json ]]; then
+    options+=(--against "$previous" ${fail_on:+--fail-on "$fail_on"})
+fi
 
 status=0
 "${MEMCTS_BIN:-memcts}" report "${options[@]}" -- "${reports[@]}" || status=$?

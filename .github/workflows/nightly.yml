@@ -1,11 +1,15 @@
 # Runs the suites on the machines of ci/machines.json, and merges their results into one page that
-# is compared with the night before. docs/ci.md explains the set-up.
+# is compared with the nights before. docs/ci.md explains the set-up.
 name: nightly
 
 on:
   schedule:
     - cron: "17 1 * * *"
   workflow_dispatch:
+    inputs:
+      forget:
+        description: Forget the earlier nights, as after replacing every machine
+        type: boolean
 
 permissions:
   contents: read
@@ -61,10 +65,11 @@ jobs:
           tar -xzf dist/*.tar.gz -C dist --strip-components=1
           mapfile -t run < <(printf %s "$RUN")
           mapfile -t bench < <(printf %s "$BENCH")
+          # Exit code 1 means results, which the job `report` judges by the nights before.
           status=0
-          dist/bin/memcts run --quiet --out results/run "${run[@]}" || status=$?
+          dist/bin/memcts run --quiet --out results/run "${run[@]}" || (($? == 1)) || status=2
           if ((${#bench[@]})); then
-            dist/bin/memcts bench --out results/bench "${bench[@]}" || status=$?
+            dist/bin/memcts bench --out results/bench "${bench[@]}" || (($? == 1)) || status=2
           fi
           exit "$status"
       - uses: actions/upload-artifact@v6
@@ -92,6 +97,7 @@ jobs:
           pattern: results-*
           path: results
       - name: Fetch the last report of this branch
+        if: ${{ !inputs.forget }}
         env:
           GH_TOKEN: ${{ github.token }}
         run: |

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the merge as the nightly workflow does, on two nights, the second with a machine missing.
+# Runs the merge as the nightly workflow does, over a week in which a case breaks and a machine is down.
 set -euo pipefail
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
@@ -10,15 +10,42 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export GITHUB_STEP_SUMMARY=$scratch/step-summary.md
 echo '[{"name": "lab 1"}, {"name": "lab 2"}]' >machines.json
-for machine in "lab 1" "lab 2"; do
-    MEMCTS_MACHINE=$machine "$MEMCTS_BIN" run --quiet --target reference:soft:0 ipc_mem:: --out "results/$machine/run"
-done >/dev/null
-"$root/ci/merge-nightly.sh" machines.json results no-night-before monday >/dev/null
+
+# test_on MACHINE [OPTION..]: tonight's results of one machine.
+test_on() {
+    MEMCTS_MACHINE=$1 "$MEMCTS_BIN" run --quiet --target reference:soft:0 phys_mem::lifetime \
+        --out "results/$1/run" "${@:2}" >/dev/null || (($? == 1))
+}
+
+# night CODE PREVIOUS OUT PATTERN..: the merge must exit with CODE, and its summary hold each pattern.
+night() {
+    local code=0 pattern
+    : >"$GITHUB_STEP_SUMMARY"
+    "$root/ci/merge-nightly.sh" machines.json results "$2" "$3" >log 2>&1 || code=$?
+    if ((code != $1)); then
+        cat log >&2
+        echo "nightly-merge check: exit code $code instead of $1 on $3" >&2
+        exit 1
+    fi
+    for pattern in "${@:4}"; do
+        grep --max-count=1 "$pattern" "$GITHUB_STEP_SUMMARY"
+    done
+}
+
+test_on "lab 1" --label commit=good
+test_on "lab 2" --label commit=good
+night 0 no-night-before monday 'as expected'
+
+test_on "lab 2" --label commit=bad --fault close-ignores-retain
+night 1 monday tuesday '^## New failures'
+
+test_on "lab 1" --label commit=later
+night 0 tuesday wednesday 'no regression' 'commit good .*> bad'
+MEMCTS_FAIL_ON='' night 1 tuesday strict-wednesday 'unexpected result'
 
 rm -r "results/lab 2"
-if "$root/ci/merge-nightly.sh" machines.json results monday tuesday >/dev/null; then
-    echo "nightly-merge check: the merge passed without one of the machines" >&2
-    exit 1
-fi
-grep 'there is no report from lab 2' "$GITHUB_STEP_SUMMARY"
-grep '^## Lost targets' "$GITHUB_STEP_SUMMARY"
+night 1 wednesday thursday 'there is no report from lab 2' '^## Lost targets'
+night 1 thursday friday 'there is no report from lab 2'
+
+test_on "lab 2" --label commit=later --fault close-ignores-retain
+night 0 friday saturday 'no regression' 'commit good .*> bad'

@@ -74,22 +74,23 @@ impl SizeTrend {
         }
         // A quartile of the steps ignores the few that were real changes.
         let steps = Vec::from_iter(all.windows(2).map(|it| (it[1] / it[0]).ln().abs()));
-        let between_nights = match steps.len() {
-            ..FEWEST_STEPS => LEAST_RATIO_AT_FIRST.ln(),
+        let between_quartiles = (f64::from(self.spread) * point.high / point.low).ln() / 2.0;
+        let margin = match steps.len() {
+            ..FEWEST_STEPS => LEAST_RATIO_AT_FIRST.ln().max(between_quartiles),
             _ => {
                 // The level is uncertain too, and the more so the fewer nights it has.
                 let widening = (1.0 + 1.0 / level.len() as f64).sqrt();
                 let deviation = quantile(steps, 0.75) / STEP_QUARTILE * widening;
-                LEAST_RATIO.ln().max(DEVIATIONS * deviation)
+                let noise = (DEVIATIONS * deviation).max(between_quartiles / 2.0);
+                LEAST_RATIO.ln().max(noise)
             }
         };
-        let within_nights = (f64::from(self.spread) * point.high / point.low).ln() / 2.0;
         let level = quantile(level, 0.5);
         Some(Reading {
             point,
             level,
             excess: excess(unit, level, point.median),
-            margin: between_nights.max(within_nights),
+            margin,
         })
     }
 }

@@ -330,6 +330,12 @@ fn a_slowdown_is_judged_by_the_measured_noise() {
     assert_eq!(changes(|size| [1.0, 1.3, 1.0, 1.3][size], 0.02), 0);
     assert_eq!(changes(|size| [1.0, 1.0, 1.0, 1.5][size], 0.02), 1);
     assert_eq!(changes(|_| f64::INFINITY, 0.02), 0);
+
+    // Wide quartiles matter less once the medians have proved steady.
+    let mut lab = Lab::default();
+    let changes =
+        [1.0, 1.0, 1.0, 1.0, 1.0, 1.3].map(|cost| lab.merge(vec![copy(|_| cost, 0.2)]).len());
+    assert_eq!(changes, [0, 0, 0, 0, 0, 1]);
 }
 
 #[test]
