@@ -10,6 +10,7 @@ use memcts_text::one_line;
 use super::entry::{Expectation, Glob, Property};
 use super::wanted::{Hindsight, Wanted};
 use super::{ExpectationError, ExpectationFile, Expectations};
+use crate::findings::Finding;
 use crate::{CaseResult, Report, Status, Target, write_atomically};
 
 /// Marks where text was taken out, until the lines that this emptied are dropped. TOML has no NUL.
@@ -198,6 +199,9 @@ fn new_entry(
 ) -> String {
     let found = result.reason().lines().next().unwrap_or("it passes");
     let reason = match (&result.expected, flake_rate) {
+        _ if let Some(finding) = Finding::of(result, target) => {
+            format!("{} (finding {})", finding.title, finding.id)
+        }
         (_, Some(rate)) => format!(
             "Not yet explained: it fails on {:.0}% of nights",
             rate * 100.0

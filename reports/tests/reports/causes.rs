@@ -204,3 +204,22 @@ fn a_cause_that_broke_a_case_since_the_baseline_comes_before_commoner_ones() {
     tonight.compare_with(&report("m", &[old[0], old[1], ("c", Status::Pass, "")]));
     assert_eq!(outline(&tonight)[0], "1 x fresh, as c");
 }
+
+#[test]
+fn an_update_gives_a_known_failure_its_finding_as_the_reason() {
+    let mut report = of_intel(&[
+        (UNREGISTER, Status::Fail, WRONG_CODE),
+        ("other", Status::Fail, WRONG_CODE),
+    ]);
+    let folder = tempfile::tempdir().unwrap();
+    let files = [folder.path().join("known.toml")];
+    let mut expectations = Expectations::load_or_new(&files, [UNREGISTER, "other"]).unwrap();
+    expectations.update(&mut report).unwrap();
+    let reason = |it: usize| &report.results[it].expected.as_ref().unwrap().reason;
+    assert!(
+        reason(0).ends_with("(finding unregister-error-code)"),
+        "{}",
+        reason(0)
+    );
+    assert!(reason(1).starts_with("Not yet explained"), "{}", reason(1));
+}
