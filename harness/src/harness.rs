@@ -42,7 +42,13 @@ impl Harness {
         selection: &Selection,
         timeout: Duration,
     ) -> Result<Self, Error> {
-        let most_workers = limits::make_room()?;
+        let mut most_workers = limits::make_room()?;
+        if selection
+            .wrapper()
+            .is_some_and(|it| it.kind().is_debugger())
+        {
+            most_workers = 1;
+        }
         let Discovery {
             targets,
             absences,
@@ -70,7 +76,8 @@ impl Harness {
         &self.absences
     }
 
-    /// How many workers the machine's limits on descriptors and processes allow at once.
+    /// How many workers the machine's limits on descriptors and processes allow at once. Under
+    /// a debugger, that is one.
     pub fn most_workers(&self) -> usize {
         self.most_workers
     }
@@ -81,7 +88,9 @@ impl Harness {
 
     /// Starts a worker that will be needed later. If it cannot start, the error comes when it is needed.
     pub(crate) fn prestart(&self, launch: &WorkerLaunch) {
-        self.spares.lock().extend(Worker::spawn(launch));
+        if !launch.is_under_debugger() {
+            self.spares.lock().extend(Worker::spawn(launch));
+        }
     }
 
     pub(crate) fn dismiss_spares(&self) {
@@ -103,7 +112,10 @@ impl Harness {
             .next();
         let worker = spare.map_or_else(|| Worker::spawn(launch), Ok);
         let mut worker = worker.map_err(|why| Attempt::from(End::NotRun(why)))?;
-        match worker.open(target, peers, timeout.max(START_LIMIT)) {
+        let least = launch
+            .wrapping()
+            .map_or(START_LIMIT, |it| it.stretch(START_LIMIT));
+        match worker.open(target, peers, timeout.max(least)) {
             Ok(()) => Ok(worker),
             Err(attempt) if matches!(attempt.end, End::NotRun(_)) => Err(attempt),
             Err(mut attempt) => {

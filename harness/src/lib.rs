@@ -26,9 +26,11 @@ mod process;
 mod product;
 mod rule;
 mod run;
+mod stack;
 mod targets;
 mod trials;
 mod worker;
+mod wrap;
 
 pub use baseline::{Baseline, BaselineOptions};
 pub use case::Case;

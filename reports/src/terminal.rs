@@ -8,7 +8,7 @@ use std::io::IsTerminal;
 use memcts_text::{Align, columns, count};
 
 use crate::findings::Finding;
-use crate::{Benchmark, CaseResult, Report, Rule, Status, Strip, Verdict};
+use crate::{Benchmark, CaseResult, Report, Rule, Stack, Status, Strip, Verdict};
 pub use causes::finding;
 
 /// How many calls, and lines of each log, a failure shows. The report has them all.
@@ -130,9 +130,14 @@ pub fn explained(
             &diagnosis.strip.as_ref().map(draw).unwrap_or_default(),
         );
         field("at", diagnosis.location.as_deref().unwrap_or_default());
+        field("checker", &diagnosis.checker.join("\n"));
+        field("stack", &Stack::lines(&diagnosis.stacks).join("\n"));
         field("steps", &diagnosis.steps.join("\n"));
         field("calls", &last_lines(&diagnosis.calls.join("\n")));
-        field("stderr", &last_lines(&diagnosis.stderr));
+        // After a checker's report, the last lines are only its legend.
+        if diagnosis.checker.is_empty() {
+            field("stderr", &last_lines(&diagnosis.stderr));
+        }
         field("kernel", &last_lines(&diagnosis.kernel_log.join("\n")));
         match diagnosis.needs_predecessors {
             Some(true) => field(

@@ -6,6 +6,7 @@
 mod bad_input;
 mod bisect;
 mod causes;
+mod debuggers;
 mod gates;
 mod identity;
 mod in_flight;
@@ -21,8 +22,10 @@ mod resume;
 mod sandbox;
 mod seccomp;
 mod shutdown;
+mod stacks;
 mod trials;
 mod untested;
+mod wrap;
 
 use std::process::ExitCode;
 
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
         bad_input::TESTS,
         bisect::TESTS,
         causes::TESTS,
+        debuggers::TESTS,
         in_flight::TESTS,
         gates::TESTS,
         identity::TESTS,
@@ -56,14 +60,17 @@ fn main() -> ExitCode {
         reruns::TESTS,
         resume::TESTS,
         shutdown::TESTS,
+        stacks::TESTS,
         trials::TESTS,
         untested::TESTS,
+        wrap::TESTS,
     ];
     let trials = modules.concat().into_iter().map(|(name, test)| {
         Trial::test(name.trim_start_matches("runner::"), move || {
             test();
             Ok(())
         })
+        .with_ignored_flag(name.starts_with("runner::debuggers::"))
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

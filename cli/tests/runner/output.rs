@@ -20,6 +20,13 @@ fn steady(text: &str) -> String {
         if let Some((start, _)) = line.rsplit_once(" in ").filter(|_| line.ends_with(" s")) {
             return format!("{start} in [time]\n");
         }
+        // The place of a frame depends on the profile, and the program's name on the build.
+        if let Some((frame, _)) = line.split_once(" (runner-") {
+            return format!(
+                "{} [place]\n",
+                frame.rsplit_once(" at ").map_or(frame, |it| it.0)
+            );
+        }
         let line = line
             .split_once(".rs:")
             .map_or(line.to_owned(), |(file, _)| format!("{file}.rs:[line]"));

@@ -34,6 +34,11 @@ pub fn catch_interrupts() {
     }
 }
 
+/// Stops the run as Ctrl-C would, which a debugger keeps from the runner.
+pub(crate) fn interrupt() {
+    INTERRUPTED.store(true, Ordering::Relaxed);
+}
+
 /// Whether a signal has arrived since [`catch_interrupts`].
 pub fn interrupted() -> bool {
     INTERRUPTED.load(Ordering::Relaxed)

@@ -15,7 +15,7 @@ const GIB: u64 = 1 << 30;
 /// Some programs close every possible descriptor, which takes too long under a higher limit.
 const PLENTY_OF_DESCRIPTORS: u64 = 1 << 16;
 
-/// The runner holds four descriptors for each worker, and more while one starts or shuts down.
+/// The runner holds five descriptors for each worker, and more while one starts or shuts down.
 const DESCRIPTORS_PER_WORKER: u64 = 16;
 
 /// The processes and threads of one worker, its keeper and its peers.

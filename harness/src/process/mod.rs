@@ -8,7 +8,7 @@ mod interrupt;
 pub(crate) mod keeper;
 pub(crate) mod limits;
 mod output;
-mod tasks;
+pub(crate) mod tasks;
 
 use std::io::{self, PipeWriter, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
@@ -18,15 +18,23 @@ use std::process::{Child, Command};
 use std::time::Duration;
 use std::{fmt, mem, ptr, thread};
 
+use memcts_fixtures::wrapping::Wrapping;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process};
 
 use clock::TICK;
+pub(crate) use interrupt::interrupt;
 pub use interrupt::{catch_interrupts, interrupted};
 use output::Output;
 
+use crate::stack::Snapshots;
+use crate::wrap::{Finding, LentTerminal};
+
 /// Where the child finds its end of the channel.
 pub(crate) const CHANNEL: RawFd = 3;
+
+/// Where a worker and its peers find the runner's standard input, if it is for their debuggers.
+pub(crate) const RUNNERS_INPUT: RawFd = 4;
 
 /// How long killed processes may take to go. One that is stuck in a driver's ioctl never does.
 const KILL_PATIENCE: Duration = Duration::from_secs(10);
@@ -52,19 +60,32 @@ pub(crate) enum Exit {
 
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = match *self {
+        let signal = match *self {
             Self::Code(code) => return write!(f, "exited with code {code}"),
-            Self::Signal(libc::SIGSEGV) => "SIGSEGV (invalid memory access)",
-            Self::Signal(libc::SIGABRT) => "SIGABRT (abort)",
-            Self::Signal(libc::SIGBUS) => "SIGBUS (bus error)",
-            Self::Signal(libc::SIGILL) => "SIGILL (illegal instruction)",
-            Self::Signal(libc::SIGFPE) => "SIGFPE (arithmetic error)",
-            Self::Signal(libc::SIGSYS) => "SIGSYS (forbidden system call)",
-            Self::Signal(libc::SIGKILL) => "SIGKILL (if nobody sent it, memory ran out)",
-            Self::Signal(number) => return write!(f, "died of signal {number}"),
+            Self::Signal(signal) => signal,
         };
-        write!(f, "died of {name}")
+        match known_signal(signal) {
+            Some((name, meaning)) => write!(f, "died of {name} ({meaning})"),
+            None => write!(f, "died of {}", signal_name(signal)),
+        }
     }
+}
+
+fn known_signal(signal: libc::c_int) -> Option<(&'static str, &'static str)> {
+    Some(match signal {
+        libc::SIGSEGV => ("SIGSEGV", "invalid memory access"),
+        libc::SIGABRT => ("SIGABRT", "abort"),
+        libc::SIGBUS => ("SIGBUS", "bus error"),
+        libc::SIGILL => ("SIGILL", "illegal instruction"),
+        libc::SIGFPE => ("SIGFPE", "arithmetic error"),
+        libc::SIGSYS => ("SIGSYS", "forbidden system call"),
+        libc::SIGKILL => ("SIGKILL", "if nobody sent it, memory ran out"),
+        _ => return None,
+    })
+}
+
+pub(crate) fn signal_name(signal: libc::c_int) -> String {
+    known_signal(signal).map_or_else(|| format!("signal {signal}"), |(name, _)| name.to_owned())
 }
 
 /// A worker with its keeper and peers, which exchanges lines with the runner. Dropping it kills them.
@@ -76,24 +97,39 @@ pub(crate) struct ProcessGroup {
     output: Output,
     /// Closing this pipe tells the keeper to kill everything.
     lifeline: Option<PipeWriter>,
+    pub snapshots: Snapshots,
+    terminal: Option<LentTerminal>,
 }
 
 impl ProcessGroup {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
+    pub fn spawn(mut command: Command, wrapping: Option<Wrapping>) -> io::Result<Self> {
         stop_ignoring_children();
         let (channel, far_end) = UnixStream::pair()?;
         let (lifeline_end, lifeline) = io::pipe()?;
         let (output, output_end) = Output::pipe()?;
-        command
-            .process_group(0)
-            .stdin(lifeline_end)
-            .stdout(output_end.try_clone()?)
-            .stderr(output_end);
+        command.process_group(0).stdin(lifeline_end);
+        let mut input = None;
+        if wrapping.is_some_and(Wrapping::is_debugger) {
+            // A copy with a higher number cannot be overwritten on its way into place.
+            input = Some(rustix::io::fcntl_dupfd_cloexec(
+                io::stdin(),
+                RUNNERS_INPUT + 1,
+            )?);
+        } else {
+            command.stdout(output_end.try_clone()?).stderr(output_end);
+        }
+        let is_interactive = wrapping == Some(Wrapping::Interactive);
+        let terminal = is_interactive.then(LentTerminal::new).flatten();
+        let snapshots = Snapshots::for_child(&mut command);
         let far_end_fd = far_end.as_raw_fd();
         let pass_channel = move || {
-            // SAFETY: both calls are async-signal-safe, and touch only the child's descriptors.
+            // SAFETY: these calls are async-signal-safe, and touch only the child's descriptors.
             let failed = unsafe {
-                libc::dup2(far_end_fd, CHANNEL) < 0 || libc::fcntl(CHANNEL, libc::F_SETFD, 0) < 0
+                libc::dup2(far_end_fd, CHANNEL) < 0
+                    || libc::fcntl(CHANNEL, libc::F_SETFD, 0) < 0
+                    || input
+                        .as_ref()
+                        .is_some_and(|it| libc::dup2(it.as_raw_fd(), RUNNERS_INPUT) < 0)
             };
             if failed {
                 Err(io::Error::last_os_error())
@@ -110,6 +146,8 @@ impl ProcessGroup {
             inbox: Vec::new(),
             output,
             lifeline: Some(lifeline),
+            snapshots,
+            terminal,
         };
         process.channel.set_write_timeout(Some(KILL_PATIENCE))?;
         Ok(process)
@@ -215,8 +253,23 @@ impl ProcessGroup {
         self.output.take()
     }
 
+    /// What checkers have reported in that output since the last call.
+    pub fn take_findings(&mut self) -> Vec<Finding> {
+        self.output.drain();
+        self.output.findings.take()
+    }
+
+    /// Has every thread of the worker and its peers leave a snapshot, and stop for good.
+    pub fn stop_threads(&mut self, is_wrapped: bool) {
+        if self.is_running() {
+            self.snapshots
+                .stop_threads(Pid::from_child(&self.keeper), is_wrapped);
+        }
+    }
+
     /// Kills the worker and all that it started, and waits for them. Returns those that survive.
     pub fn kill(&mut self) -> Vec<Pid> {
+        let _taken_back_afterwards = self.terminal.take();
         let deadline = clock::now() + KILL_PATIENCE;
         if self.lifeline.take().is_none() {
             return Vec::new();

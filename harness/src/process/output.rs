@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, PipeWriter, Read};
 
+use crate::wrap::Findings;
+
 /// Both ends are kept: the first complaint usually names the cause, and the last one the effect.
 const HEAD: usize = 4 << 10;
 const TAIL: usize = 12 << 10;
@@ -15,6 +17,7 @@ pub(super) struct Output {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     dropped: u64,
+    pub findings: Findings,
 }
 
 impl Output {
@@ -26,6 +29,7 @@ impl Output {
             head: Vec::new(),
             tail: VecDeque::new(),
             dropped: 0,
+            findings: Findings::default(),
         };
         Ok((output, writer))
     }
@@ -47,6 +51,7 @@ impl Output {
     }
 
     fn keep(&mut self, bytes: &[u8]) {
+        self.findings.read(bytes);
         let (head, tail) = bytes.split_at(bytes.len().min(HEAD - self.head.len()));
         self.head.extend(head);
         self.tail.extend(tail);

@@ -84,6 +84,7 @@ impl RunCommand {
         let cases = self.filter.select(&catalog)?;
         let mut expectations = self.expectations(&catalog)?;
         self.settings.expectations = expectations.clone();
+        self.settings.allow_for_wrapper(&self.selection);
         if let Some(fault) = &mut self.settings.fault {
             *fault = product.fault_named(fault)?;
         }
@@ -118,6 +119,9 @@ impl RunCommand {
 
         let (planned, mut resumed) = (plan.results(), 0);
         let mut progress = Progress::new(planned, self.verbosity, !self.expect.is_empty());
+        if self.settings.is_under_debugger() {
+            progress.give_up_the_terminal();
+        }
         progress.say(&heading(report));
         plan.execute(journal.as_mut(), |event| {
             resumed += usize::from(matches!(event, Event::Resumed(_)));

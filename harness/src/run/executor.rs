@@ -201,7 +201,11 @@ impl<'a> Executor<'a> {
     pub fn begin_to_vacate(&self, seat: &mut WorkerSeat<'a>) {
         if let Some(mut seated) = seat.seated.take() {
             seated.worker.begin_shutdown();
-            self.see_off(seat.leaving.replace(seated));
+            // Two debuggers cannot share the terminal.
+            self.see_off(match seated.worker.launch().is_under_debugger() {
+                true => Some(seated),
+                false => seat.leaving.replace(seated),
+            });
         }
     }
 

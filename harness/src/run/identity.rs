@@ -33,6 +33,8 @@ pub(super) fn options(settings: &Settings, cases: &[&Case]) -> BTreeMap<String, 
         shard: _,
         // Resumed results are compared with the known failures anew.
         expectations: _,
+        // The wrapper is part of each target's setup.
+        wrapping: _,
     } = settings;
     let required = Vec::from_iter(require.iter().map(|it| it.name()).collect::<BTreeSet<_>>());
     let ids: Vec<_> = cases.iter().map(|case| case.id().as_bytes()).collect();

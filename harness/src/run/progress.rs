@@ -64,6 +64,14 @@ impl Progress {
         }
     }
 
+    /// Takes the bar away, which would draw over a debugger's prompt.
+    pub fn give_up_the_terminal(&mut self) {
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+            self.every_result = true;
+        }
+    }
+
     pub fn started(&self, target: &Target, case: &Case) {
         if let Some(bar) = &self.bar {
             bar.set_message(format!("{}  {}", target.id(), case.id()));

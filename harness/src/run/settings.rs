@@ -6,11 +6,12 @@ use std::thread;
 use std::time::Duration;
 
 use memcts_fixtures::Capability;
+use memcts_fixtures::wrapping::Wrapping;
 use memcts_reports::{Expectations, Shard, Submission};
 
 use crate::conditions::DEFAULT_SEED;
 use crate::worker::WorkerLaunch;
-use crate::{Case, Conditions, Target};
+use crate::{Case, Conditions, Selection, Target};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_LARGE_TIMEOUT: Duration = Duration::from_secs(600);
@@ -77,6 +78,9 @@ pub struct Settings {
     /// The known failures. A known timeout is no sign of a wedged device.
     #[arg(skip)]
     pub expectations: Expectations,
+
+    #[arg(skip)]
+    pub(crate) wrapping: Option<Wrapping>,
 }
 
 /// How long a worker lives.
@@ -105,16 +109,29 @@ impl Default for Settings {
             fault: None,
             rerun_failures: true,
             expectations: Expectations::default(),
+            wrapping: None,
         }
     }
 }
 
 impl Settings {
     pub(super) fn timeout_of(&self, case: &Case) -> Duration {
-        self.timeout.unwrap_or(match case.is_large() {
+        let usual = match case.is_large() {
             true => DEFAULT_LARGE_TIMEOUT,
             false => DEFAULT_TIMEOUT,
-        })
+        };
+        self.timeout
+            .unwrap_or(self.wrapping.map_or(usual, |it| it.stretch(usual)))
+    }
+
+    /// Allows for the wrapper of `selection`. Each rerun would be one more session of a debugger.
+    pub(super) fn allow_for_wrapper(&mut self, selection: &Selection) {
+        self.wrapping = selection.wrapper().map(|wrapper| wrapper.kind());
+        self.rerun_failures &= !self.is_under_debugger();
+    }
+
+    pub(super) fn is_under_debugger(&self) -> bool {
+        self.wrapping.is_some_and(Wrapping::is_debugger)
     }
 
     /// How to start a worker for cases on `target`.

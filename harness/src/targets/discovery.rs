@@ -8,10 +8,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, thread};
 
-use memcts_reports::Absence;
+use memcts_reports::{Absence, Stack};
+use parking_lot::Mutex;
 
 use super::pattern::TargetGlob;
 use crate::worker::{Attempt, Discovered, End, Worker, WorkerLaunch};
+use crate::wrap::Wrapper;
 use crate::{Environment, Error, Library, Product, Selection, Target};
 
 const BACKENDS_VARIABLE: &str = "MEMCTS_REFERENCE_BACKENDS";
@@ -63,6 +65,10 @@ pub(crate) fn discover(
         .iter()
         .map(|path| ur_sys::locate(path).map_err(Error::plain));
     let files = files.collect::<Result<Vec<_>, _>>()?;
+    selection
+        .wrapper()
+        .as_ref()
+        .map_or(Ok(()), Wrapper::check)?;
     let environment = match &selection.soft_level_zero {
         Some(options) => (product.soft_level_zero)(options)?,
         None => Environment::new(),
@@ -275,13 +281,36 @@ impl TargetSearch<'_> {
             validation: false,
             queues: None,
             environment,
+            wrapper: self.selection.wrapper(),
         }
     }
 
+    /// A checker may change what a process sees, so discovery runs under it too. A debugger would
+    /// only be in the way, unless this is where the library goes wrong.
     fn look(&self, launch: &WorkerLaunch) -> Result<(Worker, Discovered), Box<Attempt>> {
-        let mut worker = Worker::spawn(launch).map_err(|why| Attempt::from(End::NotRun(why)))?;
-        let found = worker.discover(self.limit)?;
-        Ok((worker, found))
+        let look = |launch: &WorkerLaunch| {
+            let mut worker =
+                Worker::spawn(launch).map_err(|why| Attempt::from(End::NotRun(why)))?;
+            let limit = launch
+                .wrapping()
+                .map_or(self.limit, |it| it.stretch(self.limit));
+            let found = worker.discover(limit)?;
+            Ok((worker, found))
+        };
+        if !launch.is_under_debugger() {
+            return look(launch);
+        }
+        let bare = WorkerLaunch {
+            wrapper: None,
+            ..launch.clone()
+        };
+        look(&bare).inspect_err(|attempt: &Box<Attempt>| {
+            static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+            if matches!(attempt.end, End::Crashed(_) | End::TimedOut(_)) {
+                let _alone = ONE_AT_A_TIME.lock();
+                let _ = look(launch);
+            }
+        })
     }
 
     /// Keeps the targets that the user wants among those that one worker found. Only the backends
@@ -309,7 +338,10 @@ impl TargetSearch<'_> {
                 description,
                 info,
                 identity: found.identity.clone(),
-                launch: worker.launch().clone(),
+                launch: WorkerLaunch {
+                    wrapper: self.selection.wrapper(),
+                    ..worker.launch().clone()
+                },
                 arguments,
             };
             let is_wanted =
@@ -328,7 +360,7 @@ impl TargetSearch<'_> {
                 kept.absences.push(absence);
             }
         }
-        if !kept.targets.is_empty() {
+        if kept.targets.iter().any(|it| it.launch == *worker.launch()) {
             kept.spares.push(worker);
         }
         kept
@@ -372,7 +404,12 @@ fn explain(attempt: &Attempt) -> String {
     if let Some(call) = attempt.diagnosis.calls.last() {
         text += &format!("\n  last call: {call}");
     }
-    let lines: Vec<_> = attempt.diagnosis.stderr.lines().collect();
+    let (checker, stacks) = (&attempt.diagnosis.checker, &attempt.diagnosis.stacks);
+    for line in checker.iter().chain(&Stack::lines(stacks)) {
+        text += &format!("\n  {line}");
+    }
+    let printed = attempt.diagnosis.stderr.lines();
+    let lines: Vec<_> = printed.filter(|_| checker.is_empty()).collect();
     for line in &lines[lines.len().saturating_sub(10)..] {
         text += &format!("\n  it printed: {line}");
     }

@@ -7,6 +7,7 @@ use ur_sys::Profile;
 
 use super::discovery::LibraryNumber;
 use crate::Target;
+use crate::wrap::{WrapOptions, Wrapper};
 
 /// Which libraries to load, and which of their targets to use. The default is every target of the
 /// linked-in reference.
@@ -29,6 +30,9 @@ pub struct Selection {
     /// Put the software Level Zero driver beneath the Level Zero loader; for example with descriptors=fresh,events=one-way
     #[arg(long, value_name = "OPTIONS", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     pub soft_level_zero: Option<String>,
+
+    #[command(flatten)]
+    pub(super) wrap: WrapOptions,
 }
 
 impl Selection {
@@ -45,7 +49,12 @@ impl Selection {
                 Ok("1") => Some(String::new()),
                 Ok(options) => Some(options.to_owned()),
             },
+            wrap: WrapOptions::default(),
         }
+    }
+
+    pub(crate) fn wrapper(&self) -> Option<Wrapper> {
+        self.wrap.wrapper()
     }
 
     /// The globs of `--target`, with lists taken apart. An empty one stays, and matches nothing.
@@ -97,6 +106,7 @@ impl Selection {
                     options => format!("--soft-level-zero={options}"),
                 }),
         );
+        words.extend(self.wrapper().iter().flat_map(Wrapper::arguments));
         words
     }
 }

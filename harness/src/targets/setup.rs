@@ -59,6 +59,7 @@ pub(super) fn of(
         targets: _,
         abi,
         soft_level_zero,
+        wrap,
     } = selection;
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     let mut setup: BTreeMap<_, _> = env::vars_os()
@@ -70,6 +71,7 @@ pub(super) fn of(
     if let Some(options) = soft_level_zero {
         setup.insert("--soft-level-zero".to_owned(), options.clone());
     }
+    setup.extend(wrap.wrapper().map(|it| ("--wrap".to_owned(), it.text())));
     if let Some(library) = file {
         setup.extend(abi.map(|abi| ("--abi".to_owned(), abi.to_string())));
         let prints: Vec<_> = with_adapters(library)

@@ -5,14 +5,29 @@ use std::path::PathBuf;
 use std::process::{self, Command};
 use std::{env, io};
 
+use memcts_fixtures::wrapping::Wrapping;
 use memcts_reports::Submission;
 
 use crate::conditions::DEFAULT_SEED;
+use crate::stack::snapshot::Role;
+use crate::wrap::Wrapper;
 use crate::{Environment, Library};
 
 /// The first argument of a worker, and of a peer.
 pub(super) const WORKER: &str = "__worker";
 pub(super) const PEER: &str = "__peer";
+
+/// The last argument of a worker or peer that its wrapper has started.
+const INSIDE: &str = "--inside-wrapper";
+
+/// The role of a process whose command line has this word.
+pub(crate) fn role_of(word: &[u8]) -> Option<Role> {
+    match str::from_utf8(word) {
+        Ok(WORKER) => Some(Role::Worker),
+        Ok(PEER) => Some(Role::Peer),
+        _ => None,
+    }
+}
 
 /// Chooses the order in which the software device runs the commands of an out-of-order queue.
 const ORDER_SEED_VARIABLE: &str = "MEMCTS_ORDER_SEED";
@@ -24,6 +39,7 @@ pub(crate) struct WorkerLaunch {
     pub validation: bool,
     pub queues: Option<Submission>,
     pub environment: Environment,
+    pub wrapper: Option<Wrapper>,
 }
 
 impl WorkerLaunch {
@@ -42,8 +58,32 @@ impl WorkerLaunch {
         command
             .args(self.arguments(WORKER))
             .envs(self.environment.iter().cloned())
-            .env("MEMCTS_RUNNER_PID", process::id().to_string());
+            .env("MEMCTS_RUNNER_PID", process::id().to_string())
+            .env_remove(Wrapping::VARIABLE)
+            .envs(self.wrapper.iter().flat_map(Wrapper::environment));
         command
+    }
+
+    pub(crate) fn wrapping(&self) -> Option<Wrapping> {
+        self.wrapper.as_ref().map(Wrapper::kind)
+    }
+
+    pub(crate) fn is_under_debugger(&self) -> bool {
+        self.wrapping().is_some_and(Wrapping::is_debugger)
+    }
+
+    /// Starts this worker or peer anew under its wrapper, unless it has none or is there already.
+    pub(super) fn enter_wrapper(&self, role: Role) -> Result<(), String> {
+        let is_peer = role == Role::Peer;
+        match &self.wrapper {
+            Some(wrapper) if is_peer && wrapper.follows_children() => Ok(()),
+            Some(wrapper) if !is_inside_wrapper() => {
+                let mut arguments = self.arguments(if is_peer { PEER } else { WORKER });
+                arguments.push(INSIDE.into());
+                Err(wrapper.exec(role, &this_program(), &arguments))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn arguments(&self, role: &str) -> Vec<OsString> {
@@ -63,6 +103,12 @@ impl WorkerLaunch {
         if self.validation {
             arguments.push("--validation".into());
         }
+        arguments.extend(
+            self.wrapper
+                .iter()
+                .flat_map(Wrapper::arguments)
+                .map(OsString::from),
+        );
         arguments
     }
 
@@ -81,11 +127,22 @@ impl WorkerLaunch {
                 Some("--fault") => launch.library.fault = Some(text(value()?)),
                 Some("--queues") => launch.queues = Some(text(value()?).parse()?),
                 Some("--validation") => launch.validation = true,
+                Some("--wrap") => launch.wrapper = Some(text(value()?).parse()?),
+                Some("--interactive") if let Some(wrapper) = &mut launch.wrapper => {
+                    wrapper.is_forced_interactive = true;
+                }
+                Some(INSIDE) => {}
                 _ => return Err(format!("unknown option {option:?}")),
             }
         }
         Ok(launch)
     }
+}
+
+pub(super) fn is_inside_wrapper() -> bool {
+    env::args_os()
+        .next_back()
+        .is_some_and(|last| last == INSIDE)
 }
 
 /// Says that a worker could not be started, and which limit may be the cause.

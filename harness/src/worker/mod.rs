@@ -7,8 +7,9 @@ mod perform;
 mod protocol;
 mod serve;
 mod survey;
+mod wrapped;
 
 pub(crate) use handle::{Attempt, Worker};
-pub(crate) use launch::WorkerLaunch;
+pub(crate) use launch::{WorkerLaunch, role_of};
 pub(crate) use protocol::{Discovered, End, Task};
 pub use serve::serve_if_child;

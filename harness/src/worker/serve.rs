@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 use std::{env, process};
 
 use memcts_fixtures::{
@@ -12,13 +13,15 @@ use memcts_fixtures::{
 use rustix::fs::{FileType, fstat};
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use super::launch::{PEER, WORKER, cannot_start, this_program};
+use super::launch::{PEER, WORKER, cannot_start, is_inside_wrapper, this_program};
 use super::perform::{perform, perform_case};
 use super::protocol::{End, FromWorker, Task, ToWorker, encode};
 use super::survey::survey;
 use super::{WorkerLaunch, last_words};
 use crate::job::Registration;
 use crate::process::{CHANNEL, keeper};
+use crate::stack::snapshot::Role;
+use crate::wrap::inside;
 use crate::{Loaded, Product};
 
 /// If this process was started as a worker or a peer, serves as one and never returns. Call it
@@ -33,6 +36,13 @@ pub fn serve_if_child(product: &Product) {
     };
     let served = WorkerLaunch::parse(arguments).and_then(|launch| {
         if role == PEER {
+            launch.enter_wrapper(Role::Peer)?;
+            if launch.wrapper.is_some() {
+                inside::greet_worker(is_inside_wrapper()).map_err(|error| {
+                    format!("the wrapper did not pass descriptor 3 on: {error}")
+                })?;
+            }
+            last_words::install(Role::Peer);
             let product = *product;
             memcts_fixtures::peer::serve(move || {
                 start(&product, &launch).map(|(_, runtime)| runtime)
@@ -43,6 +53,7 @@ pub fn serve_if_child(product: &Product) {
     if let Err(why) = &served {
         eprintln!("error: {why}");
     }
+    last_words::allow_exit();
     process::exit(if served.is_ok() { 0 } else { 2 })
 }
 
@@ -51,7 +62,8 @@ fn start(product: &Product, launch: &WorkerLaunch) -> Outcome<(Loaded, Runtime)>
     let options = RuntimeOptions {
         validation: launch.validation,
     };
-    let runtime = Runtime::new(loaded.api.clone(), options)?.with_queues(launch.queues);
+    let api = Arc::new(last_words::Renewing(loaded.api.clone()));
+    let runtime = Runtime::new(api, options)?.with_queues(launch.queues);
     Ok((loaded, runtime))
 }
 
@@ -77,11 +89,15 @@ fn take_channel() -> Result<&'static UnixStream, String> {
 fn serve(product: &Product, launch: &WorkerLaunch) -> Result<(), String> {
     let channel = take_channel()?;
     // SAFETY: this runs first in `main`.
-    if let Err(error) = unsafe { keeper::fork_worker() } {
+    let fork = || unsafe { keeper::fork_worker() };
+    if is_inside_wrapper() {
+        super::wrapped::say_started(channel);
+    } else if let Err(error) = fork() {
         send(channel, &FromWorker::NotRun(cannot_start(&error)));
         return Ok(());
     }
-    last_words::install();
+    launch.enter_wrapper(Role::Worker)?;
+    last_words::install(Role::Worker);
     let (loaded, runtime) = match start(product, launch) {
         Ok(started) => started,
         Err(failure) => {
@@ -162,6 +178,7 @@ fn shut_down(channel: &UnixStream, session: Option<Session>) -> ! {
         memcts_fixtures::trace::write_recent_calls(channel.as_fd(), last_words::PREFIX);
     }
     send(channel, &FromWorker::ShutDown(end));
+    last_words::allow_exit();
     process::exit(0)
 }
 

@@ -93,6 +93,17 @@ function log(lines) {
   return [earlier, h("pre", lines.slice(-SHOWN).join("\n"))];
 }
 
+/** The first stack is shown, and the others unfold. */
+function stacksOf(stacks) {
+  function frameLine({ function: name = "??", source, library, address, repeats }) {
+    const place = library ? (source ? `at ${source} (${library})` : `(${library}+${address})`) : `(${address})`;
+    return `${name} ${place}${repeats ? `, ${repeats + 1} times` : ""}`;
+  }
+  const stack = ({ title, frames = [], missing }, index) =>
+    h("details", index === 0 ? { open: "" } : {}, h("summary", title), h("pre", missing ?? frames.map(frameLine).join("\n")));
+  return stacks.map(stack);
+}
+
 function sourceLinks(sources) {
   const link = (source) =>
     h(
@@ -160,6 +171,8 @@ function evidence(result) {
     ],
     ["Attached", rare?.attachments && h("pre", JSON.stringify(rare.attachments, null, 2))],
     ["Check", diagnosis.location && h("code", diagnosis.location)],
+    ["Checker", diagnosis.checker && h("pre", diagnosis.checker.join("\n"))],
+    ["Stack", diagnosis.stacks && stacksOf(diagnosis.stacks)],
     ["Steps", log(diagnosis.steps)],
     ["Last calls", log(diagnosis.calls)],
     ["Stderr", log(diagnosis.stderr?.trimEnd().split("\n"))],

@@ -14,6 +14,7 @@ mod result;
 mod rule;
 mod run;
 mod skip;
+mod stack;
 mod tally;
 mod target;
 
@@ -26,6 +27,7 @@ pub use result::{CaseResult, Diagnosis, Expected, Status, Strip, Verdict};
 pub use rule::{Basis, Case, Rule};
 pub use run::{Absence, Run, Shard, Submission, UnusedExpectation, machine_name};
 pub use skip::{Limit, SkipCause};
+pub use stack::{Frame, Stack};
 pub use tally::Tally;
 pub use target::Target;
 

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Connection, SkipCause};
+use super::{Connection, SkipCause, Stack};
 
 /// How one case ended on one target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -188,6 +188,12 @@ pub struct Diagnosis {
     /// The steps of a generated case, a line each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<String>,
+    /// After a crash or a timeout, the stacks of the threads concerned, the most telling first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stacks: Vec<Stack>,
+    /// The first error that valgrind or a sanitizer reported, with its stacks, a line each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checker: Vec<String>,
     /// The last UR calls, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,

@@ -284,6 +284,8 @@ impl ExploreCommand {
             ("history", explorer.narrate(finding)),
             ("found", vec![finding.found.clone()]),
             ("first", Vec::from_iter(diagnosis.first.clone())),
+            ("checker", diagnosis.checker.clone()),
+            ("stack", memcts_reports::Stack::lines(&diagnosis.stacks)),
             (
                 "stderr",
                 diagnosis.stderr.lines().map(str::to_owned).collect(),

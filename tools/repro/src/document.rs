@@ -70,7 +70,9 @@ impl Document {
     }
 
     pub(crate) fn evidence(&mut self, caption: impl Into<String>, diagnosis: &Diagnosis) {
+        let stacks = memcts_reports::Stack::lines(&diagnosis.stacks);
         let labelled = (diagnosis.first.iter().map(|line| ("first", line.as_str())))
+            .chain(stacks.iter().map(|line| ("stack", line.as_str())))
             .chain(diagnosis.calls.iter().map(|line| ("call", line.as_str())))
             .chain(diagnosis.stderr.lines().map(|line| ("stderr", line)))
             .chain((diagnosis.kernel_log.iter()).map(|line| ("dmesg", line.as_str())));

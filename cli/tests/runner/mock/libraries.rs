@@ -17,6 +17,7 @@ pub fn load(library: &Library) -> Result<Loaded, String> {
     if env::var_os("MOCK_DRIVER").is_some() {
         loaded.api = super::driver::over(loaded.api);
     }
+    loaded.api = super::planted::over(loaded.api);
     Ok(loaded)
 }
 

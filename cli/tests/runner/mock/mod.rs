@@ -10,6 +10,7 @@ mod jobs;
 pub mod libraries;
 mod needs;
 mod outcomes;
+pub mod planted;
 
 use std::fs::File;
 use std::io::Write;

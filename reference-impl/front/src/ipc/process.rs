@@ -2,6 +2,7 @@
 
 use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
 
+use rustix::fs::{Mode, OFlags, open, readlink};
 use rustix::io::{Errno, fcntl_dupfd_cloexec};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_open};
 use ur_sys::*;
@@ -18,7 +19,7 @@ pub fn this_process() -> i32 {
 /// The process that made a handle.
 pub enum Exporter {
     ThisProcess,
-    Other(OwnedFd),
+    Other(Pid, Option<OwnedFd>),
 }
 
 impl Exporter {
@@ -27,9 +28,10 @@ impl Exporter {
             return Ok(Self::ThisProcess);
         }
         let pid = Pid::from_raw(process).or_code(UR_RESULT_ERROR_INVALID_VALUE, STALE)?;
-        pidfd_open(pid, PidfdFlags::empty())
-            .map(Self::Other)
-            .map_err(explain)
+        match pidfd_open(pid, PidfdFlags::empty()) {
+            Err(Errno::NOSYS) => Ok(Self::Other(pid, None)),
+            opened => opened.map(|it| Self::Other(pid, Some(it))).map_err(explain),
+        }
     }
 
     pub fn is_this_process(&self) -> bool {
@@ -41,9 +43,28 @@ impl Exporter {
             // SAFETY: the number is not negative, and is only duplicated. If it is closed or reused by
             // now the call fails, or the ledger then has the duplicate thrown away.
             Self::ThisProcess => fcntl_dupfd_cloexec(unsafe { BorrowedFd::borrow_raw(number) }, 0),
-            Self::Other(process) => pidfd_getfd(process, number, PidfdGetfdFlags::empty()),
+            Self::Other(pid, process) => {
+                let duplicate = |it| pidfd_getfd(it, number, PidfdGetfdFlags::empty());
+                match process.as_ref().map(duplicate) {
+                    None | Some(Err(Errno::NOSYS)) => reopen(*pid, number),
+                    Some(duplicated) => duplicated,
+                }
+            }
         }
         .map_err(explain)
+    }
+}
+
+/// For a kernel or a valgrind that lacks `pidfd_getfd`. Only a file in memory can be opened anew,
+/// and the number may stand for anything by now, so it is looked at first.
+fn reopen(process: Pid, number: RawFd) -> rustix::io::Result<OwnedFd> {
+    let link = format!("/proc/{process}/fd/{number}");
+    match readlink(&link, Vec::new())?
+        .to_bytes()
+        .starts_with(b"/memfd:")
+    {
+        true => open(&link, OFlags::RDWR | OFlags::CLOEXEC, Mode::empty()),
+        false => Err(Errno::NOSYS),
     }
 }
 

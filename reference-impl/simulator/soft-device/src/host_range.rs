@@ -86,7 +86,9 @@ pub(crate) fn is_mapped(start: Address, len: usize) -> bool {
     pages_of(start, len).is_some_and(|pages| {
         let len = (pages.end - pages.start) as usize;
         // SAFETY: on Linux an asynchronous msync only checks that the range is mapped.
-        unsafe { mm::msync(pages.start as *mut c_void, len, MsyncFlags::ASYNC) }.is_ok()
+        let check = || unsafe { mm::msync(pages.start as *mut c_void, len, MsyncFlags::ASYNC) };
+        // Valgrind takes it for a read of whole pages, with all the freed memory in them.
+        valgrind_sys::unchecked(check).is_ok()
     })
 }
 
