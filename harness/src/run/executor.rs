@@ -169,8 +169,8 @@ impl<'a> Executor<'a> {
         let seed = stable_hash(&[&run_seed.to_le_bytes(), case.id().as_bytes()]);
         let task = Task::Case(case.id().to_owned());
         let shortened = self.hangs.deadline(case.id(), target.describe());
-        let deadline = shortened.filter(|_| self.settings.timeout.is_none());
-        let deadline = deadline.unwrap_or(timeout);
+        let is_usual = self.settings.timeout.is_none() && self.settings.wrapping.is_none();
+        let deadline = shortened.filter(|_| is_usual).unwrap_or(timeout);
         let attempt = seated.worker.perform(task, seed, deadline, &mut drop);
 
         if !seated.worker.is_usable() || spoils_worker(target, case) {
