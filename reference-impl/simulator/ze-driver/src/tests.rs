@@ -203,3 +203,75 @@ fn a_list_reorders_only_with_the_option_and_with_neither_flag_nor_barrier() {
     assert!(!first_fill_ever_wins(option, in_order, |_| ()));
     assert!(!first_fill_ever_wins("", 0, |_| ()));
 }
+
+/// A module whose kernel `axpy` takes a pointer and a 32-bit number.
+fn foreign_module(options: &str) -> (ze_command_list_handle_t, ze_module_handle_t) {
+    let instructions: [&[u32]; 7] = [
+        &[15, 6, 3, u32::from_le_bytes(*b"axpy"), 0],
+        &[21, 1, 32, 0],
+        &[32, 2, 5, 1],
+        &[54, 0, 3, 0, 0],
+        &[55, 2, 4],
+        &[55, 1, 5],
+        &[56],
+    ];
+    let mut words = vec![0x0723_0203, 0x1_0000, 0, 6, 0];
+    for instruction in instructions {
+        words.push((instruction.len() as u32) << 16 | instruction[0]);
+        words.extend(&instruction[1..]);
+    }
+    let desc = ze_module_desc_t {
+        inputSize: size_of_val(&words[..]),
+        pInputModule: words.as_ptr().cast(),
+        ..Default::default()
+    };
+    let ((context, device), queue) = (open(options), ze_command_queue_desc_t::default());
+    // SAFETY: the arguments are valid.
+    unsafe {
+        (
+            made(|out| zeCommandListCreateImmediate(context, device, &queue, out)),
+            made(|out| zeModuleCreate(context, device, &desc, out, null_mut())),
+        )
+    }
+}
+
+#[test]
+fn a_foreign_kernel_is_refused_unless_it_may_be_skipped() {
+    let desc = ze_kernel_desc_t {
+        pKernelName: c"axpy".as_ptr(),
+        ..Default::default()
+    };
+    let groups = ze_group_count_t::default();
+    let (_, refusing) = foreign_module("");
+    let (list, module) = foreign_module("foreign-kernels=skipped");
+    // SAFETY: the arguments are valid, or wrong in a way that the driver checks.
+    unsafe {
+        let refused = zeKernelCreate(refusing, &desc, &mut Default::default());
+        assert_eq!(refused, ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+
+        let kernel = made(|out| zeKernelCreate(module, &desc, out));
+        let set =
+            |index, size| zeKernelSetArgumentValue(kernel, index, size, [7_u64].as_ptr().cast());
+        let launch = || {
+            zeCommandListAppendLaunchKernel(
+                list,
+                kernel,
+                &groups,
+                Default::default(),
+                0,
+                null_mut(),
+            )
+        };
+        assert_eq!(set(0, 8), ZE_RESULT_SUCCESS);
+        assert_eq!(set(1, 8), ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE);
+        assert_eq!(set(2, 4), ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX);
+        assert_eq!(launch(), ZE_RESULT_ERROR_INVALID_ARGUMENT);
+        assert_eq!(set(1, 4), ZE_RESULT_SUCCESS);
+        assert_eq!(launch(), ZE_RESULT_SUCCESS);
+        // A kernel that ran would have faulted on address 7.
+        assert_eq!(
+            zeCommandListHostSynchronize(list, u64::MAX),
+            ZE_RESULT_SUCCESS
+        );
+    }
+}

@@ -31,6 +31,8 @@ pub struct Options {
     pub reordering_lists: bool,
     /// Advice that Level Zero does not define is ignored, instead of refused.
     pub ignore_unknown_advice: bool,
+    /// A kernel that is not one of memcts's has its arguments checked, and does nothing.
+    pub skip_foreign_kernels: bool,
 }
 
 impl Options {
@@ -52,7 +54,7 @@ type Choice = (
     fn(&mut Options, usize),
 );
 
-const CHOICES: [Choice; 6] = [
+const CHOICES: [Choice; 7] = [
     ("descriptors", &["cached", "fresh"], |o, index| {
         o.fresh_descriptors = index == 1
     }),
@@ -70,6 +72,9 @@ const CHOICES: [Choice; 6] = [
     }),
     ("advice", &["checked", "unchecked"], |o, index| {
         o.ignore_unknown_advice = index == 1
+    }),
+    ("foreign-kernels", &["refused", "skipped"], |o, index| {
+        o.skip_foreign_kernels = index == 1
     }),
 ];
 

@@ -14,6 +14,7 @@ pub struct Module {
     spirv: Vec<u8>,
     parsed: soft::Module,
     names: Vec<CString>,
+    skips_foreign_kernels: bool,
 }
 object!(Module, ze_module_handle_t);
 
@@ -21,7 +22,11 @@ pub struct BuildLog(String);
 object!(BuildLog, ze_module_build_log_handle_t);
 
 pub struct Kernel {
-    native: soft::Kernel,
+    name: String,
+    /// A foreign kernel has none, and does nothing.
+    native: Option<soft::Kernel>,
+    /// The size that each argument must have, where that is known.
+    sizes: Vec<Option<usize>>,
     uses_atomics: bool,
     settings: Mutex<Settings>,
 }
@@ -37,10 +42,12 @@ enum Value {
     Integer(u64),
     Pointer(Address),
     Image(Handle<Image>),
+    /// Given to a foreign kernel.
+    Unused,
 }
 
 pub fn zeModuleCreate(
-    _: Handle<Context>,
+    context: Handle<Context>,
     _: Handle<Device>,
     desc: Chained<ze_module_desc_t>,
     module: &mut ze_module_handle_t,
@@ -71,6 +78,7 @@ pub fn zeModuleCreate(
             spirv,
             parsed,
             names,
+            skips_foreign_kernels: context.options.skip_foreign_kernels,
         },
         module,
     )
@@ -129,14 +137,32 @@ pub fn zeKernelCreate(
     kernel: &mut ze_kernel_handle_t,
 ) -> Outcome {
     let name = desc.name()?.to_string_lossy();
-    let native = module.parsed.kernel(&name)?;
+    let native = match module.parsed.kernel(&name) {
+        Err(soft::Error::UnsupportedKernel(_)) if module.skips_foreign_kernels => None,
+        // The adapters do not pass the description of this error on.
+        Err(error @ soft::Error::UnsupportedKernel(_)) => {
+            eprintln!(
+                "memcts software driver: {error}. `memcts check --soft-level-zero`, or \
+                 {}=foreign-kernels=skipped, accepts such a kernel without running it.",
+                memcts_ze_options::VARIABLE
+            );
+            return Err(error.into());
+        }
+        native => Some(native?),
+    };
+    let sizes: Vec<_> = match native {
+        Some(it) => it.parameters().iter().map(|it| Some(it.size())).collect(),
+        None => module.parsed.parameter_sizes(&name).unwrap_or(&[]).into(),
+    };
     let settings = Settings {
-        arguments: vec![None; native.parameters().len()],
+        arguments: vec![None; sizes.len()],
         indirect: 0,
     };
     publish(
         Kernel {
+            name: name.to_string(),
             native,
+            sizes,
             uses_atomics: module.parsed.uses_atomics(&name),
             settings: Mutex::new(settings),
         },
@@ -149,7 +175,7 @@ pub fn zeKernelDestroy(kernel: Handle<Kernel>) -> Outcome {
 }
 
 pub fn zeKernelGetName(kernel: Handle<Kernel>, size: &mut usize, name: Array<c_char>) -> Outcome {
-    name.list(size, &c_text(kernel.native.name()))
+    name.list(size, &c_text(&kernel.name))
 }
 
 pub fn zeKernelGetProperties(
@@ -157,7 +183,7 @@ pub fn zeKernelGetProperties(
     mut properties: Chained<ze_kernel_properties_t>,
 ) -> Outcome {
     properties.set(ze_kernel_properties_t {
-        numKernelArgs: kernel.native.parameters().len() as u32,
+        numKernelArgs: kernel.sizes.len() as u32,
         maxSubgroupSize: SUBGROUP_SIZE,
         maxNumSubgroups: MAX_GROUP_SIZE / SUBGROUP_SIZE,
         ..Default::default()
@@ -178,8 +204,9 @@ pub fn zeKernelSetGroupSize(_: Handle<Kernel>, x: u32, y: u32, z: u32) -> Outcom
 }
 
 /// Intel's adapters set even an offset of zero, which is the only one that the native kernels have.
-pub fn zeKernelSetGlobalOffsetExp(_: Handle<Kernel>, x: u32, y: u32, z: u32) -> Outcome {
-    require([x, y, z] == [0; 3], ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
+pub fn zeKernelSetGlobalOffsetExp(kernel: Handle<Kernel>, x: u32, y: u32, z: u32) -> Outcome {
+    let is_possible = [x, y, z] == [0; 3] || kernel.native.is_none();
+    require(is_possible, ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
 }
 
 pub fn zeKernelSuggestGroupSize(
@@ -212,7 +239,10 @@ pub fn zeKernelGetIndirectAccess(
 }
 
 /// Null in place of the bytes stands for a null pointer or a zero.
-fn decode(parameter: Parameter, bytes: &Array<u8>) -> Outcome<Value> {
+fn decode(kernel: &Kernel, index: usize, bytes: &Array<u8>) -> Outcome<Value> {
+    let Some(parameter) = kernel.native.map(|native| native.parameters()[index]) else {
+        return Ok(Value::Unused);
+    };
     let mut word = [0; 8];
     if !bytes.is_null() {
         word[..parameter.size()].copy_from_slice(bytes.first(parameter.size())?);
@@ -231,16 +261,16 @@ pub fn zeKernelSetArgumentValue(
     size: usize,
     bytes: Array<u8>,
 ) -> Outcome {
-    let parameter = *kernel
-        .native
-        .parameters()
+    let expected = *kernel
+        .sizes
         .get(index as usize)
         .ok_or(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX)?;
     require(
-        size == parameter.size(),
+        expected.is_none_or(|expected| size == expected),
         ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
     )?;
-    kernel.settings.lock().arguments[index as usize] = Some(decode(parameter, &bytes)?);
+    let value = decode(&kernel, index as usize, &bytes)?;
+    kernel.settings.lock().arguments[index as usize] = Some(value);
     Ok(())
 }
 
@@ -252,6 +282,12 @@ fn launch(
     let mut command = Command {
         indirect: kernel.settings.lock().indirect != 0,
         ..Command::default()
+    };
+    let Some(native) = kernel.native else {
+        return match values.iter().position(Option::is_none) {
+            Some(unset) => Err(soft::Error::InvalidArgument(unset).into()),
+            None => Ok(command),
+        };
     };
     let mut arguments = Vec::new();
     // An argument that was never set ends the list, and the device then names it.
@@ -267,6 +303,7 @@ fn launch(
                 command.image_owner = Some(image.1);
                 image.0.argument()
             }
+            Value::Unused => break,
         });
     }
     // The suite's kernels use atomics only on their first argument.
@@ -276,7 +313,7 @@ fn launch(
         .copied()
         .filter(|_| kernel.uses_atomics);
     command.steps.push(Work::Launch(Launch::new(
-        kernel.native,
+        native,
         arguments,
         groups.groupCountX.into(),
         command.indirect,
@@ -314,10 +351,9 @@ pub fn zeCommandListAppendLaunchKernelWithArguments(
         size.groupSizeY,
         size.groupSizeZ,
     )?;
-    let parameters = kernel.native.parameters();
-    let given = parameters.iter().zip(arguments.pointees(parameters.len())?);
+    let given = (0..).zip(arguments.pointees(kernel.sizes.len())?);
     let values: Vec<_> = given
-        .map(|(&parameter, bytes)| decode(parameter, &bytes).map(Some))
+        .map(|(index, bytes)| decode(&kernel, index, &bytes).map(Some))
         .collect::<Outcome<_>>()?;
     list.append(
         launch(&kernel, &values, &groups)?,
