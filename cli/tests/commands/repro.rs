@@ -86,7 +86,7 @@ fn a_broken_promise_blames_the_library_and_suggests_what_worked() {
     says(
         &text,
         &[
-            "urUSMHostAllocRegisterExp all zeros yes urUSMHostAlloc ",
+            "urUSMHostAllocRegisterExp all zeros yes malloc_host ",
             "A bug in the library",
         ],
     );
@@ -155,7 +155,7 @@ fn a_forbidden_pidfd_getfd_blames_the_machine() {
         says(
             &ends(2, &mut command),
             &[
-                "HandleExp FAILED",
+                "HandleExp) FAILED",
                 "The machine is the cause",
                 cause,
                 "SYS_PTRACE",

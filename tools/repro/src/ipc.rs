@@ -60,17 +60,20 @@ impl Job for IpcScenario {
 job!(IpcScenario);
 
 fn share_an_event(tell: Narrator<'_>, exporter: &Device, importer: &Device) -> Outcome {
-    tell(Exporter, "urEventCreateExp with the IPC flag");
+    tell(Exporter, "make_event with enable_ipc (urEventCreateExp)");
     let source = exporter.ipc_event()?;
-    tell(Exporter, "urIPCGetEventHandleExp, and sends the bytes");
+    tell(
+        Exporter,
+        "ipc::event::get (urIPCGetEventHandleExp), and sends the bytes",
+    );
     let handle = source.export()?;
-    tell(Opener, "urIPCOpenEventHandleExp");
+    tell(Opener, "ipc::event::open (urIPCOpenEventHandleExp)");
     let opened = importer.open_event(&handle)?;
 
     signal(tell, (Exporter, &source), (Importer, &opened))?;
     signal(tell, (Importer, &opened), (Exporter, &source))?;
 
-    tell(Exporter, "urIPCPutEventHandleExp");
+    tell(Exporter, "ipc::event::put (urIPCPutEventHandleExp)");
     handle.put()?;
     tell(Importer, "urEventRelease");
     opened.release()?;
@@ -113,16 +116,25 @@ fn signal(
 
 fn share_physical_memory(tell: Narrator<'_>, exporter: &Device, importer: &Device) -> Outcome {
     let (there, back) = (exporter.pattern(), exporter.pattern());
-    tell(Exporter, "urPhysicalMemCreate with ENABLE_IPC");
+    tell(
+        Exporter,
+        "physical_mem with enable_ipc (urPhysicalMemCreate)",
+    );
     let memory = exporter.ipc_phys_mem(Size::HUGE_PAGE)?;
-    tell(Exporter, "urVirtualMemReserve and urVirtualMemMap");
+    tell(Exporter, "reserve_virtual_mem and map (urVirtualMemMap)");
     let mapping = memory.map()?;
     tell(Exporter, "fills it with a kernel");
     exporter.kernel_writes(&mapping, there)?;
-    tell(Exporter, "urIPCGetPhysMemHandleExp, and sends the bytes");
+    tell(
+        Exporter,
+        "ipc::physical_memory::get (urIPCGetPhysMemHandleExp), and sends the bytes",
+    );
     let handle = memory.export()?;
 
-    tell(Opener, "urIPCOpenPhysMemHandleExp");
+    tell(
+        Opener,
+        "ipc::physical_memory::open (urIPCOpenPhysMemHandleExp)",
+    );
     let opened = importer.open_phys_mem(&handle)?;
     tell(Importer, "urPhysicalMemGetInfo gives the exporter's size");
     expect_eq!(
@@ -130,11 +142,14 @@ fn share_physical_memory(tell: Narrator<'_>, exporter: &Device, importer: &Devic
         memory.reported_size()?,
         "the size of the opened object"
     );
-    tell(Importer, "urVirtualMemReserve and urVirtualMemMap");
+    tell(Importer, "reserve_virtual_mem and map (urVirtualMemMap)");
     let view = opened.map()?;
     tell(Importer, "reads the exporter's data with a kernel");
     importer.kernel_sees(&view, there)?;
-    tell(Exporter, "urIPCPutPhysMemHandleExp");
+    tell(
+        Exporter,
+        "ipc::physical_memory::put (urIPCPutPhysMemHandleExp)",
+    );
     handle.put()?;
     tell(Importer, "writes other data with a kernel");
     importer.kernel_writes(&view, back)?;

@@ -32,6 +32,18 @@ fn call(way: Way) -> &'static str {
     }
 }
 
+/// What a SYCL program calls to get the memory.
+fn sycl_call(way: Way) -> &'static str {
+    match way {
+        Way::SharedUsm => "malloc_shared",
+        Way::HostUsm => "malloc_host",
+        Way::Register => "register_host_memory",
+        Way::Native => "Level Zero itself",
+        Way::Import => "prepare_for_device_copy",
+        Way::System | Way::Heap => "malloc or new",
+    }
+}
+
 /// With system shared USM a kernel may use any host memory, imported or not.
 fn is_promised(way: Way, device: &DeviceInfo) -> bool {
     way.serves_kernels() || device.capabilities.has(Capability::SystemUsm)
@@ -117,7 +129,8 @@ impl WayResult {
 pub(crate) fn introduce(repro: &Repro, document: &mut Document) {
     document.text(
         "A kernel read only zeros, with no error, from heap memory that was imported with \
-         urUSMImportExp (https://github.com/oneapi-src/unified-runtime/issues/2848, with 2 GiB). \
+         prepare_for_device_copy, which is urUSMImportExp in UR \
+         (https://github.com/oneapi-src/unified-runtime/issues/2848, with 2 GiB). \
          These steps run for each way to get the memory, each in a process of its own:",
     );
     document.steps(&[
@@ -185,18 +198,30 @@ pub(crate) fn run(run: &ScenarioRun<'_>, document: &mut Document) -> (Verdict, S
 
     let cells = |row: &WayResult| {
         let needs_cure = row.ran() && !(row.promised && row.worked());
-        let instead = cure.filter(|_| needs_cure).map_or("", call);
+        let instead = cure.filter(|_| needs_cure).map_or("", sycl_call);
         let promised = match (row.promised, row.way.serves_kernels()) {
             (true, true) => "yes",
             (true, false) => "yes (system USM)",
             (false, _) => "no, copies only",
         };
-        [call(row.way), row.words().0, promised, instead]
-            .map(str::to_owned)
-            .to_vec()
+        [
+            sycl_call(row.way),
+            call(row.way),
+            row.words().0,
+            promised,
+            instead,
+        ]
+        .map(str::to_owned)
+        .to_vec()
     };
     document.table(
-        &["Memory from", "The kernel read", "Promised", "Use instead"],
+        &[
+            "Memory from",
+            "In UR",
+            "The kernel read",
+            "Promised",
+            "Use instead",
+        ],
         rows.iter().map(cells),
     );
     document.notes(
@@ -237,7 +262,9 @@ fn judge(rows: &[WayResult], cure: Option<Way>) -> (Verdict, String) {
     };
 
     let finding = match &import.seen {
-        Seen::NotRun(_) => "Not reproduced: urUSMImportExp could not be tried here.",
+        Seen::NotRun(_) => {
+            "Not reproduced: prepare_for_device_copy (urUSMImportExp) could not be tried here."
+        }
         Seen::CallFailed(_) => "Not reproduced: the import itself failed.",
         _ if import.promised => {
             "Not reproduced: this device has system shared USM, so its kernels may read any host memory. Others have not."
@@ -246,7 +273,7 @@ fn judge(rows: &[WayResult], cure: Option<Way>) -> (Verdict, String) {
             "Not reproduced: the kernel read the imported data, but nothing promises that it will."
         }
         Seen::Read(Reading::Zeros) => {
-            "Reproduced: after urUSMImportExp the kernel read all zeros, with no error. That breaks no promise, so the bug is the program's."
+            "Reproduced: after prepare_for_device_copy (urUSMImportExp) the kernel read all zeros, with no error. That breaks no promise, so the bug is the program's."
         }
         Seen::Read(_) => {
             "The same mistake with another symptom: the kernel could not use the imported memory. That breaks no promise, so the bug is the program's."
@@ -258,11 +285,11 @@ fn judge(rows: &[WayResult], cure: Option<Way>) -> (Verdict, String) {
     };
     let advice = match cure {
         Some(Way::Native) => "For a kernel, pass your pointer to zeMemAllocShared with ZEX_HOST_MEM_ALLOC_FLAG_USE_HOST_PTR, which worked here.".to_owned(),
-        Some(way) => format!("For a kernel, use {}, which worked here.", call(way)),
+        Some(way) => format!("For a kernel, use {} ({}), which worked here.", sycl_call(way), call(way)),
         None => "For a kernel, copy the data to device memory.".to_owned(),
     };
     (
         verdict,
-        format!("{finding} UR describes urUSMImportExp only as an aid to copies. {advice}"),
+        format!("{finding} SYCL and UR describe an import only as an aid to copies. {advice}"),
     )
 }
