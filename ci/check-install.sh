@@ -19,3 +19,9 @@ cargo install --locked --git "file://$scratch/source" --root installed memcts
 rm -rf source
 installed/bin/memcts run --quiet --target 'reference:soft:*' --out results
 test -s results/report.html
+
+# The subscriber of `memcts check` travels inside the program.
+runtimes=$("$root/ci/install-runtimes.sh")
+eval "$runtimes"
+"$root/tools/check/programs/build.sh" . direct-2026.2
+installed/bin/memcts check -- ./direct-2026.2 copy_past_end sound

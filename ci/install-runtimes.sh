@@ -4,10 +4,11 @@ set -euo pipefail
 
 usage() {
     cat <<'END'
-Usage: environment=$(ci/install-runtimes.sh [CACHE]) && eval "$environment"
+Usage: environment=$(ci/install-runtimes.sh [--dpnp] [CACHE]) && eval "$environment"
 
-Installs four Unified Runtime releases with their headers, Intel's CPU OpenCL, PoCL, and the Level
-Zero loader and headers. They take about 2 GB in CACHE, by default ${XDG_CACHE_HOME:-~/.cache}/memcts.
+Installs four Unified Runtime releases with their headers, Intel's CPU OpenCL, PoCL, the Level Zero
+loader and headers, the SYCL compiler icpx, and dpctl. They take about 7 GB in CACHE, by default
+${XDG_CACHE_HOME:-~/.cache}/memcts. With --dpnp it adds dpnp and oneMKL, which take 2 GB more.
 Needs Debian or Ubuntu on x86-64, and micromamba, mamba or conda. Missing system packages are
 installed with apt-get, through sudo if need be. Running it again only finishes what is missing.
 END
@@ -18,6 +19,10 @@ readonly LEVEL_ZERO_LOADER=level-zero=1.33.1=h7148c6a_0
 # No stable distribution has headers this recent, and conda-forge's loader comes without them.
 readonly LEVEL_ZERO_HEADERS=libze-dev=1.32.0-1
 readonly LEVEL_ZERO_HEADERS_SUITE=forky
+readonly COMPILER=dpcpp_linux-64=2025.3.2
+# Most of these have a wheel for each Python, so they are pinned by version and not by hash.
+readonly DPCTL="dpctl==0.22.1 numpy==2.4.6 pytest==9.2.0 iniconfig==2.3.1 packaging==26.4 pluggy==1.7.0 pygments==2.21.1"
+readonly DPNP=dpnp==0.20.0
 readonly DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 WHEELS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/runtime-wheels.txt
 
@@ -26,7 +31,7 @@ die() { say "$*"; exit 2; }
 
 install_system_packages() {
     local missing=() package sudo=()
-    for package in ocl-icd-libopencl1 pocl-opencl-icd debian-archive-keyring gcc libc6-dev zlib1g; do
+    for package in ocl-icd-libopencl1 pocl-opencl-icd debian-archive-keyring gcc g++ libc6-dev zlib1g; do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
             missing+=("$package")
     done
@@ -82,12 +87,19 @@ install_ur_header() {
     mv "$(find "$scratch/sycl/include" -name ur_api.h -print -quit)" "$1"
 }
 
-install_level_zero_loader() {
+install_conda_package() {
     local conda
     conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-        die "the Level Zero loader comes from conda-forge, as Debian's is too old for Intel's adapter;" \
+        die "icpx and a Level Zero loader that is recent enough come from conda-forge;" \
             "put micromamba (https://mamba.readthedocs.io), mamba or conda on PATH and run this again"
     "$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "$2"
+}
+
+# The pins begin with the Python that the packages are for.
+install_python_packages() {
+    local pins
+    read -ra pins <<<"$2"
+    python3 -m pip install --quiet --no-deps --only-binary :all: --target "$1" "${pins[@]:1}"
 }
 
 # Only downloads and unpacks the package: the system's own apt sources and state are not touched.
@@ -120,9 +132,9 @@ write_icd() {
 }
 
 install_everything() {
-    local release
+    local release python
     install_system_packages
-    component level-zero "$LEVEL_ZERO_LOADER" install_level_zero_loader
+    component level-zero "$LEVEL_ZERO_LOADER" install_conda_package
     # The memory pools of 2025.2 open the loader by this name.
     local unversioned=$runtimes/level-zero/lib/libze_loader.so
     [[ -e $unversioned ]] || ln -s libze_loader.so.1 "$unversioned"
@@ -134,6 +146,16 @@ install_everything() {
     component intel-opencl "$(wheel_pins intel-opencl)" unpack_wheels
     write_icd intel "$runtimes/intel-opencl/lib/libintelocl.so"
     write_icd pocl libpocl.so.2
+
+    # For `memcts check`: a compiler, and programs that others wrote, with the SYCL runtime that they need.
+    component icpx "$COMPILER" install_conda_package
+    component sycl-2026.2 "$(wheel_pins ur-2026.2 && wheel_pins ur-header-2026.2)" unpack_wheels
+    python=$(python3 -c 'import sys; print(sys.implementation.cache_tag)')
+    component dpctl "$python $DPCTL" install_python_packages
+    if ((with_dpnp)); then
+        component dpnp "$python $DPNP" install_python_packages
+        component mkl "$(wheel_pins mkl)" unpack_wheels
+    fi
 }
 
 print_export() { printf 'export %s=%q\n' "$1" "$2"; }
@@ -146,6 +168,13 @@ print_environment() {
     done
     print_export MEMCTS_ZE_INCLUDE "$runtimes/level-zero-headers"
     print_export MEMCTS_ZE_LIB "$loader"
+    print_export MEMCTS_ICPX "$runtimes/icpx"
+    print_export MEMCTS_SYCL_2026_2 "$runtimes/sycl-2026.2"
+    print_export MEMCTS_DPCTL "$runtimes/dpctl"
+    if ((with_dpnp)); then
+        print_export MEMCTS_DPNP "$runtimes/dpnp"
+        print_export MEMCTS_MKL "$runtimes/mkl"
+    fi
     print_export MEMCTS_ICD_INTEL "$runtimes/icd-intel"
     print_export MEMCTS_ICD_POCL "$runtimes/icd-pocl"
     print_export OCL_ICD_VENDORS "$runtimes/icd-intel"
@@ -156,8 +185,10 @@ print_environment() {
     esac
 }
 
+with_dpnp=0
 case ${1:-} in
 -h | --help) usage; exit 0 ;;
+--dpnp) with_dpnp=1; shift ;;
 -*) usage >&2; exit 2 ;;
 esac
 (($# <= 1)) || { usage >&2; exit 2; }

@@ -19,6 +19,9 @@ test -s results/report.html
 "$memcts" run --quiet --ur "$home/lib/libmemcts_reference.so" --target ur:soft:0 ipc_event::
 "$memcts" run --quiet --soft-level-zero --target reference:level-zero:0 ipc_event::
 
+"$ci/../tools/check/programs/build.sh" . direct-2026.2
+OCL_ICD_VENDORS=$scratch "$memcts" check --soft-level-zero -- ./direct-2026.2 copy_past_end sound
+
 echo '#include <memcts_ext.h>' |
     cc -x c -fsyntax-only -I "$home/include" -I "${MEMCTS_UR_INCLUDE_2026_2:?run ci/install-runtimes.sh}" -
 grep -q '^\.SH "MEMCTS REPORT"' "$home/share/man/man1/memcts.1"

@@ -42,6 +42,7 @@ enum Cli {
     Devices(harness::DevicesCommand),
     List(harness::ListCommand),
     Run(Box<harness::RunCommand>),
+    Check(memcts_check::CheckCommand),
     Repro(memcts_repro::ReproCommand),
     Explain(harness::ExplainCommand),
     Selftest(memcts_selftest::SelftestCommand),
@@ -62,8 +63,14 @@ impl Cli {
             Self::Run(command) => command
                 .measuring_with(memcts_bench::remeasure)
                 .execute(product),
+            Self::Check(command) => command.execute(product),
             Self::Repro(command) => command.execute(product),
-            Self::Explain(command) => command.execute(product).map(shown),
+            Self::Explain(command) => {
+                match memcts_check::explain(command.name(), &(product.catalog)()) {
+                    Some(text) => harness::console::print(text).map(shown),
+                    None => command.execute(product).map(shown),
+                }
+            }
             Self::Selftest(command) => command.execute(product, product::plantable_faults()),
             Self::Explore(command) => command.execute(product),
             Self::Report(command) => command.execute(product),

@@ -10,10 +10,15 @@ const DRIVER: &str = "libmemcts_ze_driver.so";
 const DRIVER_VARIABLE: &str = "MEMCTS_ZE_DRIVER";
 
 /// Lets the driver's options follow `--soft-level-zero` after a space. The parser needs an `=`
-/// there, to tell them from a filter; but only options hold an `=` themselves.
-pub fn join_options(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+/// there, to tell them from a filter; but only options hold an `=` themselves. What follows `--` is
+/// another program's.
+pub fn join_options(mut arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let mut joined = Vec::<OsString>::new();
-    for word in arguments {
+    while let Some(word) = arguments.next() {
+        if word == "--" {
+            joined.extend([word].into_iter().chain(arguments));
+            break;
+        }
         let bytes = word.as_encoded_bytes();
         let is_options = bytes.contains(&b'=') && !bytes.starts_with(b"-");
         match joined.last_mut() {

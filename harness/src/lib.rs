@@ -94,6 +94,8 @@ pub use run::{Event, Isolation, Journal, Lane, Plan, RunCommand, Settings};
 pub use targets::{Selection, Target};
 pub use trials::run_trials;
 pub use worker::serve_if_child;
+#[doc(hidden)]
+pub use {process::signal_name, stack::object_file};
 
 /// What the macros expand to.
 #[doc(hidden)]

@@ -6,6 +6,7 @@
 #[path = "../../../benchmarks/src/target.rs"]
 mod benchmark_target;
 mod catalog;
+mod check;
 mod explore;
 mod findings;
 mod reports;

@@ -11,12 +11,17 @@ use crate::{Basis, Case, Catalog, Error, Product, Rule, closest};
 /// Say what a case or rule checks, where the rule comes from, and which known bugs break it
 #[derive(Debug, clap::Args)]
 pub struct ExplainCommand {
-    /// The id of a case (its parameters may be left off), of a rule or of a finding
-    #[arg(value_name = "CASE|RULE|FINDING")]
+    /// The id of a case (its parameters may be left off), of a rule or of a finding; or a SYCL or UR function
+    #[arg(value_name = "CASE|RULE|FINDING|FUNCTION")]
     name: String,
 }
 
 impl ExplainCommand {
+    /// What the user asks about.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Prints the explanation.
     pub fn execute(self, product: &Product) -> Result<(), Error> {
         let catalog = (product.catalog)();

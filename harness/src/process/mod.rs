@@ -84,7 +84,7 @@ fn known_signal(signal: libc::c_int) -> Option<(&'static str, &'static str)> {
     })
 }
 
-pub(crate) fn signal_name(signal: libc::c_int) -> String {
+pub fn signal_name(signal: libc::c_int) -> String {
     known_signal(signal).map_or_else(|| format!("signal {signal}"), |(name, _)| name.to_owned())
 }
 

@@ -7,7 +7,7 @@
 //!
 //! None of this needs a debugger or the permission to trace, and none of it runs while cases pass.
 
-mod object_file;
+pub mod object_file;
 mod select;
 pub(crate) mod snapshot;
 mod threads;

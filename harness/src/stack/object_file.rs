@@ -21,12 +21,13 @@ type Lines = addr2line::Context<EndianSlice<'static, NativeEndian>>;
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 /// A function, and the source file and line in it.
-pub(super) type Place = (Option<String>, Option<String>);
+pub type Place = (Option<String>, Option<String>);
 
-pub(super) struct ObjectFile {
+/// A library or program.
+pub struct ObjectFile {
     /// For each segment, its bytes in the file and the address of the first.
     segments: Vec<(Range<u64>, u64)>,
-    pub unwind_tables: ExplicitModuleSectionInfo<&'static [u8]>,
+    pub(super) unwind_tables: ExplicitModuleSectionInfo<&'static [u8]>,
     /// The addresses of each function, and the bytes that begin with its name.
     symbols: Vec<(Range<u64>, &'static [u8])>,
     lines: Option<Mutex<Lines>>,
@@ -131,6 +132,13 @@ impl ObjectFile {
         address.checked_add(offset - bytes.start)
     }
 
+    /// The address of the function whose symbol is `name`, if the file defines it.
+    pub fn function_named(&self, name: &str) -> Option<u64> {
+        let is_it = |symbol: &[u8]| matches!(symbol.strip_prefix(name.as_bytes()), Some([0, ..]));
+        let mut defined = self.symbols.iter().filter(|it| it.0.start != 0);
+        defined.find(|it| is_it(it.1)).map(|it| it.0.start)
+    }
+
     /// Where `address` is: in each function that was inlined there, and last in the one that holds
     /// them. A stripped function gets no name, rather than that of the nearest exported one.
     pub fn places(&self, address: u64) -> Vec<Place> {
@@ -176,7 +184,7 @@ fn debug_files(path: &Path, elf: &Elf) -> Vec<PathBuf> {
 }
 
 /// The name as its language spells it, without the parameters of C++ or the hash of Rust.
-fn demangle(name: &[u8]) -> String {
+pub fn demangle(name: &[u8]) -> String {
     let name = String::from_utf8_lossy(name);
     if let Ok(rust) = rustc_demangle::try_demangle(&name) {
         return format!("{rust:#}");

@@ -121,7 +121,8 @@ impl Profile {
     }
 
     /// The profile of a library with these symbols, or else the nearest and how it departs from it.
-    pub(crate) fn identify(has: impl Fn(&str) -> bool) -> Result<Self, (Self, Vec<String>)> {
+    #[doc(hidden)]
+    pub fn identify(has: impl Fn(&str) -> bool) -> Result<Self, (Self, Vec<String>)> {
         let scored = Self::ALL
             .iter()
             .map(|&profile| (profile, profile.fingerprint().departures(&has)));
