@@ -38,7 +38,7 @@ fn main() {
         [flag, folder] if flag == "--measure" => measure(Path::new(folder)),
         // `cargo test --all-targets` runs benchmarks too, without this flag.
         _ if arguments.iter().any(|flag| flag == "--bench") => {
-            compare(&[(20, 1, 3), (20, 30, 3), (20, 30, 100), (200, 30, 3)].map(lab));
+            compare(&[(20, 1, 3), (20, 30, 3), (20, 30, 100), (200, 1, 3)].map(lab));
         }
         _ => compare(&[(1, 1, 3), (1, 3, 3)].map(lab)),
     }

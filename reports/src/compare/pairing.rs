@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use memcts_text::one_line;
+use memcts_text::{count, one_line};
 
 use crate::nights::TargetView;
 use crate::text::date_and_time;
@@ -14,7 +14,7 @@ use crate::{Report, Target};
 #[non_exhaustive]
 pub enum BaselineError {
     /// It was made later.
-    #[error("it is from {}, which is later than these results of {}", date_and_time(*old), date_and_time(*new))]
+    #[error("it is from {}, which is later than these results by {}", date_and_time(*old), span(old - new))]
     #[non_exhaustive]
     Later {
         /// When its last run began, in seconds since 1970-01-01 UTC.
@@ -68,6 +68,14 @@ impl Report {
             _ => Ok(()),
         }
     }
+}
+
+/// `seconds` in the largest unit that fits, rounded down.
+fn span(seconds: u64) -> String {
+    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
+    let unit = units.into_iter().find(|(length, _)| seconds >= *length);
+    let (length, name) = unit.unwrap_or((1, "second"));
+    count((seconds / length) as usize, name)
 }
 
 /// Names the first few devices, the real ones first.

@@ -91,11 +91,14 @@ impl TargetNights {
             ..Self::default()
         };
         let mut began = BTreeMap::<_, BTreeSet<_>>::new();
-        let unrecorded = |case: &&str| !self.records.contains_key(*case);
-        let gone = |case: &&str| !tonight.results.contains_key(case);
-        let cases = (self.records.keys().map(String::as_str))
-            .chain(tonight.results.keys().copied().filter(unrecorded))
-            .chain(last.results.keys().copied().filter(gone).filter(unrecorded));
+        // Nearly all cases have no record and end as they did, and those need no more thought.
+        let is_steady = |case: &str, mark: Mark| !mark.is_failure() && last.mark(case) == mark;
+        let results = tonight.results.iter();
+        let moved = results.filter(|(case, it)| !is_steady(case, Mark::of(it)));
+        let gone = last.results.keys();
+        let gone = gone.filter(|case| !tonight.results.contains_key(*case));
+        let recorded = self.records.keys().map(String::as_str);
+        let cases = BTreeSet::from_iter(moved.map(|it| it.0).chain(gone).copied().chain(recorded));
         for case in cases {
             let (mut marks, mark) = (last.marks(self, case), tonight.mark(case));
             let before = marks.iter().rposition(|it| it.status().is_some());

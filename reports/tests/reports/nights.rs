@@ -473,6 +473,11 @@ fn a_later_report_or_another_labs_is_no_baseline() {
         check(at("ours", "A770", 3)),
         Err(BaselineError::Later { .. })
     ));
+    let later = check(at("ours", "A770", 5)).unwrap_err().to_string();
+    assert!(
+        later.ends_with("later than these results by 3 days"),
+        "{later}"
+    );
     let foreign = check(at("theirs", "B580", 1)).unwrap_err().to_string();
     assert!(foreign.contains("it has B580 on theirs, "), "{foreign}");
     assert!(check(at("ours", "B580", 1)).is_ok());
