@@ -58,7 +58,7 @@ const SPARK = { width: 240, height: 34, margin: 4 };
 
 /** A figure over the nights. The scale spans at least a factor of two, so that noise looks like noise. */
 function sparkline(target, benchmark, trend, { bytes, medians }) {
-  const show = shower(benchmark);
+  const show = formatOf(benchmark);
   const points = medians.map((value, night) => ({ value, night })).filter(({ value }) => value);
   const [least, most] = extent(points.map(({ value }) => value));
   const room = Math.sqrt(Math.max(1, (2 * least) / most));
@@ -100,7 +100,7 @@ function trendRows(benchmark) {
       `div.trend.colour-${index % 8}`,
       h("span", line.name, " ", figures.bytes > 0 && h("span.muted", `at ${size(figures.bytes)}`)),
       sparkline(target, benchmark, trend, figures),
-      h("span.number", shower(benchmark)(figures.medians.findLast(Boolean))),
+      h("span.number", formatOf(benchmark)(figures.medians.findLast(Boolean))),
       slowdown && h("p", badge("unexpected", slower(slowdown.factor)), " ", since(slowdown.onset)),
     );
   }

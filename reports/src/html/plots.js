@@ -66,11 +66,11 @@ function bars(series, show) {
   return h("table.lengths", series.map(row));
 }
 
-const shower = (benchmark) => (benchmark.unit === "seconds" ? duration : bandwidth);
+const formatOf = (benchmark) => (benchmark.unit === "seconds" ? duration : bandwidth);
 const plotLink = (target, id) => link("benchmarks", { bench: target, plot: id, size: "" });
 
 function plot(benchmark) {
-  const show = shower(benchmark);
+  const show = formatOf(benchmark);
   const drawable = (line, index) => ({
     ...line,
     colour: index % 8,
