@@ -62,6 +62,7 @@ impl Cli {
             Self::List(command) => command.execute(product).map(shown),
             Self::Run(command) => command
                 .measuring_with(memcts_bench::remeasure)
+                .emitting_with(memcts_emit_c::for_causes)
                 .execute(product),
             Self::Check(command) => command.execute(product),
             Self::Repro(command) => command.execute(product),

@@ -1,5 +1,6 @@
 //! The targets of one command, and the workers that wait to serve them.
 
+use std::collections::HashMap;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use crate::worker::{Attempt, End, Worker, WorkerLaunch};
 use crate::{Error, Product, Selection, Target};
 
 /// A library gets as long to load, and a device to open, as a case gets to run, but at least this.
-const START_LIMIT: Duration = Duration::from_secs(60);
+pub(crate) const START_LIMIT: Duration = Duration::from_secs(60);
 
 /// The way to run cases ([`run`](Self::run)) and jobs ([`run_job`](Self::run_job)) on targets.
 /// Threads may share it.
@@ -26,6 +27,8 @@ pub struct Harness {
     most_workers: usize,
     /// Why the first job that could not be run could not.
     pub(crate) job_not_run: OnceLock<String>,
+    /// By case and target, if the settings ask to keep them.
+    pub(crate) recorded_failures: Mutex<HashMap<(String, String), crate::Recorded>>,
 }
 
 impl Harness {
@@ -63,6 +66,7 @@ impl Harness {
             spares: Mutex::new(spares),
             most_workers,
             job_not_run: OnceLock::new(),
+            recorded_failures: Mutex::default(),
         })
     }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::worker::{End, Task};
+use crate::worker::{Attempt, End, Task, Worker, WorkerLaunch};
 use crate::{Error, Harness, Target};
 
 /// Work that is sent to a fresh worker, and sends messages back while it runs. Register the type
@@ -92,6 +92,12 @@ impl JobSettings {
             validation: false,
         }
     }
+
+    pub(crate) fn launch(&self, target: &Target) -> WorkerLaunch {
+        target
+            .launch(self.fault.as_deref(), self.validation)
+            .seeded(self.seed)
+    }
 }
 
 /// How a job ended, with the evidence.
@@ -140,6 +146,24 @@ impl JobEnd {
     }
 }
 
+/// Runs `job` in `worker`, and shuts that down.
+pub(crate) fn perform<J: Job>(
+    mut worker: Worker,
+    job: &J,
+    settings: &JobSettings,
+    on_message: &mut dyn FnMut(J::Message),
+) -> Attempt {
+    let task = Task::Job {
+        name: std::any::type_name::<J>().to_owned(),
+        input: to_value(job),
+    };
+    let mut receive = |message| on_message(from_value(message));
+    let attempt = worker.perform(task, settings.seed, settings.timeout, &mut receive);
+    worker
+        .shut_down(settings.timeout)
+        .map_or_else(|shutdown| *shutdown, |()| attempt)
+}
+
 impl Harness {
     /// Runs `job` in a fresh worker on `target`, and passes each message on as it arrives. The
     /// worker and its peers then shut down, and if that goes wrong, so does the job.
@@ -150,23 +174,10 @@ impl Harness {
         settings: &JobSettings,
         mut on_message: impl FnMut(J::Message),
     ) -> JobResult {
-        let launch = target
-            .launch(settings.fault.as_deref(), settings.validation)
-            .seeded(settings.seed);
-        let task = Task::Job {
-            name: std::any::type_name::<J>().to_owned(),
-            input: to_value(job),
-        };
-        let attempt = match self.fresh_worker(target, &launch, 0, settings.timeout) {
+        let attempt = match self.fresh_worker(target, &settings.launch(target), 0, settings.timeout)
+        {
             Err(attempt) => *attempt,
-            Ok(mut worker) => {
-                let mut receive = |message| on_message(from_value(message));
-                let attempt = worker.perform(task, settings.seed, settings.timeout, &mut receive);
-                match worker.shut_down(settings.timeout) {
-                    Ok(()) => attempt,
-                    Err(shutdown) => *shutdown,
-                }
-            }
+            Ok(worker) => perform(worker, job, settings, &mut on_message),
         };
         if let End::NotRun(why) = &attempt.end {
             self.job_not_run

@@ -22,8 +22,10 @@ mod harness;
 mod job;
 mod kernel_log;
 mod labels;
+mod own_library;
 mod process;
 mod product;
+mod recorded;
 mod rule;
 mod run;
 mod stack;
@@ -87,8 +89,11 @@ pub use labels::Labels;
 /// The three flags also take a condition, as in `undefined = way.is_import()`.
 pub use memcts_macros::case;
 pub use memcts_reports::Basis;
+#[doc(hidden)]
+pub use own_library::own_library;
 pub use process::{catch_interrupts, interrupted};
 pub use product::{Environment, Library, Loaded, Product};
+pub use recorded::Recorded;
 pub use rule::Rule;
 pub use run::{Event, Isolation, Journal, Lane, Plan, RunCommand, Settings};
 pub use targets::{Selection, Target};

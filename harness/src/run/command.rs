@@ -17,6 +17,9 @@ use crate::{
 /// Measures on the harness's targets the benchmarks that an earlier report holds.
 type Measure = fn(&Harness, &Settings, &Report) -> Vec<Benchmark>;
 
+/// Writes into a folder a C program for each cause of an unexpected result.
+type Emit = fn(&Harness, &Settings, &Report, &Path) -> Result<(), Error>;
+
 /// Run the cases on the targets
 #[derive(Debug, clap::Args)]
 pub struct RunCommand {
@@ -42,6 +45,13 @@ pub struct RunCommand {
     /// Exit as `git bisect run` expects: 0 for good, 1 for bad, and 125 if the library cannot be tested
     #[arg(long, conflicts_with = "update_expect")]
     bisect: bool,
+
+    /// Write into this folder a short C program for each cause of an unexpected failure, and try it
+    #[arg(long, value_name = "DIR")]
+    emit_c: Option<PathBuf>,
+
+    #[arg(skip)]
+    emit: Option<Emit>,
 
     #[command(flatten)]
     labels: Labels,
@@ -70,6 +80,13 @@ impl RunCommand {
         self
     }
 
+    /// Gives `--emit-c` the means to write C.
+    #[must_use]
+    pub fn emitting_with(mut self, emit: Emit) -> Self {
+        self.emit = Some(emit);
+        self
+    }
+
     /// Runs the cases, shows their results and writes the reports.
     pub fn execute(self, product: &Product) -> Result<Conclusion, Error> {
         match self.bisect {
@@ -89,6 +106,13 @@ impl RunCommand {
             *fault = product.fault_named(fault)?;
         }
         let baseline = self.baseline.read(None)?;
+        if self.emit_c.is_some() && self.emit.is_none() {
+            return Err(Error::new(
+                "this program cannot write C",
+                "leave out --emit-c",
+            ));
+        }
+        self.settings.keeps_recordings = self.emit_c.is_some();
         let mut draft = Draft::begin(self.settings.seed, self.settings.fault.clone());
         draft.report.runs[0].labels = self.labels.by_key()?;
         let timeout = self.settings.timeout.unwrap_or_default();
@@ -107,6 +131,7 @@ impl RunCommand {
             .map_err(Error::about_the_library)?;
         draft.describe(&harness, harness.targets());
         baseline.iter().try_for_each(|it| it.check(&draft.report))?;
+        self.emit_c.as_deref().map(prepare_folder).transpose()?;
         let mut journal = self.open_journal(draft.report.runs[0].started)?;
 
         let report = &mut draft.report;
@@ -129,6 +154,7 @@ impl RunCommand {
                 Event::Started(target, case) => progress.started(target, case),
                 Event::Resumed(result) | Event::Finished(result) => {
                     super::shutdown::describe_if_needed(report, &result);
+                    progress.trace(&result);
                     progress.finished(&result, report);
                     report.results.push(result);
                 }
@@ -171,6 +197,9 @@ impl RunCommand {
         }
         saved.transpose()?;
         printed?;
+        if let Some((folder, emit)) = self.emit_c.as_ref().zip(self.emit).filter(|_| !interrupted) {
+            emit(&harness, &self.settings, &report, folder)?;
+        }
         if self.resume {
             console::tell(
                 "note",

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::hangs::KnownHangs;
 use super::judge::{compared, is_promised, judge, spoils_worker};
+use super::recording::MOST_PREDECESSORS;
 use super::seat::{Seated, WorkerSeat};
 use super::shutdown::{SHUTDOWN, is_shutdown};
 use super::stable_hash;
@@ -26,11 +27,11 @@ const NARROWING_TIME: Duration = Duration::from_secs(30);
 const SECOND_CHANCES: u32 = 4;
 
 /// A case and the number of its round, which `--repeat` counts.
-type Round<'a> = (&'a Case, u32);
+pub(super) type Round<'a> = (&'a Case, u32);
 
 pub(crate) struct Executor<'a> {
-    harness: &'a Harness,
-    settings: &'a Settings,
+    pub(super) harness: &'a Harness,
+    pub(super) settings: &'a Settings,
     /// For each target, how many cases in a row got no answer from it, and the last reason.
     strikes: Mutex<HashMap<&'a str, (u32, String)>>,
     hangs: KnownHangs,
@@ -68,7 +69,10 @@ impl<'a> Executor<'a> {
         let (mut first_good, mut bad) = (None, Worst::default());
         let (mut done, mut failures, mut timeouts, mut seconds) = (0, 0, 0, 0.0);
         while done < rounds && timeouts < STRIKES && !interrupted() {
-            let (attempt, predecessors) = self.attempt(seat, target, (case, done));
+            let (attempt, predecessors) = match self.settings.trace {
+                true => (self.trace(target, (case, done)), Vec::new()),
+                false => self.attempt(seat, target, (case, done)),
+            };
             if self.settings.isolate == Isolation::Case {
                 self.vacate(seat);
             }
@@ -151,7 +155,10 @@ impl<'a> Executor<'a> {
         let mut seated = match seat.seated.take() {
             Some(seated) => seated,
             None => {
-                let launch = self.settings.launch(target, case.needs_validation());
+                let mut launch = self.settings.launch(target, case.needs_validation());
+                if let Some(tape) = &mut seat.tape {
+                    launch = tape.load(launch);
+                }
                 match self
                     .harness
                     .fresh_worker(target, &launch, seat.warm_peers, timeout)
@@ -188,6 +195,22 @@ impl<'a> Executor<'a> {
         }
         seat.seated = Some(seated);
         (attempt, Vec::new())
+    }
+
+    /// Runs every round of the cases `before`, and then one round of another.
+    pub(super) fn attempt_after(
+        &self,
+        seat: &mut WorkerSeat<'a>,
+        target: &'a Target,
+        before: &[&'a Case],
+        step: Round<'a>,
+    ) -> Attempt {
+        for &case in before.iter().take_while(|_| !interrupted()) {
+            for round in 0..self.settings.repeat.get() {
+                self.attempt(seat, target, (case, round));
+            }
+        }
+        self.attempt(seat, target, step).0
     }
 
     /// Shuts the seat's workers down, and notes what goes wrong for
@@ -264,14 +287,18 @@ impl<'a> Executor<'a> {
     ) {
         let mut bad = Worst::default();
         bad.note(end.clone().into(), None);
+        let mut evidence = None;
         let mut replay = |before: &[&'a Case]| {
-            let mut seat = WorkerSeat::default();
-            for &case in before.iter().take_while(|_| !interrupted()) {
-                for round in 0..self.settings.repeat.get() {
-                    self.attempt(&mut seat, target, (case, round));
+            let recorded =
+                (before.len() <= MOST_PREDECESSORS).then(|| self.record(target, before, step));
+            // Recording slows the calls down, so a race that it hides gets another chance.
+            let attempt = match recorded.filter(|(attempt, _)| attempt.end.is_bad()) {
+                Some((attempt, recorded)) => {
+                    evidence = recorded.map(|it| (attempt.end.clone(), it));
+                    attempt
                 }
-            }
-            let (attempt, _) = self.attempt(&mut seat, target, step);
+                None => self.attempt_after(&mut WorkerSeat::default(), target, before, step),
+            };
             let end = attempt.end.clone();
             if severity(&end) > 0 {
                 bad.note(attempt, Some([before, &[step.0]].concat()));
@@ -279,9 +306,14 @@ impl<'a> Executor<'a> {
             end
         };
         self.investigate(result, end, target, step.0, predecessors, &mut replay);
+        let mut end = end.clone();
         if let Some((attempt, Some(cases))) = bad.kept {
+            end = attempt.end.clone();
             *result = judge(target, step.0, self.settings, attempt);
             result.rerun = Some(self.settings.rerun_command(target, &cases));
+        }
+        if let Some(evidence) = evidence {
+            self.explain(result, &end, evidence);
         }
         if bad.differed {
             remark(

@@ -35,11 +35,16 @@ pub(super) fn options(settings: &Settings, cases: &[&Case]) -> BTreeMap<String, 
         expectations: _,
         // The wrapper is part of each target's setup.
         wrapping: _,
+        // It gives each case a fresh worker.
+        trace,
+        // It changes no result.
+        keeps_recordings: _,
     } = settings;
     let required = Vec::from_iter(require.iter().map(|it| it.name()).collect::<BTreeSet<_>>());
     let ids: Vec<_> = cases.iter().map(|case| case.id().as_bytes()).collect();
     let options = [
         ("--large", large.then(String::new)),
+        ("--trace", trace.then(String::new)),
         ("--probe-undefined", probe_undefined.then(String::new)),
         (
             "--require",

@@ -10,6 +10,7 @@ mod judge;
 mod lane;
 mod plan;
 mod progress;
+mod recording;
 mod schedule;
 mod seat;
 mod settings;

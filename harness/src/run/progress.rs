@@ -79,6 +79,19 @@ impl Progress {
     }
 
     /// Shows `result`, whose target and rule are in `report`.
+    /// Prints the result's trace, if it has one.
+    pub fn trace(&self, result: &CaseResult) {
+        let lines = result.diagnosis.iter().flat_map(|it| &it.trace);
+        let lines =
+            String::from_iter(lines.map(|line| format!("  {}\n", memcts_text::one_line(line))));
+        if !lines.is_empty() {
+            self.say(&format!(
+                "TRACE {}  on {}\n{lines}",
+                result.case, result.target
+            ));
+        }
+    }
+
     pub fn finished(&mut self, result: &CaseResult, report: &Report) {
         let target = report.target(&result.target);
         let finding = target.and_then(|target| Finding::of(result, target));

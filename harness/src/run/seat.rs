@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::shutdown::is_shutdown;
+use crate::recorded::{Output, Tape};
 use crate::worker::Worker;
 use crate::{Case, Target};
 
@@ -14,6 +15,8 @@ pub(crate) struct WorkerSeat<'a> {
     pub(super) leaving: Option<Seated<'a>>,
     /// How many peers the next worker should start at once, before a case asks for them.
     pub warm_peers: usize,
+    /// What its workers record into, if they do.
+    pub(super) tape: Option<Tape>,
 }
 
 pub(super) struct Seated<'a> {
@@ -24,6 +27,13 @@ pub(super) struct Seated<'a> {
 }
 
 impl WorkerSeat<'_> {
+    /// A seat whose workers record what they do.
+    pub(super) fn recording(output: Output) -> Self {
+        let mut seat = Self::default();
+        seat.tape = Tape::new(output);
+        seat
+    }
+
     /// Whether the seat has a worker that can run `case` on `target`.
     pub fn suits(&self, target: &Target, case: &Case) -> bool {
         self.seated.as_ref().is_some_and(|seated| {

@@ -67,6 +67,14 @@ pub struct Settings {
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
 
+    /// Print every call of each case, with the library's own output; each case gets a fresh worker
+    #[arg(long)]
+    pub trace: bool,
+
+    /// Whether the recordings of failures are kept for [`Harness::record_failure`](crate::Harness::record_failure).
+    #[arg(skip)]
+    pub(crate) keeps_recordings: bool,
+
     /// The fault to plant in the library.
     #[arg(from_global)]
     pub fault: Option<String>,
@@ -106,6 +114,8 @@ impl Default for Settings {
             jobs: None,
             isolate: Isolation::default(),
             shard: None,
+            trace: false,
+            keeps_recordings: false,
             fault: None,
             rerun_failures: true,
             expectations: Expectations::default(),

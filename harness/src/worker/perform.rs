@@ -52,7 +52,7 @@ pub(super) fn perform(
         (outcome, Ok(_)) => outcome,
     };
 
-    let (end, diagnosis) = match outcome {
+    let (end, diagnosis) = match outcome.inspect_err(memcts_fixtures::recorder::failed) {
         Err(failure) => match failure.skip_cause() {
             Some(skip) => (End::Skipped(skip, failure.found), None),
             None => (

@@ -194,9 +194,12 @@ pub struct Diagnosis {
     /// The first error that valgrind or a sanitizer reported, with its stacks, a line each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checker: Vec<String>,
-    /// The last UR calls, oldest first.
+    /// The calls that concern the failure, oldest first. If it was not recorded, the last UR calls.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
+    /// With `--trace`, every call and check of the case, and the library's output after a `|`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trace: Vec<String>,
     /// What the worker and its peers wrote to stderr during the case.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub stderr: String,

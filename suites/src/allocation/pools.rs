@@ -34,9 +34,8 @@ fn two_pools_share_no_page(gpu: &Device, #[each(UsmKind::ALL)] kind: UsmKind) ->
     let small = || gpu.usm_pool(0)?.usm(kind, Size(64));
     let (first, second) = (small()?, small()?);
 
-    let page_of = |memory: &PooledUsm| memory.pointer() as usize / page();
     expect!(
-        page_of(&first) != page_of(&second),
+        in_other_pages(first.pointer(), second.pointer()),
         "allocations from two pools lie in one page"
     );
     Ok(())
@@ -50,12 +49,12 @@ fn first_allocation_is_zeroed(gpu: &Device, #[each(UsmKind::ALL)] kind: UsmKind)
     let pool = gpu.usm_pool(UR_USM_POOL_FLAG_ZERO_INITIALIZE_BLOCK)?;
     let memory = pool.untouched_usm(kind, Size::SMALL)?;
 
-    let others = gpu
-        .download(&memory)?
-        .iter()
-        .filter(|&&byte| byte != 0)
-        .count();
-    expect_eq!(others, 0, "the number of bytes that are not zero");
+    let found = gpu.download(&memory)?;
+    let others = found.iter().filter(|&&byte| byte != 0).count();
+    expect!(
+        first_difference(&found, &vec![0; found.len()]).is_none(),
+        "the number of bytes that are not zero is {others}; expected 0"
+    );
     Ok(())
 }
 

@@ -52,12 +52,14 @@ fn later_commands_have_later_times(
     let (bench, mut earlier) = (Bench::new(gpu)?, None);
 
     rounds(3, || {
-        std::thread::sleep(PAUSE);
+        pause(PAUSE);
         let (event, _launch) = bench.start(&queue, work)?;
         event.wait()?;
         let start = event.timestamp(UR_PROFILING_INFO_COMMAND_START)?;
         expect!(
-            earlier.replace(start) < Some(start),
+            earlier
+                .replace(start)
+                .is_none_or(|earlier| is_before(earlier, start)),
             "the command started no later than the one before it"
         );
         Ok(())

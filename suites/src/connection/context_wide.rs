@@ -103,7 +103,7 @@ fn fill_keeps_the_rest(gpu: &Device) -> Outcome {
 
         pair.from.kernel_sees(&kept, pattern)?;
         expect!(
-            pair.from.download(&filled)? == [0x11; 96],
+            first_difference(&pair.from.download(&filled)?, &[0x11; 96]).is_none(),
             "the fill did not arrive"
         );
         Ok(())

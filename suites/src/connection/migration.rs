@@ -169,7 +169,7 @@ fn moves_a_region(gpu: &Device) -> Outcome {
             .filter(|(found, expected)| found != expected)
             .count();
         expect!(
-            wrong == 0,
+            first_difference(&found, &expected).is_none(),
             "{wrong} of the target's {} bytes differ",
             found.len()
         );

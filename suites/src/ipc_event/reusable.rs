@@ -79,7 +79,7 @@ fn expect_timestamps(queue: &Queue, event: &Event) -> Outcome {
     let start = event.timestamp(UR_PROFILING_INFO_COMMAND_START)?;
     let end = event.timestamp(UR_PROFILING_INFO_COMMAND_END)?;
     expect!(
-        start <= end,
+        is_not_after(start, end),
         "the event ended {} ns before it started",
         start - end
     );

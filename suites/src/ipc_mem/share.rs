@@ -164,12 +164,8 @@ fn fills_use_it(gpu: &Device, exporter: &Peer) -> Outcome {
     gpu.queue().finish()?;
 
     let found = exporter.download(&shared.memory)?;
-    let wrong = found
-        .iter()
-        .zip(&expected)
-        .position(|(found, expected)| found != expected);
     expect_eq!(
-        wrong,
+        first_difference(&found, &expected),
         None,
         "after a fill of bytes 1001 to 1333, the first wrong byte"
     );

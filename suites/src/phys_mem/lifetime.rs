@@ -1,7 +1,5 @@
 //! How long an object and its memory live.
 
-use std::fs::File;
-
 use super::rules::*;
 use crate::prelude::*;
 
@@ -41,15 +39,15 @@ fn close_spares_later_files(gpu: &Device, exporter: &Peer) -> Outcome {
     let memory = exporter.ipc_phys_mem(Size::SMALL)?;
     let export = memory.export()?;
     let opened = gpu.open_phys_mem(&export)?;
-    let files: Result<Vec<_>, _> = (0..64).map(|_| File::open("/dev/null")).collect();
-    let files = files.map_err(|error| Failure::new(format!("cannot open /dev/null: {error}")))?;
+    let files = OpenFiles::new(64)?;
 
     opened.close()?;
 
-    let closed = files.into_iter().filter(|file| file.metadata().is_err());
-    // Dropping such a file would close its number once more.
-    let closed = closed.map(std::mem::forget).count();
-    expect_eq!(closed, 0, "the number of files that Close has closed");
+    expect_eq!(
+        files.closed(),
+        0,
+        "the number of files that Close has closed"
+    );
     Ok(())
 }
 

@@ -38,7 +38,7 @@ fn fills_use_it(gpu: &Device) -> Outcome {
     gpu.queue().fill(&part(1), 0x11)?;
 
     expect!(
-        gpu.download(&part(1))? == [0x11; 4096],
+        first_difference(&gpu.download(&part(1))?, &[0x11; 4096]).is_none(),
         "the filled page does not hold the fill"
     );
     gpu.kernel_sees(&part(0), pattern)?;

@@ -28,9 +28,9 @@ fn rows_keep_their_pitch(gpu: &Device) -> Outcome {
         ..SHAPE.description()
     };
     let flags = UR_MEM_FLAG_READ_WRITE | UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER;
-    let (from, mut image) = (given.as_mut_ptr().cast(), ur_mem_handle_t::NULL);
+    let mut image = ur_mem_handle_t::NULL;
     // SAFETY: the array has the rows that the description says.
-    unsafe {
+    gpu.lend(&mut given, |from| unsafe {
         ur!(
             gpu,
             urMemImageCreate(
@@ -42,7 +42,7 @@ fn rows_keep_their_pitch(gpu: &Device) -> Outcome {
                 &raw mut image
             )
         )
-    }?;
+    })?;
     // SAFETY: this gives up the one reference.
     let _owner = Cleanup::new(gpu, move |gpu| unsafe { ur!(gpu, urMemRelease(image)) });
 
@@ -55,9 +55,8 @@ fn rows_keep_their_pitch(gpu: &Device) -> Outcome {
     };
     let queue = gpu.queue().handle();
     let origin = ur_rect_offset_t::default();
-    let to = found.as_mut_ptr().cast();
     // SAFETY: there is room for every row, and the call blocks.
-    unsafe {
+    gpu.lend(&mut found, |to| unsafe {
         ur!(
             gpu,
             urEnqueueMemImageRead(
@@ -74,9 +73,9 @@ fn rows_keep_their_pitch(gpu: &Device) -> Outcome {
                 null_mut()
             )
         )
-    }?;
+    })?;
 
-    match (0..found.len()).find(|&at| found[at] != expected[at]) {
+    match first_difference(&found, &expected) {
         None => Ok(()),
         Some(at) => Err(Failure::new(format!(
             "byte {} of row {} is {:#04x}, not {:#04x}; a row has {ROW} bytes",

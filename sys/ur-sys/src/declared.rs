@@ -102,6 +102,11 @@ macro_rules! older_functions {
 
 macro_rules! current_functions {
     ($(fn $name:ident($($argument:ident: $type:ty),*);)*) => {
+        pub fn parameter_names(entry: EntryPoint) -> &'static [&'static str] {
+            const NAMES: &[&[&str]] = &[$(&[$(stringify!($argument)),*]),*];
+            NAMES[entry as usize]
+        }
+
         pub fn current_functions() -> Vec<Function> {
             vec![$(Function { name: stringify!($name), arguments: vec![$(stringify!($type)),*] }),*]
         }
@@ -177,4 +182,24 @@ pub fn strings() -> [(&'static str, &'static std::ffi::CStr); 3] {
             device::UR_DEVICE_BINARY_TARGET_NVPTX64,
         ),
     ]
+}
+
+/// What a pointer type points to, both as Rust spells them.
+pub fn pointee(of_type: &str) -> Option<&str> {
+    // `stringify!` may put a space after the star.
+    Some(of_type.strip_prefix('*')?.trim_start().split_once(' ')?.1)
+}
+
+/// A type as C spells it.
+pub fn in_c(of_type: &str) -> String {
+    match (of_type, pointee(of_type).map(in_c)) {
+        (_, Some(pointer)) if pointer.ends_with('*') => pointer + "*",
+        (_, Some(to)) if of_type.contains("const ") => format!("const {to} *"),
+        (_, Some(to)) => to + " *",
+        ("c_void" | "c_char", _) => of_type["c_".len()..].to_owned(),
+        ("u8" | "u32" | "u64", _) => format!("uint{}_t", &of_type[1..]),
+        ("i32", _) => "int32_t".to_owned(),
+        ("usize", _) => "size_t".to_owned(),
+        _ => of_type.to_owned(),
+    }
 }

@@ -4,8 +4,10 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,74 +16,144 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-/* Not every story uses every helper. */
+/* Not every story uses every helper, or everything that it makes. */
 #define HELPER static __attribute__((unused))
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
+
+#define MiB ((size_t)1 << 20)
+#define THESE_BYTES(...) ((uint8_t[]){__VA_ARGS__})
+enum { POISON = 0xA5, GUARD = 0x5C };
+
+/* ---- Checks. ---- */
+
+/* The exit codes. */
+enum { PASSED, FAILED, STOPPED };
+
+/* All the processes see this. */
+static volatile struct {
+  int line;          /* of the statement that began last */
+  const char *doing; /* its text */
+  long progress;     /* how many statements have begun */
+  bool suspect;      /* whether the story has come to what went wrong for memcts */
+  int closed_gates;
+  bool gate_yielded, growing;
+} *scoreboard;
+
+/* Marks the statement that went wrong. If an earlier one fails, that is some other trouble. */
+#define HERE scoreboard->suspect = true;
+
+static int nesting;
+
+/* What a call is given only for as long as it runs. It is wiped after each statement. */
+static uint8_t transient[8192];
+
+#define STATEMENT(text, ...)                                                   \
+  do {                                                                         \
+    if (nesting++ == 0)                                                          \
+      scoreboard->line = __LINE__, scoreboard->doing = text;                           \
+    scoreboard->progress++;                                                        \
+    __VA_ARGS__;                                                               \
+    if (--nesting == 0)                                                          \
+      memset(transient, 0, sizeof transient);                                  \
+  } while (0)
 
 #define EXPECT(holds, ...)                                                     \
   do {                                                                         \
     if (!(holds)) {                                                            \
-      printf("FAILED at line %d: ", __LINE__);                                 \
+      printf("%s at line %d: ", scoreboard->suspect ? "FAILED" : "STOPPED", nesting ? scoreboard->line : __LINE__); \
       printf(__VA_ARGS__);                                                     \
       printf("\n");                                                            \
-      _exit(1);                                                                \
+      _exit(scoreboard->suspect ? FAILED : STOPPED);                               \
     }                                                                          \
   } while (0)
 
+#define EXPECT_THAT(holds) EXPECT(holds, "%s does not hold", #holds)
+#define FAIL_IF(wrong, text) EXPECT(!(wrong), "%s", text)
 #define EXPECT_EQ(found, expected)                                             \
   do {                                                                         \
     long is = (long)(found);                                                   \
     EXPECT(is == (long)(expected), "%s is %ld, not %s", #found, is, #expected); \
   } while (0)
 
-#define OK(call)                                                               \
-  do {                                                                         \
-    ur_result_t result = (call);                                               \
-    EXPECT(result == UR_RESULT_SUCCESS, "%s returned %d", #call, (int)result); \
-  } while (0)
+/* The results that a call is expected to give: success, any error, one of a list, or any at all. */
+#define CALL(call, text, holds, expected)                                      \
+  STATEMENT(text, ur_result_t result = (call);                                 \
+            EXPECT(holds, "%s returned %d; expected %s", text, (int)result, expected))
+#define OK(call) CALL(call, #call, result == UR_RESULT_SUCCESS, "success")
+#define REFUSED(call) CALL(call, #call, result != UR_RESULT_SUCCESS, "an error")
+#define RETURNS(call, ...) CALL(call, #call, is_among(result, (int[]){__VA_ARGS__, -1}), #__VA_ARGS__)
+#define TRY(call) STATEMENT(#call, (void)(call))
 
-/* ---- The device, as each process opens it for itself. ---- */
+HELPER bool is_among(ur_result_t result, const int *allowed) {
+  while (*allowed != -1 && *allowed != (int)result)
+    allowed++;
+  return *allowed != -1;
+}
 
+/* It orders nothing: it only gives a wrong runtime the time to do something too early. */
+HELPER void give_it_time(void) { usleep(20 * 1000); }
+
+/* ---- The device, as each process finds it for itself. ---- */
+
+#if UR_RELEASE == 20252
+#define urPlatformGet(adapter, ...) urPlatformGet((ur_adapter_handle_t[]){adapter}, 1, __VA_ARGS__)
+#define urVirtualMemGranularityGetInfo(context, device, size, ...) urVirtualMemGranularityGetInfo(context, device, __VA_ARGS__)
+#endif
+#if UR_RELEASE < 20261
+#define UR_USM_MIGRATION_FLAG_HOST_TO_DEVICE 1
+#define UR_USM_MIGRATION_FLAG_DEVICE_TO_HOST 1
+#endif
+
+static ur_adapter_handle_t adapters[16];
+static uint32_t adapter_count;
 static ur_device_handle_t device;
-static ur_context_handle_t context;
-static ur_queue_handle_t queue, second_queue;
 static unsigned device_index = DEVICE_INDEX;
 
-static void find_device(void) {
-  ur_adapter_handle_t adapters[16];
-  uint32_t adapter_count = 0, seen = 0;
-  OK(urLoaderInit(0, NULL));
-  OK(urAdapterGet(0, NULL, &adapter_count));
-  OK(urAdapterGet(adapter_count, adapters, NULL));
+static ur_device_handle_t device_of(uint32_t backend, unsigned index) {
+  unsigned seen = 0;
   for (uint32_t a = 0; a < adapter_count; a++) {
-    uint32_t backend, platform_count = 0;
+    uint32_t its_backend, platform_count = 0;
     ur_platform_handle_t platforms[16];
-    OK(urAdapterGetInfo(adapters[a], UR_ADAPTER_INFO_BACKEND, sizeof backend, &backend, NULL));
-    if (backend != BACKEND)
+    OK(urAdapterGetInfo(adapters[a], UR_ADAPTER_INFO_BACKEND, sizeof its_backend, &its_backend, NULL));
+    if (its_backend != backend || urPlatformGet(adapters[a], 0, NULL, &platform_count) != UR_RESULT_SUCCESS)
       continue;
-    OK(urPlatformGet(PLATFORMS_OF(adapters[a]), 0, NULL, &platform_count));
     if (platform_count > 0)
-      OK(urPlatformGet(PLATFORMS_OF(adapters[a]), platform_count, platforms, NULL));
+      OK(urPlatformGet(adapters[a], platform_count, platforms, NULL));
     for (uint32_t p = 0; p < platform_count; p++) {
       ur_device_handle_t devices[64];
       uint32_t count = 0;
       OK(urDeviceGet(platforms[p], UR_DEVICE_TYPE_ALL, 0, NULL, &count));
-      if (device_index < seen + count) {
+      if (index < seen + count) {
         OK(urDeviceGet(platforms[p], UR_DEVICE_TYPE_ALL, count, devices, NULL));
-        device = devices[device_index - seen];
-        return;
+        return devices[index - seen];
       }
       seen += count;
     }
   }
-  printf("this library has %u devices of that backend, and no number %u\n", seen, device_index);
-  _exit(2);
+  printf("this library has %u devices of that backend, and no number %u\n", seen, index);
+  _exit(STOPPED);
 }
 
-static void open_device(void) {
-  find_device();
-  OK(urContextCreate(1, &device, NULL, &context));
-  OK(urQueueCreate(context, device, NULL, &queue));
-  OK(urQueueCreate(context, device, NULL, &second_queue));
+/* Another device of the same backend. */
+HELPER ur_device_handle_t other_device(unsigned index) {
+  static ur_device_handle_t found[64];
+  return found[index] ? found[index] : (found[index] = device_of(BACKEND, index));
+}
+
+static void find_device(void) {
+  ur_loader_config_handle_t config = NULL;
+#ifdef ADAPTER_VERSION
+  setenv("UR_LOADER_USE_LEVEL_ZERO_V2", ADAPTER_VERSION == 2 ? "1" : "0", false);
+#endif
+#ifdef VALIDATION
+  OK(urLoaderConfigCreate(&config));
+  OK(urLoaderConfigEnableLayer(config, "UR_LAYER_PARAMETER_VALIDATION"));
+#endif
+  OK(urLoaderInit(0, config));
+  OK(urAdapterGet(0, NULL, &adapter_count));
+  OK(urAdapterGet(adapter_count, adapters, NULL));
+  device = device_of(BACKEND, device_index);
 }

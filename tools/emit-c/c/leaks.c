@@ -28,10 +28,11 @@ static long bytes_of(int field) {
 }
 
 /* Call it after each window of `cycles` cycles. The first window is the warm-up. Growth may be a
- * cache filling up, so it is judged only when `judge` says so, or when it is about to do harm. */
-HELPER void expect_no_growth(long cycles, bool judge) {
+ * cache filling up, so it is judged only when `judge` says so, or when it is about to do harm.
+ * Returns whether anything has grown in this window or the one before. */
+HELPER bool expect_no_growth(long cycles, bool judge) {
   static const char *const what[] = {"descriptors", "mappings", "bytes of heap", "mapped bytes"};
-  static long first[4], highest[4], windows[4], first_resident, calls;
+  static long first[4], highest[4], windows[4], first_resident, calls, last_growth;
   struct mallinfo2 heap = mallinfo2();
   long now[] = {entries_in("/proc/self/fd"), lines_in("/proc/self/maps"), heap.uordblks + heap.hblkhd,
                 bytes_of(0) - heap.arena - heap.hblkhd};
@@ -48,5 +49,7 @@ HELPER void expect_no_growth(long cycles, bool judge) {
     windows[i] = grown >= least[i] ? windows[i] + 1 : 0;
     EXPECT(windows[i] < 3 || !(judge || harmful), "every %ld cycles leak %ld %s", cycles, grown, what[i]);
     highest[i] += grown > 0 ? grown : 0;
+    last_growth = windows[i] > 0 ? calls : last_growth;
   }
+  return last_growth > 0 && calls - last_growth < 2;
 }

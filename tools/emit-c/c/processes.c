@@ -2,30 +2,48 @@
  *
  * Every process walks through the whole of story(), and IN(A) { .. } runs a block in process A
  * alone while the others wait. The parent only conducts: it never loads the runtime, and forks a
- * process at its first block. */
+ * process at its first block. To debug A, tell gdb to `set follow-fork-mode child`. */
 
-enum { A, B, C, PROCESSES, PARENT = PROCESSES, STEP_SECONDS = 60 };
+enum { A, B, C, D, E, F, G, H, PROCESSES, PARENT = PROCESSES };
 
 static int me = PARENT, parent_socket;
 static struct { pid_t pid; int socket; } children[PROCESSES];
 
-#define IN(process) for (bool mine = begin_step(process, __LINE__); mine; mine = end_step())
+#define IN(process) for (bool mine = begin_step(process); mine; mine = end_step())
 
-static void await_step(int process, int line) {
+static bool is_being_debugged(pid_t pid) {
+  char line[256];
+  int tracer = 0;
+  snprintf(line, sizeof line, "/proc/%d/status", pid);
+  FILE *status = fopen(line, "r");
+  while (status && fgets(line, sizeof line, status) && sscanf(line, "TracerPid: %d", &tracer) != 1) {
+  }
+  return status && fclose(status) == 0 && tracer != 0;
+}
+
+static void lost(int process, const char *how) {
+  printf("%s in process %c: %s, in or after line %d: %s\n", scoreboard->suspect ? "FAILED" : "STOPPED",
+         'A' + process, how, scoreboard->line, scoreboard->doing);
+  exit(scoreboard->suspect ? FAILED : STOPPED);
+}
+
+static void await_step(int process) {
   struct pollfd child = {children[process].socket, POLLIN, 0};
   char done;
   int status;
-  if (poll(&child, 1, STEP_SECONDS * 1000) != 1) {
-    printf("FAILED: process %c hangs in the step at line %d\n", 'A' + process, line);
-    exit(1);
+  for (long seen = -1, seconds = 0; poll(&child, 1, 1000) != 1; seen = scoreboard->progress) {
+    seconds = seen == scoreboard->progress && !is_being_debugged(children[process].pid) ? seconds + 1 : 0;
+    if (seconds >= HANG_SECONDS)
+      lost(process, "it hangs");
   }
   if (read(child.fd, &done, 1) == 1)
     return;
   waitpid(children[process].pid, &status, 0);
   if (WIFSIGNALED(status))
-    printf("FAILED: %s\n", strsignal(WTERMSIG(status)));
-  printf("  in process %c, in the step at line %d\n", 'A' + process, line);
-  exit(WIFEXITED(status) && WEXITSTATUS(status) == 2 ? 2 : 1);
+    lost(process, strsignal(WTERMSIG(status)));
+  if (WEXITSTATUS(status) != FAILED && WEXITSTATUS(status) != STOPPED)
+    lost(process, "it exits");
+  exit(WEXITSTATUS(status));
 }
 
 /* Returns true in the new process. */
@@ -35,64 +53,94 @@ static bool fork_process(int process) {
   EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0, "socketpair: %m");
   children[process].pid = fork();
   EXPECT(children[process].pid >= 0, "fork: %m");
+  close(pair[children[process].pid > 0]);
   if (children[process].pid > 0) {
     children[process].socket = pair[0];
-    close(pair[1]);
     return false;
   }
   me = process, parent_socket = pair[1];
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_PTRACER, parent); /* under Yama, lets the siblings open this process's handles */
-  open_device();
-  build_kernels();
+  START_PROCESS();
   return true;
 }
 
-HELPER bool begin_step(int process, int line) {
-  char go = 1;
+/* What the parent has told this process. */
+static char hear(void) {
+  char word;
+  if (read(parent_socket, &word, 1) != 1)
+    _exit(STOPPED);
+  return word;
+}
+
+static void tell(int process, char word) { send(children[process].socket, &word, 1, MSG_NOSIGNAL); }
+
+HELPER bool begin_step(int process) {
   if (me != PARENT)
-    return me == process && read(parent_socket, &go, 1) == 1;
+    return me == process && hear();
   if (children[process].pid > 0)
-    send(children[process].socket, &go, 1, MSG_NOSIGNAL);
+    tell(process, true);
   else if (fork_process(process))
     return true;
-  await_step(process, line);
+  await_step(process);
   return false;
 }
 
 HELPER bool end_step(void) {
-  char done = 1;
+  char done = true;
   send(parent_socket, &done, 1, MSG_NOSIGNAL);
   return false;
 }
 
 /* Ends a process with SIGKILL, or has it call exit(0) if `signal` is 0. */
 HELPER void end_process(int process, int signal) {
-  char go = 1;
   int status;
-  if (me == process && read(parent_socket, &go, 1) == 1)
+  if (me == process && hear())
     exit(0);
   if (me != PARENT || children[process].pid == 0)
     return;
-  if (signal)
-    kill(children[process].pid, signal);
-  else
-    send(children[process].socket, &go, 1, MSG_NOSIGNAL);
-  waitpid(children[process].pid, &status, 0);
-  EXPECT(signal || status == 0, "process %c did not exit cleanly", 'A' + process);
+  signal ? (void)kill(children[process].pid, signal) : tell(process, true);
+  for (int ticks = 0; waitpid(children[process].pid, &status, WNOHANG) == 0; usleep(1000))
+    if (++ticks > 1000 * HANG_SECONDS && !signal)
+      lost(process, "it hangs as it exits");
+  if (!signal && status != 0)
+    lost(process, "it does not exit cleanly");
   close(children[process].socket);
-  children[process].pid = 0;
+  children[process].pid = scoreboard->closed_gates = 0;
+}
+
+/* Tells a story, and ends its processes. */
+static void conduct(void (*story)(void)) {
+  scoreboard->doing = "the start", scoreboard->suspect = ALL_IS_SUSPECT;
+  story();
+  for (int process = 0; process < PROCESSES; process++)
+    end_process(process, SIGKILL);
+}
+
+/* Tells one of several stories, each with processes of its own. It counts only if it is `promised`. */
+HELPER void part(const char *title, void (*story)(void), bool promised) {
+  int status;
+  printf("%s%s: ", title, promised ? "" : " (not promised)");
+  fflush(stdout);
+  if (fork() == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    conduct(story);
+    printf("right\n");
+    exit(PASSED);
+  }
+  wait(&status);
+  if (promised && status != 0)
+    exit(WIFEXITED(status) ? WEXITSTATUS(status) : FAILED);
 }
 
 static void story(void);
 
 int main(int argc, char **argv) {
   setvbuf(stdout, NULL, _IOLBF, 0);
+  scoreboard = mmap(NULL, sizeof *scoreboard, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (argc > 1)
     device_index = atoi(argv[1]);
-  story();
-  for (int process = 0; process < PROCESSES; process++)
-    end_process(process, SIGKILL);
+  conduct(story);
   printf("passed\n");
-  return 0;
+  return PASSED;
 }

@@ -119,7 +119,7 @@ impl ExploreCommand {
         if let Some(path) = self
             .emit_c
             .as_ref()
-            .filter(|_| so_far.explored && !so_far.emitted)
+            .filter(|_| so_far.explored && !so_far.emitted && !so_far.failed)
         {
             console::tell(
                 "note",
@@ -194,9 +194,7 @@ impl ExploreCommand {
                 "A history of valid calls in which memcts found this:\n{}",
                 finding.found
             );
-            self.emit(so_far, || {
-                crate::c::program(target, &finding.history, finding.second_device, &about)
-            })?;
+            self.emit(so_far, explorer, &finding.history, &about)?;
             if !self.keep_going {
                 break;
             }
@@ -226,24 +224,31 @@ impl ExploreCommand {
             console::print(format!("  without {part}: {}\n", one_line(why)))?;
         }
         if let Some(history) = saved {
-            self.emit(so_far, || {
-                explorer.emit_c(
-                    history,
-                    "A history that memcts performed without a failure.",
-                )
-            })?;
+            let about = "A history that memcts performed without a failure.";
+            self.emit(so_far, explorer, history, about)?;
         }
         Ok(None)
     }
 
     /// Writes the C program, if one is wanted and none has been written.
-    fn emit(&self, so_far: &mut SoFar, program: impl FnOnce() -> String) -> Result<(), Error> {
+    fn emit(
+        &self,
+        so_far: &mut SoFar,
+        explorer: &Explorer<'_>,
+        history: &History,
+        about: &str,
+    ) -> Result<(), Error> {
         let Some(path) = self.emit_c.as_ref().filter(|_| !so_far.emitted) else {
             return Ok(());
         };
-        save(path, &program())?;
+        let (program, tried) = match explorer.in_c(history, about) {
+            Ok(written) => written,
+            Err(why) => return console::print(field("no C", &why)),
+        };
+        save(path, &program)?;
         so_far.emitted = true;
-        console::print(field("C", &path.display().to_string()))
+        console::print(field("C", &path.display().to_string()))?;
+        tried.map_or(Ok(()), |it| console::print(field("tried", &it.to_string())))
     }
 
     /// Saves and prints the `nth` finding on a target, counted from 1.

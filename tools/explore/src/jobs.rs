@@ -97,14 +97,9 @@ pub(crate) struct Replay {
     pub leak_check: LeakCheck,
 }
 
-/// How far a replay has come.
+/// The index of the step that a replay is about to take.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Progress {
-    /// It begins, with the device of this index as the second if it needs one.
-    Begun(Option<u32>),
-    /// It is about to take the step with this index.
-    Step(usize),
-}
+pub(crate) struct Progress(pub usize);
 
 job!(Replay);
 
@@ -115,12 +110,11 @@ impl Job for Replay {
         let mut player = Player(Performer::new(gpu));
         let (plan, offers) = (self.history.plan(), Offer::all_of(gpu)?);
         for offer in plan.suitable(&offers)? {
-            send(Progress::Begun(offer.second_device().map(|it| it.index)));
             match self.history.count_leaks {
                 true => player.repeat(&plan, offer, self.leak_check)?,
                 false => player
                     .0
-                    .perform(&plan, offer, &mut |index| send(Progress::Step(index)))?,
+                    .perform(&plan, offer, &mut |index| send(Progress(index)))?,
             }
         }
         Ok(())

@@ -4,7 +4,6 @@
 //! A history that fails is shrunk, with one fresh worker for each candidate, so that a crash or a
 //! hang shrinks like any other failure. Later histories can then steer round it.
 
-mod c;
 mod command;
 mod format1;
 mod generate;

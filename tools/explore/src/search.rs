@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use memcts_emit_c::{Part, Reproduction, of_failure, of_parts};
 use memcts_harness::{Harness, JobEnd, JobResult, JobSettings, Target, interrupted};
 use memcts_histories::{Noun, Step};
 
@@ -50,8 +51,6 @@ pub struct Finding {
     pub result: JobResult,
     /// The index of the step that failed, which may be in the tear-down.
     pub(crate) at: Option<usize>,
-    /// The index of the device that was the second.
-    pub(crate) second_device: Option<u32>,
 }
 
 /// What two findings share if they are most likely one bug: the symptom, the step that meets it,
@@ -165,7 +164,7 @@ impl Explorer<'_> {
                 count_leaks: false,
                 steps: Vec::new(),
             });
-            if let Some(finding) = judge(history, result, None, None)? {
+            if let Some(finding) = judge(history, result, None)? {
                 return Ok(Some(finding));
             }
         }
@@ -242,8 +241,33 @@ impl Explorer<'_> {
     }
 
     /// A standalone C program that performs `history`, with `about` in its first comment.
+    /// The history is performed once more, to be recorded. If that fails, the text is an `#error` that says why.
     pub fn emit_c(&self, history: &History, about: &str) -> String {
-        crate::c::program(self.target, history, None, about)
+        self.in_c(history, about).map_or_else(
+            |why| format!("#error {}\n", memcts_emit_c::string(&why)),
+            |it| it.0,
+        )
+    }
+
+    /// The program of `history`, or why it has none. If the history fails, the program is cut down
+    /// to that failure and tried.
+    pub(crate) fn in_c(
+        &self,
+        history: &History,
+        about: &str,
+    ) -> Result<(String, Option<Reproduction>), String> {
+        let job = Replay {
+            history: history.clone(),
+            leak_check: LeakCheck::Quick,
+        };
+        let recorded = self.target.record(&job, &self.settings)?;
+        let written = match recorded.went_wrong() {
+            true => of_failure(self.target, &recorded, about)
+                .map(|it| (it.source, Some(it.reproduction))),
+            false => of_parts(self.target, &[Part::new("the history", recorded)], about)
+                .map(|it| (it, None)),
+        };
+        written.map_err(|why| why.to_string())
     }
 
     fn replay_with(
@@ -252,21 +276,19 @@ impl Explorer<'_> {
         leak_check: LeakCheck,
         settings: &JobSettings,
     ) -> Result<Option<Finding>, HistoryError> {
-        let (job, mut at, mut second) = (
+        let (job, mut at) = (
             Replay {
                 history,
                 leak_check,
             },
             None,
-            None,
         );
         let result = self
             .harness
-            .run_job(self.target, &job, settings, |progress| match progress {
-                Progress::Begun(device) => second = device,
-                Progress::Step(index) => at = Some(index),
+            .run_job(self.target, &job, settings, |Progress(index)| {
+                at = Some(index)
             });
-        judge(job.history, result, at, second)
+        judge(job.history, result, at)
     }
 }
 
@@ -274,7 +296,6 @@ fn judge(
     history: History,
     result: JobResult,
     at: Option<usize>,
-    second_device: Option<u32>,
 ) -> Result<Option<Finding>, HistoryError> {
     let (symptom, found) = match result.end.clone() {
         JobEnd::Done => return Ok(None),
@@ -289,6 +310,5 @@ fn judge(
         found,
         result,
         at,
-        second_device,
     }))
 }

@@ -1,66 +1,45 @@
-//! Each scenario as a standalone C program. The stories are the files in `c/`.
+//! Each scenario as a standalone C program, written from a recording of its jobs.
 
-use memcts_emit_c::{Helpers, Program};
-use memcts_fixtures::{Capability, Shape};
-use memcts_harness::{Error, Target};
+use memcts_emit_c::{Part, of_parts};
+use memcts_harness::{Error, Job, Target};
 
-use crate::{Repro, Scenario, connection};
+use crate::ipc::IpcScenario;
+use crate::{Repro, Scenario, connection, zero_import};
 
 impl Repro {
-    /// A C program against `ur_api.h` that takes the scenario's steps on `target`.
+    /// A C program against `ur_api.h` that takes the scenario's steps on `target`. The steps are
+    /// taken once more, to be recorded.
     pub fn in_c(&self, target: &Target) -> Result<String, Error> {
-        let info = target.info();
-        info.capabilities
-            .check(Capability::HostUsm)
-            .map_err(|why| {
-                let cause = format!(
-                    "the C program's kernels report into host USM, and {} has {why}",
-                    target.id()
-                );
-                Error::new(cause, "attach the report of --out instead")
-            })?;
-
-        let mut about = format!("The steps of `memcts repro {}`.", self.scenario.name());
-        about.extend(
-            self.fault
-                .iter()
-                .map(|fault| format!(" That ran with the planted fault {fault}.")),
-        );
-        let mut program = Program::new(target, &about);
-        match self.scenario {
-            Scenario::ZeroImport => program
-                .define(&define(
-                    "BYTES",
-                    format!("((size_t){}) /* {} */", self.size.bytes(), self.size),
-                ))
-                .define(&define(
-                    "ON_LEVEL_ZERO",
-                    u8::from(info.address.backend.is_level_zero()),
-                ))
-                .define(concat!("\n", include_str!("../c/zero_import.c")))
-                .tell("try_each_way();"),
-            Scenario::Connection => {
-                let Shape(width, height) = Shape::near(connection::SIZE);
-                program
-                    .using(Helpers::Images)
-                    .define(&define("DECLARED", u8::from(info.capabilities.has(Capability::Connection))))
-                    .define(&format!("enum {{ WIDTH = {width}, HEIGHT = {height}, BYTES = WIDTH * HEIGHT * 16 }};"))
-                    .define(concat!("\n", include_str!("../c/connection.c")))
-                    .tell("IN(A) { measure_every_pair(); }")
-            }
-            Scenario::IpcEvent => program
-                .using(Helpers::Sharing)
-                .define(include_str!("../c/ipc_event.c"))
-                .tell("share_an_event();"),
-            Scenario::IpcPhysMem => program
-                .using(Helpers::Sharing)
-                .define(include_str!("../c/ipc_phys_mem.c"))
-                .tell("share_physical_memory();"),
+        let name = self.scenario.name();
+        let parts = match self.scenario {
+            Scenario::ZeroImport => zero_import::parts(self, target),
+            Scenario::Connection => connection::parts(self, target),
+            Scenario::IpcEvent => self
+                .part(target, name, &IpcScenario::Event)
+                .map(|it| vec![it]),
+            Scenario::IpcPhysMem => self
+                .part(target, name, &IpcScenario::PhysMem)
+                .map(|it| vec![it]),
         };
-        Ok(program.source())
+        let mut about = format!("The steps of `memcts repro {name}`.");
+        about.extend(
+            (self.fault.iter()).map(|fault| format!(" That ran with the planted fault {fault}.")),
+        );
+        let program =
+            parts.and_then(|parts| of_parts(target, &parts, &about).map_err(|why| why.to_string()));
+        program.map_err(|why| {
+            let cause = format!("{name} cannot be written in C for {}: {why}", target.id());
+            Error::new(cause, "attach the report of --out instead")
+        })
     }
-}
 
-fn define(name: &str, value: impl std::fmt::Display) -> String {
-    format!("#define {name} {value}")
+    /// Records `job` as one part of a program.
+    pub(crate) fn part(
+        &self,
+        target: &Target,
+        title: &str,
+        job: &impl Job,
+    ) -> Result<Part, String> {
+        Ok(Part::new(title, target.record(job, &self.job_settings())?))
+    }
 }

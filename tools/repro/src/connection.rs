@@ -1,7 +1,8 @@
 //! The matrix of endpoints around a target, each claim beside what was measured.
 
+use memcts_emit_c::Part;
 use memcts_fixtures::{Class, Connection, Device, MemoryKind, Outcome, Pair, Pairing, Size};
-use memcts_harness::{Job, JobEnd, job};
+use memcts_harness::{Job, JobEnd, Target, job};
 use serde::{Deserialize, Serialize};
 
 use crate::{Document, Repro, ScenarioRun, Verdict, excuse, mishap};
@@ -62,6 +63,11 @@ impl Job for TryClass {
 }
 
 job!(TryClass);
+
+/// The matrix up to its first broken claim, as the one part of a C program.
+pub(crate) fn parts(repro: &Repro, target: &Target) -> Result<Vec<Part>, String> {
+    Ok(vec![repro.part(target, "the matrix", &MeasureFrom(0))?])
+}
 
 pub(crate) fn introduce(repro: &Repro, document: &mut Document) {
     document.text(

@@ -108,6 +108,12 @@ impl Repro {
         document
     }
 
+    fn job_settings(&self) -> JobSettings {
+        let mut settings = JobSettings::within(self.timeout);
+        (settings.seed, settings.fault) = (self.seed, self.fault.clone());
+        settings
+    }
+
     /// Runs the scenario on `target`.
     pub fn run(&self, harness: &Harness, target: &Target) -> (Document, Verdict) {
         let mut document = describe(target);
@@ -169,8 +175,7 @@ struct ScenarioRun<'a> {
 impl ScenarioRun<'_> {
     /// Runs `job` in a worker of its own, and collects what it sent.
     fn perform<J: Job>(&self, job: &J) -> (Vec<J::Message>, JobResult) {
-        let mut settings = JobSettings::within(self.repro.timeout);
-        (settings.seed, settings.fault) = (self.repro.seed, self.repro.fault.clone());
+        let settings = self.repro.job_settings();
         let mut messages = Vec::new();
         let result = self
             .harness

@@ -1,8 +1,9 @@
 //! The zero-filled buffer report: each way to get the memory, side by side.
 
+use memcts_emit_c::Part;
 use memcts_fixtures::ur_sys::*;
 use memcts_fixtures::{Capability, Device, DeviceInfo, Outcome, Param, Reading, Size, Way, trace};
-use memcts_harness::{Job, job};
+use memcts_harness::{Job, Target, job};
 use memcts_reports::Diagnosis;
 use serde::{Deserialize, Serialize};
 
@@ -175,6 +176,27 @@ fn attempt(run: &ScenarioRun<'_>, index: usize) -> WayResult {
         ),
     };
     row(seen, result.diagnosis)
+}
+
+/// Each way that can be tried, as a part of a C program. Only a way that kernels are promised can fail it.
+pub(crate) fn parts(repro: &Repro, target: &Target) -> Result<Vec<Part>, String> {
+    let part = |(index, way): (usize, Way)| {
+        can_try(way, repro.size, target.info())?;
+        let part = repro.part(
+            target,
+            call(way),
+            &TryWay {
+                way: index,
+                bytes: repro.size.bytes(),
+            },
+        )?;
+        Ok(part.promised(is_promised(way, target.info())))
+    };
+    let parts = Vec::from_iter(WAYS.into_iter().enumerate().map(part));
+    match parts.iter().any(Result::is_ok) {
+        true => Ok(parts.into_iter().flatten().collect()),
+        false => parts.into_iter().collect(),
+    }
 }
 
 fn can_try(way: Way, size: Size, device: &DeviceInfo) -> Result<(), String> {

@@ -1,0 +1,272 @@
+//! What surrounds a story: the first comment, the settings, the helpers that it calls, and the kernels.
+
+use std::fmt::Write;
+
+use memcts_fixtures::ur_sys::Profile;
+use memcts_fixtures::{Backend, Capability, DeviceInfo, KernelFormat};
+use memcts_harness::{Recorded, Target};
+use memcts_kernels::{IMAGE, MEMORY, Module};
+use memcts_recording::{Story, Symptom, comment, string};
+use memcts_reports::shell_command;
+
+pub(crate) const BASE: &str = include_str!("../c/base.c");
+pub(crate) const PATTERNS: &str = include_str!("../c/patterns.c");
+pub(crate) const KERNELS: &str = include_str!("../c/kernels.c");
+pub(crate) const LEVEL_ZERO: &str = include_str!("../c/level_zero.c");
+pub(crate) const HANDLES: &str = include_str!("../c/handles.c");
+pub(crate) const LEAKS: &str = include_str!("../c/leaks.c");
+pub(crate) const PROCESSES: &str = include_str!("../c/processes.c");
+pub(crate) const STORY_MARK: &str = "/* ---- THE STORY ---- */";
+
+/// The helpers that a program has only if it needs them, each after those that it uses. A file is
+/// needed when something later starts a name with one of the words beside it.
+const OPTIONAL: [(&str, &[&str]); 10] = [
+    (
+        include_str!("../c/extension.c"),
+        &["memctsGet", "memctsMem", "MEMCTS_CONNECTION"],
+    ),
+    (
+        PATTERNS,
+        &[
+            "write_",
+            "expect_pattern",
+            "expect_byte",
+            "expect_repeated",
+            "pattern_word",
+            "skip_words",
+            "start_of",
+            "another(",
+        ],
+    ),
+    (KERNELS, &["launch(", "expect_kernel"]),
+    (LEVEL_ZERO, &["ze_"]),
+    (
+        include_str!("../c/gates.c"),
+        &[
+            "gate_t",
+            "expect_pending",
+            "expect_the_call",
+            "expect_no_call",
+        ],
+    ),
+    (
+        include_str!("../c/host_memory.c"),
+        &["host_memory(", "file_holding"],
+    ),
+    (
+        include_str!("../c/bystanders.c"),
+        &["open_files", "expect_other_pages"],
+    ),
+    (HANDLES, &["new_handle"]),
+    (LEAKS, &["expect_no_growth"]),
+    (include_str!("../c/cycles.c"), &["another_cycle"]),
+];
+
+/// The variable by which the reference library plants a fault in itself.
+pub(crate) const FAULT_VARIABLE: &str = "MEMCTS_REFERENCE_FAULT";
+
+/// The variable by which UR's loader picks an adapter, which a program sets for itself.
+const ADAPTER_VARIABLE: &str = "UR_LOADER_USE_LEVEL_ZERO_V2";
+
+pub(crate) struct Frame {
+    info: DeviceInfo,
+    pub profile: Profile,
+    about: String,
+    /// The variables that the worker had, and that the program needs too.
+    pub environment: Vec<(String, String)>,
+    validation: bool,
+    /// Whether any statement that fails shows the failure, and not only the marked one.
+    pub all_is_suspect: bool,
+    pub hang_seconds: u32,
+    gate_patience_ms: u32,
+    /// What each process does first, in C.
+    pub start_process: &'static str,
+}
+
+impl Frame {
+    pub fn new(target: &Target, about: &str) -> Self {
+        let (described, info) = (target.describe(), target.info().clone());
+        let about = format!(
+            "{about}\n\nWritten by memcts for {} ({}, driver {}, UR {}).",
+            described.id, described.device, described.driver, described.ur_release,
+        );
+        let (hang_seconds, gate_patience_ms) = if info.simulated {
+            (10, 200)
+        } else {
+            (30, 1000)
+        };
+        Self {
+            info,
+            profile: described.ur_release.parse().unwrap_or(Profile::V2026_2),
+            about,
+            environment: Vec::from_iter(
+                target
+                    .planted_fault()
+                    .map(|it| (FAULT_VARIABLE.to_owned(), it.to_owned())),
+            ),
+            validation: false,
+            all_is_suspect: false,
+            hang_seconds,
+            gate_patience_ms,
+            start_process: "find_device()",
+        }
+    }
+
+    /// Gives the program the conditions that `story` was recorded under.
+    pub fn suit(&mut self, recorded: &Recorded, story: &Story) {
+        let text = |it: &std::ffi::OsString| it.to_string_lossy().into_owned();
+        let set = recorded
+            .environment
+            .iter()
+            .map(|(name, value)| (text(name), text(value)));
+        let fault = recorded.fault.iter().filter(|_| self.info.reference);
+        for variable in set.chain(fault.map(|it| (FAULT_VARIABLE.to_owned(), it.clone()))) {
+            if variable.0 != ADAPTER_VARIABLE
+                && !variable.1.is_empty()
+                && !self.environment.contains(&variable)
+            {
+                self.environment.push(variable);
+            }
+        }
+        self.validation |= recorded.validation;
+        // A crash or a hang may come from work that an earlier statement started.
+        self.all_is_suspect |= story.symptom() != Symptom::Failure;
+        if story.forbids_blocking() {
+            self.gate_patience_ms = 2000;
+        }
+    }
+
+    /// The whole program, for these functions in C, of which the last is `story`.
+    pub fn around(&self, functions: &str) -> String {
+        let mut helpers = Vec::new();
+        for (file, names) in OPTIONAL.into_iter().rev() {
+            let is_used_in = |c: &str| names.iter().any(|name| starts_a_name(c, name));
+            if is_used_in(functions) || helpers.iter().any(|it: &&str| is_used_in(it)) {
+                helpers.insert(0, file);
+            }
+        }
+        let modules = [("memory_module", &MEMORY), ("image_module", &IMAGE)];
+        let used = modules
+            .into_iter()
+            .filter(|(name, _)| starts_a_name(functions, name));
+        let (declarations, definitions): (String, Vec<_>) =
+            used.map(|(name, it)| self.module(name, it)).unzip();
+
+        let mut parts = vec![self.opening(), BASE.to_owned(), PROCESSES.to_owned()];
+        parts.extend(helpers.into_iter().map(str::to_owned));
+        parts.extend((!declarations.is_empty()).then_some(declarations));
+        parts.push(format!("{STORY_MARK}\n\n{functions}"));
+        parts.extend(definitions);
+        parts.join("\n")
+    }
+
+    /// The first comment, and what differs between targets and between releases of UR.
+    pub fn opening(&self) -> String {
+        let library = if self.info.reference {
+            "memcts_reference"
+        } else {
+            "ur_loader"
+        };
+        let setting =
+            |(name, value): &(String, String)| format!("{name}={} ", shell_command([value]));
+        let meaning = match self.all_is_suspect {
+            true => {
+                "It exits with 1 if anything goes wrong, with 0 if not, and with 2 if the device is missing."
+            }
+            false => {
+                "It exits with 1 if it meets the failure, which is marked HERE, and with 0 if all is well.\n\
+                 It exits with 2 if it cannot get that far, as when the device is missing."
+            }
+        };
+        let mut c = comment(&format!(
+            "{}\n\nStart reading at THE STORY. To build and run it, with INCLUDE the folder of ur_api.h\n\
+             and LIB that of the library:\n\n  \
+             cc -o story THIS_FILE -I INCLUDE -L LIB -Wl,-rpath,LIB -l{library} -ldl -pthread\n  \
+             {}./story [DEVICE_INDEX]\n\n{meaning}",
+            self.about,
+            String::from_iter(self.environment.iter().map(setting)),
+        ));
+        let backend = self.info.address.backend;
+        let (alignment, margin) = match self.info.capabilities.has(Capability::NativeImport) {
+            true => (
+                "65536",
+                "(2 * MiB) /* Intel's driver takes more than it is given */",
+            ),
+            false => ("4096", "4096"),
+        };
+        let is_spirv = u8::from(self.text_of(&MEMORY).is_none());
+        c += "\n";
+        let mut define =
+            |name: &str, value: &dyn std::fmt::Display| _ = writeln!(c, "#define {name} {value}");
+        define(
+            "BACKEND",
+            &format_args!("{} /* {:?} */", backend.in_ur().0, backend.in_ur()),
+        );
+        define("DEVICE_INDEX", &self.info.address.index);
+        define("UR_RELEASE", &self.profile.name().replace('.', ""));
+        match backend {
+            Backend::LevelZeroV1 => define("ADAPTER_VERSION", &1),
+            Backend::LevelZeroV2 => define("ADAPTER_VERSION", &2),
+            _ => {}
+        }
+        if self.validation {
+            define(
+                "VALIDATION",
+                &"/* the loader's layer checks the parameters */",
+            );
+        }
+        define("MODULE_IS_SPIRV", &is_spirv);
+        define("HOST_ALIGNMENT", &alignment);
+        define("HOST_MARGIN", &margin);
+        define("HANG_SECONDS", &self.hang_seconds);
+        define("GATE_PATIENCE_MS", &self.gate_patience_ms);
+        define("ALL_IS_SUSPECT", &self.all_is_suspect);
+        define("START_PROCESS()", &self.start_process);
+        c
+    }
+
+    fn text_of(&self, module: &Module) -> Option<&'static str> {
+        match KernelFormat::of(&self.info)? {
+            KernelFormat::SpirV => None,
+            KernelFormat::Ptx => Some(module.ptx),
+            KernelFormat::OpenClC => Some(module.opencl_c),
+        }
+    }
+
+    /// The declaration and the definition of an array called `name` that holds `module`.
+    pub fn module(&self, name: &str, module: &Module) -> (String, String) {
+        let mut value = String::new();
+        let array = match self.text_of(module) {
+            Some(text) => {
+                text.split_inclusive('\n')
+                    .for_each(|line| _ = write!(value, "\n  {}", string(line)));
+                format!("static const uint8_t {name}[{}]", text.len() + 1)
+            }
+            None => {
+                for (n, word) in module.spirv.as_chunks().0.iter().enumerate() {
+                    _ = write!(
+                        value,
+                        "{}{:#x},",
+                        if n % 10 == 0 { "\n  " } else { " " },
+                        u32::from_le_bytes(*word)
+                    );
+                }
+                value = format!(" {{{value}\n}}");
+                format!("static const uint32_t {name}[{}]", module.spirv.len() / 4)
+            }
+        };
+        let mut definition = format!(
+            "/* ---- The kernels, as the device takes them. ---- */\n\n{array} ={value};\n"
+        );
+        if self.text_of(module) != Some(module.opencl_c) {
+            definition += &format!("\n#if 0 /* Their source. */\n{}#endif\n", module.opencl_c);
+        }
+        (format!("{array};\n"), definition)
+    }
+}
+
+fn starts_a_name(c: &str, start: &str) -> bool {
+    let is_inside_a_name =
+        |at: usize| c[..at].ends_with(|it: char| it.is_alphanumeric() || it == '_');
+    c.match_indices(start).any(|(at, _)| !is_inside_a_name(at))
+}

@@ -1,0 +1,175 @@
+//! Cuts the program of a failure down by trying it, and says whether the result reproduces.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use memcts_harness::{Recorded, Target};
+use memcts_recording::{Refusal, Selection, Shrinker, Story, Symptom};
+
+use crate::body::{self, KEPT_VARIABLE, Style};
+use crate::frame::{FAULT_VARIABLE, Frame};
+use crate::toolchain::{Ran, Toolchain};
+
+/// How long is spent on leaving statements out.
+const SHRINKING_TIME: Duration = Duration::from_secs(30);
+
+/// How long one run of a program may take. A leak check takes half a minute at most.
+const RUN_TIME: Duration = Duration::from_secs(90);
+
+/// How often a program is run before it counts as not reproducing, since it may have to win a race.
+const TRIES: usize = 3;
+
+/// A trial takes a few seconds without progress for a hang, and a few windows of growth for a leak.
+const TRIAL_HANG_SECONDS: u32 = 2;
+const TRIAL_SETTINGS: &str = "#define CACHE_CYCLES 384\n";
+
+/// The program of a failure.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Emitted {
+    /// The whole source file.
+    pub source: String,
+    /// What came of building and running it.
+    pub reproduction: Reproduction,
+    /// How many lines its story has.
+    pub lines: usize,
+}
+
+/// What came of building and running a program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reproduction {
+    /// It met the failure, and said this.
+    Reproduced(String),
+    /// It did not, for this reason.
+    Missed(String),
+    /// It could not be built or run, for this reason. Nothing was left out of it.
+    Untried(String),
+}
+
+impl fmt::Display for Reproduction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Reproduced(said) => write!(f, "it reproduces the failure: {said}"),
+            Self::Missed(why) => write!(f, "it does not reproduce the failure: {why}"),
+            Self::Untried(why) => write!(f, "it was neither run nor shortened: {why}"),
+        }
+    }
+}
+
+/// A program that meets the failure of `recorded`, with only the calls that this needs. Its first
+/// comment starts with `about`.
+pub fn of_failure(target: &Target, recorded: &Recorded, about: &str) -> Result<Emitted, Refusal> {
+    let story = recorded.story();
+    let whole = story.program()?;
+    let frame = || {
+        let mut frame = Frame::new(target, about);
+        frame.suit(recorded, &story);
+        frame
+    };
+    let tools = match &recorded.fault {
+        Some(_) if !target.info().reference => {
+            Err("--fault plants its fault in memcts, and the library does not have it".to_owned())
+        }
+        _ => Toolchain::find(target, frame().profile),
+    };
+    let write = |kept: &Selection, reproduction| {
+        let function = body::function(
+            "story",
+            &story.script(kept),
+            Style::Plain {
+                found: &recorded.found,
+            },
+        );
+        Emitted {
+            source: frame().around(&function),
+            reproduction,
+            lines: function.lines().count(),
+        }
+    };
+    let tools = match tools {
+        Ok(tools) => tools,
+        Err(why) => return Ok(write(&whole, Reproduction::Untried(why))),
+    };
+    let trials = Trials {
+        story: &story,
+        tools,
+        environment: frame().environment,
+    };
+    let confirmed = |kept: &Selection| {
+        let emitted = write(kept, Reproduction::Untried(String::new()));
+        Emitted {
+            reproduction: trials.confirm(&emitted.source),
+            ..emitted
+        }
+    };
+    let shortest = trials.shrink(&whole, frame()).map(|kept| confirmed(&kept));
+    let reproduces = |it: &Emitted| matches!(it.reproduction, Reproduction::Reproduced(_));
+    Ok(shortest
+        .filter(reproduces)
+        .unwrap_or_else(|| confirmed(&whole)))
+}
+
+struct Trials<'a> {
+    story: &'a Story,
+    tools: Toolchain,
+    environment: Vec<(String, String)>,
+}
+
+impl Trials<'_> {
+    /// A smaller selection that fails too, if the whole does.
+    fn shrink(&self, whole: &Selection, mut frame: Frame) -> Option<Selection> {
+        let script = self.story.script(whole);
+        if self.story.symptom() == Symptom::Hang {
+            frame.hang_seconds = TRIAL_HANG_SECONDS;
+        }
+        let function = body::function("story", &script, Style::Switchable);
+        self.tools
+            .build(&(TRIAL_SETTINGS.to_owned() + &frame.around(&function)))
+            .ok()?;
+        let statements = script.lines().map(|it| it.statement + 1).max()?;
+        let fails = |kept: &Selection| {
+            let switches = (0..statements).map(|it| if kept.contains(it) { '1' } else { '0' });
+            let mut environment = self.environment.clone();
+            environment.push((KEPT_VARIABLE.to_owned(), switches.collect()));
+            matches!(self.tools.run(&environment, RUN_TIME), Ran::Failed(_))
+        };
+        let first = (0..TRIES).position(|_| fails(whole))?;
+        // A failure that is a matter of luck would be cut down until it is too rare to show.
+        let still_fails = |kept: &Selection| {
+            fails(kept) && (first > 0 || self.story.symptom() == Symptom::Hang || fails(kept))
+        };
+        let shrinker = Shrinker::new(self.story, whole, Instant::now() + SHRINKING_TIME);
+        Some(shrinker.shrink(whole, still_fails))
+    }
+
+    fn confirm(&self, source: &str) -> Reproduction {
+        if let Err(why) = self.tools.build(source) {
+            return Reproduction::Untried(format!("it does not compile: {why}"));
+        }
+        let mut runs = (0..TRIES).map(|_| self.tools.run(&self.environment, RUN_TIME));
+        match runs.find(|it| *it != Ran::Passed) {
+            Some(Ran::Failed(said)) => self.against_a_sound_library(said),
+            Some(Ran::Stopped(said)) => Reproduction::Missed(said),
+            _ if self.story.has_threads() => Reproduction::Missed(
+                "it passes; the case made calls from several threads at once, and the program makes them in turn".to_owned(),
+            ),
+            _ => Reproduction::Missed(format!("it passed {TRIES} times, so the failure may depend on timing")),
+        }
+    }
+
+    /// Where the failure is a planted fault, the program must pass without it.
+    fn against_a_sound_library(&self, said: String) -> Reproduction {
+        let mut sound = self.environment.clone();
+        let Some(fault) = sound.iter_mut().find(|it| it.0 == FAULT_VARIABLE) else {
+            return Reproduction::Reproduced(said);
+        };
+        fault.1.clear();
+        match self.tools.run(&sound, RUN_TIME) {
+            Ran::Passed => Reproduction::Reproduced(said),
+            Ran::Failed(said) | Ran::Stopped(said) => {
+                Reproduction::Missed(format!("it fails without the fault too: {said}"))
+            }
+        }
+    }
+}
