@@ -74,7 +74,7 @@ def findings(sample: int) -> list[Subject]:
             continue
         release, options = example.get("release", "2026.2"), example.get("options", [])
         folder = Path(os.environ[f"MEMCTS_UR_{release.replace('.', '_')}"])
-        run = ["--ur", str(folder), "--target", example["target"], "--timeout", "10"]
+        run = ["--ur", str(folder), "--target", example["target"]]
         run += [options] if isinstance(options, str) else options
         run += [f"--soft-level-zero=machine={example['machine']}"] if "machine" in example else []
         library = next(folder.glob("lib/libur_loader.so*"))

@@ -131,6 +131,8 @@ jobs:
           - { name: large, command: target/release/memcts run --quiet --large --jobs 1 }
           - name: intel
             command: runtimes=$(ci/install-runtimes.sh) && eval "$runtimes" && ci/checks/intel.sh --full
+          - name: emit-c
+            command: runtimes=$(ci/install-runtimes.sh) && eval "$runtimes" && ci/emit-c.py faults && ci/emit-c.py findings
           - { name: slurm, command: sudo --preserve-env=MEMCTS_BIN ci/slurm/check.sh }
           - { name: install, command: ci/check-install.sh }
     env:

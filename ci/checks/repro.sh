@@ -60,14 +60,16 @@ for version in 1 2; do
     three_outcomes
     shows 'This is a simulation'
     compile "$MEMCTS_UR_INCLUDE_2025_2" "$MEMCTS_UR_2025_2/lib" ur_loader
-    ends 0 "${on_soft_level_zero[@]}" UR_LOADER_USE_LEVEL_ZERO_V2=$((version - 1)) "$scratch/repro"
-    three_outcomes
+    ends 0 "${on_soft_level_zero[@]}" "$scratch/repro"
+    shows 'urUSMSharedAlloc: right'
+    shows 'zeMemAllocShared: right'
+    shows 'urUSMImportExp \(not promised\): .* is 0x00000000'
 done
 
 for scenario in ipc-event ipc-phys-mem; do
     repro "$scenario" --ur "$MEMCTS_UR_2026_2" --soft-level-zero --target ur:level-zero-v2:0
     compile "$MEMCTS_UR_INCLUDE_2026_2" "$MEMCTS_UR_2026_2/lib" ur_loader
-    ends 0 "${on_soft_level_zero[@]}" UR_LOADER_USE_LEVEL_ZERO_V2=1 "$scratch/repro"
+    ends 0 "${on_soft_level_zero[@]}" "$scratch/repro"
 done
 
 # Real SPIR-V kernels and derived claims, on Intel's CPU runtime, through the old and the new launch.
@@ -77,6 +79,6 @@ for release in 2025_2 2026_2; do
     shows 'The claims are derived'
     compile "${!include}" "${!folder}/lib" ur_loader
     ends 0 "$scratch/repro"
-    shows 'is claimed UNIFIED'
+    grep -q 'launch(queue' "$scratch/repro.c" || fail "the program of connection runs no kernel"
 done
 echo "repro: the scenarios and their C programs agree, on correct and on faulty libraries"

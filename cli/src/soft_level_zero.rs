@@ -50,34 +50,24 @@ pub fn environment(options: &str) -> Result<Environment, Error> {
 }
 
 fn find_driver() -> Result<PathBuf, Error> {
-    let places: Vec<PathBuf> = match env::var_os(DRIVER_VARIABLE).filter(|path| !path.is_empty()) {
-        Some(path) => vec![path.into()],
-        None => {
-            let program = env::current_exe().unwrap_or_default();
-            let [beside, above] = [1, 2].map(|up| program.ancestors().nth(up).unwrap_or(&program));
-            // cargo keeps test programs in `deps`, one folder below the libraries.
-            let beside = if beside.ends_with("deps") {
-                above
-            } else {
-                beside
-            };
-            vec![beside.join(DRIVER), above.join("lib").join(DRIVER)]
-        }
+    let found = match env::var_os(DRIVER_VARIABLE).filter(|path| !path.is_empty()) {
+        Some(named) => path::absolute(&named)
+            .ok()
+            .filter(|it| it.is_file())
+            .ok_or(vec![named.into()]),
+        None => memcts_harness::own_library(DRIVER),
     };
-    let found = places.iter().find(|place| place.is_file());
-    found
-        .and_then(|place| path::absolute(place).ok())
-        .ok_or_else(|| {
-            let places: Vec<_> = places.iter().map(|place| format!("{place:?}")).collect();
-            Error::new(
-                format!(
-                    "the software Level Zero driver is not at {}",
-                    places.join(" or ")
-                ),
-                format!(
-                    "`cargo build --release` builds {DRIVER}, and the tarball has it in lib/ \
+    found.map_err(|places| {
+        let places: Vec<_> = places.iter().map(|place| format!("{place:?}")).collect();
+        Error::new(
+            format!(
+                "the software Level Zero driver is not at {}",
+                places.join(" or ")
+            ),
+            format!(
+                "`cargo build --release` builds {DRIVER}, and the tarball has it in lib/ \
                  (`cargo install` installs no library); {DRIVER_VARIABLE} names it anywhere else"
-                ),
-            )
-        })
+            ),
+        )
+    })
 }

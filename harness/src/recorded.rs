@@ -37,6 +37,14 @@ impl Recorded {
         Story::new(&self.recording, self.symptom, &self.found)
     }
 
+    /// The calls that concern the failure, a line each, or all of them if there was none.
+    pub fn calls(&self) -> Vec<String> {
+        match self.went_wrong() {
+            true => self.story().trace_of_failure(),
+            false => self.trace(),
+        }
+    }
+
     /// Every call, with the library's output.
     pub(crate) fn trace(&self) -> Vec<String> {
         Story::whole(&self.recording).trace()

@@ -7,6 +7,7 @@
 mod benchmark_target;
 mod catalog;
 mod check;
+mod emit_c;
 mod explore;
 mod findings;
 mod reports;

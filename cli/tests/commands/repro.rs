@@ -239,6 +239,9 @@ fn c_is_written_for_the_target_that_shows_the_symptom() {
     );
     says(
         &fs::read_to_string(folder.path().join("bug.c")).unwrap(),
-        &["#define DEVICE_INDEX 2", "(size_t)65536"],
+        &[
+            "#define DEVICE_INDEX 2",
+            "urUSMImportExp(context1, host1, 65536)",
+        ],
     );
 }

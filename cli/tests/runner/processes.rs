@@ -59,8 +59,14 @@ fn an_abort_costs_one_result() {
 
 fn an_abort_shows_its_calls_although_a_driver_took_the_signal() {
     let sandbox = Sandbox::new().with("MOCK_LIBRARY", "takes-sigabrt");
-    let run = sandbox.memcts(&format!("{RUN} mock::harm::abort"));
-    assert_has(&run.exits(1).stdout, "calls    urContextRetain");
+    // A known failure is not run again to be recorded, so these are the worker's last words.
+    sandbox.write(
+        "known.toml",
+        "[[expect]]\ncase = '*'\nstatus = 'crash'\nreason = 'old'",
+    );
+    let report = sandbox.run("mock::harm::abort --expect known.toml", 0);
+    let calls = &report.results[0].diagnosis.as_ref().unwrap().calls;
+    assert_eq!(calls, &["urContextRetain(ctx) -> SUCCESS"]);
 }
 
 fn an_exit_costs_one_result() {

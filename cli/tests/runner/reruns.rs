@@ -11,6 +11,7 @@ crate::tests![
     a_failure_that_passes_when_rerun_is_flaky,
     a_failure_that_needs_a_predecessor_names_it,
     a_known_failure_that_passes_once_is_not_mended,
+    a_trace_has_the_output_in_its_place_and_survives_a_crash,
     mixed_repeats_are_flaky,
     a_failure_does_not_hide_a_later_crash,
     seeds_differ_by_case_and_round_and_repeat_by_request,
@@ -55,6 +56,17 @@ fn a_known_failure_that_passes_once_is_not_mended() {
     assert_eq!(statuses(&report), [Fail]);
     assert_has(report.results[0].reason(), "it passed at the first try");
     assert_eq!(statuses(&known("mock::before", 1)), [Pass]);
+}
+
+fn a_trace_has_the_output_in_its_place_and_survives_a_crash() {
+    let report = Sandbox::new().run("mock::harm::segfault --trace", 1);
+    let diagnosis = report.results[0].diagnosis.as_ref().unwrap();
+    let end = diagnosis.trace.last_chunk().unwrap();
+    assert_eq!(
+        end,
+        &["urContextRetain(context1) -> SUCCESS", "| about to fall"]
+    );
+    assert_has(&diagnosis.stderr, "about to fall");
 }
 
 fn mixed_repeats_are_flaky() {

@@ -39,7 +39,7 @@ impl<'a> Executor<'a> {
             attempt.diagnosis.trace = recorded.trace();
             attempt.diagnosis.stderr += &recorded.output();
             if recorded.went_wrong() {
-                attempt.diagnosis.calls = recorded.story().trace_of_failure();
+                attempt.diagnosis.calls = recorded.calls();
             }
         }
         self.vacate(&mut seat);
@@ -56,7 +56,7 @@ impl<'a> Executor<'a> {
         if discriminant(end) != discriminant(&rerun) {
             return;
         }
-        let calls = recorded.story().trace_of_failure();
+        let calls = recorded.calls();
         if !calls.is_empty() {
             failure.diagnosis_mut().calls = calls;
         }

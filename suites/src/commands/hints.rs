@@ -42,7 +42,7 @@ fn advice_changes_no_result(gpu: &Device) -> Outcome {
 
         match gpu.queue().advise(&memory, advice) {
             Ok(given) => given.wait(),
-            refused => expect_error(refused, UR_RESULT_ERROR_ADAPTER_SPECIFIC),
+            refused => expect_success_or(refused, &[UR_RESULT_ERROR_ADAPTER_SPECIFIC]),
         }
         .during(&step)?;
 

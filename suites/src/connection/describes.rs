@@ -342,7 +342,7 @@ fn binary_is_selected_or_refused(gpu: &Device) -> Outcome {
 
     match asked {
         Ok(()) => expect!(picked < 2, "it picked number {picked:#x} of two"),
-        refused => expect_error(refused, UR_RESULT_ERROR_INVALID_BINARY)?,
+        refused => expect_success_or(refused, &[UR_RESULT_ERROR_INVALID_BINARY])?,
     }
     Ok(())
 }

@@ -49,7 +49,7 @@ fn handles_are_given_or_refused(gpu: &Device) -> Outcome {
                 native != UNTOUCHED as usize,
                 "the call for the {object} stored no handle"
             ),
-            refused => expect_one_of(refused, &NO_SUPPORT)?,
+            refused => expect_success_or(refused, &NO_SUPPORT)?,
         }
     }
     Ok(())

@@ -71,7 +71,7 @@ fn get_with_no_place_for_the_size(gpu: &Device) -> Outcome {
             urIPCGetMemHandleExp(gpu.context(), memory.base(), &raw mut data, null_mut())
         ) {
             Ok(()) => ur!(gpu, urIPCPutMemHandleExp(gpu.context(), data)),
-            refused => expect_error(refused, UR_RESULT_ERROR_INVALID_NULL_POINTER),
+            refused => expect_success_or(refused, &[UR_RESULT_ERROR_INVALID_NULL_POINTER]),
         }
     }
 }

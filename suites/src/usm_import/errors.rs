@@ -39,10 +39,7 @@ fn control(gpu: &Device, way: Way, memory: &HostMemory) -> Outcome {
 fn register_without_support(gpu: &Device) -> Outcome {
     let memory = gpu.host_memory(Backing::Heap, Size(page()))?;
 
-    match register_raw(gpu, memory.pointer(), page()) {
-        Ok(()) => Ok(()),
-        refused => expect_one_of(refused, &NO_SUPPORT),
-    }
+    expect_success_or(register_raw(gpu, memory.pointer(), page()), &NO_SUPPORT)
 }
 
 /// Register and Import refuse a null context and a null pointer.

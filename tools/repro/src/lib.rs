@@ -18,7 +18,7 @@ use std::time::Duration;
 pub use command::ReproCommand;
 pub use document::Document;
 use memcts_fixtures::Size;
-use memcts_harness::{Harness, Job, JobEnd, JobResult, JobSettings, Target};
+use memcts_harness::{Harness, Job, JobEnd, JobResult, JobSettings, Recorded, Target};
 use memcts_reports::Run;
 pub use memory::check_room;
 pub use size::parse_size;
@@ -173,13 +173,23 @@ struct ScenarioRun<'a> {
 }
 
 impl ScenarioRun<'_> {
+    fn record(&self, job: &impl Job) -> Option<Recorded> {
+        self.target.record(job, &self.repro.job_settings()).ok()
+    }
+
     /// Runs `job` in a worker of its own, and collects what it sent.
     fn perform<J: Job>(&self, job: &J) -> (Vec<J::Message>, JobResult) {
         let settings = self.repro.job_settings();
         let mut messages = Vec::new();
-        let result = self
+        let mut result = self
             .harness
             .run_job(self.target, job, &settings, |sent| messages.push(sent));
+        // A second hang would take as long as the first.
+        if matches!(result.end, JobEnd::Failed(_) | JobEnd::Crashed(_))
+            && let Some(recorded) = self.record(job).filter(Recorded::went_wrong)
+        {
+            result.diagnosis.calls = recorded.calls();
+        }
         (messages, result)
     }
 }

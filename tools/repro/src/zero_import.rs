@@ -2,7 +2,7 @@
 
 use memcts_emit_c::Part;
 use memcts_fixtures::ur_sys::*;
-use memcts_fixtures::{Capability, Device, DeviceInfo, Outcome, Param, Reading, Size, Way, trace};
+use memcts_fixtures::{Capability, Device, DeviceInfo, Outcome, Param, Reading, Size, Way};
 use memcts_harness::{Job, Target, job};
 use memcts_reports::Diagnosis;
 use serde::{Deserialize, Serialize};
@@ -63,8 +63,8 @@ enum News {
     NoRoom(String),
     /// The memory is filled, and the kernel is next.
     Filled,
-    /// What the kernel read, and the calls that led there.
-    Read(Reading, Vec<String>),
+    /// What the kernel read.
+    Read(Reading),
 }
 
 impl Job for TryWay {
@@ -83,7 +83,7 @@ impl Job for TryWay {
         memory.host_writes(pattern);
         send(News::Filled);
         let reading = gpu.kernel_reading(&memory, pattern, None)?;
-        send(News::Read(reading, trace::recent_calls()));
+        send(News::Read(reading));
         Ok(())
     }
 }
@@ -153,17 +153,19 @@ fn attempt(run: &ScenarioRun<'_>, index: usize) -> WayResult {
         return row(Seen::NotRun(why), Diagnosis::default());
     }
 
-    let (mut news, mut result) = run.perform(&TryWay {
+    let job = TryWay {
         way: index,
         bytes: size.bytes(),
-    });
+    };
+    let (mut news, mut result) = run.perform(&job);
     let seen = match (news.pop(), mishap(&result.end)) {
         (Some(News::NoRoom(why)), _) => Seen::NotRun(why),
-        (Some(News::Read(Reading::Visible, _)), Some(later)) => {
+        (Some(News::Read(Reading::Visible)), Some(later)) => {
             Seen::CallFailed(format!("the kernel read the right data, but then: {later}"))
         }
-        (Some(News::Read(reading, calls)), _) => {
-            result.diagnosis.calls = calls;
+        (Some(News::Read(reading)), _) => {
+            let recorded = (reading != Reading::Visible).then(|| run.record(&job));
+            result.diagnosis.calls = recorded.flatten().map(|it| it.calls()).unwrap_or_default();
             Seen::Read(reading)
         }
         // On a CPU device, a kernel that faults crashes the process.
