@@ -36,7 +36,11 @@ fn load(library: &Library) -> Result<Loaded, String> {
             file: None,
         },
         Some(path) => {
-            let found = ur_sys::load(path, library.profile).map_err(|error| error.to_string())?;
+            let found = match &library.abi {
+                Some(abi) => ur_sys::load_as(path, abi),
+                None => ur_sys::load(path, library.profile),
+            };
+            let found = found.map_err(|error| error.to_string())?;
             let found = Arc::new(found);
             Loaded {
                 api: found.clone(),

@@ -10,7 +10,7 @@ pub struct Error {
     cause: String,
     cure: Option<String>,
     /// Whether another build of the library under test might not give this error.
-    about_the_library: bool,
+    about_the_library: Option<bool>,
 }
 
 impl Error {
@@ -19,7 +19,7 @@ impl Error {
         Self {
             cause: cause.to_string(),
             cure: Some(cure.to_string()),
-            about_the_library: false,
+            about_the_library: None,
         }
     }
 
@@ -43,19 +43,27 @@ impl Error {
         Self {
             cause: message.to_string(),
             cure: None,
-            about_the_library: false,
+            about_the_library: None,
         }
     }
 
     pub(crate) fn about_the_library(self) -> Self {
         Self {
-            about_the_library: true,
+            about_the_library: self.about_the_library.or(Some(true)),
+            ..self
+        }
+    }
+
+    /// Marks an error that every build would give, although it comes while libraries are loaded.
+    pub(crate) fn whatever_the_library(self) -> Self {
+        Self {
+            about_the_library: Some(false),
             ..self
         }
     }
 
     pub(crate) fn is_about_the_library(&self) -> bool {
-        self.about_the_library
+        self.about_the_library == Some(true)
     }
 }
 

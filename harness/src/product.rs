@@ -32,6 +32,8 @@ pub struct Library {
     pub path: Option<PathBuf>,
     /// Its ABI, if the user named one.
     pub profile: Option<Profile>,
+    /// What its headers say of its ABI, if the user named them.
+    pub abi: Option<ur_sys::headers::Abi>,
     /// The fault to plant in it.
     pub fault: Option<String>,
 }

@@ -8,6 +8,7 @@ mod bisect;
 mod causes;
 mod debuggers;
 mod gates;
+mod headers;
 mod identity;
 mod in_flight;
 mod jobs;
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         debuggers::TESTS,
         in_flight::TESTS,
         gates::TESTS,
+        headers::TESTS,
         identity::TESTS,
         jobs::TESTS,
         machine::TESTS,

@@ -200,6 +200,7 @@ impl RunCommand {
         if let Some((folder, emit)) = self.emit_c.as_ref().zip(self.emit).filter(|_| !interrupted) {
             emit(&harness, &self.settings, &report, folder)?;
         }
+        crate::targets::hint_at_the_abi(&report, &self.selection);
         if self.resume {
             console::tell(
                 "note",

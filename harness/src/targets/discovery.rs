@@ -10,6 +10,7 @@ use std::{env, thread};
 
 use memcts_reports::{Absence, Stack};
 use parking_lot::Mutex;
+use ur_sys::headers::Abi;
 
 use super::pattern::TargetGlob;
 use crate::worker::{Attempt, Discovered, End, Worker, WorkerLaunch};
@@ -68,7 +69,9 @@ pub(crate) fn discover(
     selection
         .wrapper()
         .as_ref()
-        .map_or(Ok(()), Wrapper::check)?;
+        .map_or(Ok(()), Wrapper::check)
+        .map_err(Error::whatever_the_library)?;
+    let abis = selection.abis()?;
     let environment = match &selection.soft_level_zero {
         Some(options) => (product.soft_level_zero)(options)?,
         None => Environment::new(),
@@ -77,6 +80,7 @@ pub(crate) fn discover(
         TargetSearch {
             selection,
             files: &files,
+            abis: &abis,
             patterns,
             environment: &environment,
             limit,
@@ -142,6 +146,7 @@ fn no_such_target(pattern: &TargetGlob, everything: &Discovery) -> Error {
 struct TargetSearch<'a> {
     selection: &'a Selection,
     files: &'a [PathBuf],
+    abis: &'a [Option<Abi>],
     patterns: &'a [TargetGlob],
     environment: &'a Environment,
     limit: Duration,
@@ -276,6 +281,10 @@ impl TargetSearch<'_> {
             library: Library {
                 path: path.cloned(),
                 profile: path.and(self.selection.abi),
+                abi: library
+                    .0
+                    .checked_sub(1)
+                    .and_then(|index| self.abis[index].clone()),
                 fault: None,
             },
             validation: false,
@@ -324,6 +333,11 @@ impl TargetSearch<'_> {
     ) -> Discovery {
         let label = library.label();
         let mut kept = Discovery::default();
+        let include = library
+            .0
+            .checked_sub(1)
+            .and_then(|index| self.selection.headers_of(index));
+        let header = include.and_then(|path| ur_sys::headers::find(path).ok());
         for info in found.devices {
             let backend = info.address.backend.name();
             let id = format!("{label}:{backend}:{}", info.address.index);
@@ -332,8 +346,11 @@ impl TargetSearch<'_> {
             let mut description = super::target::describe(id, &info);
             description.library = found.file.clone().unwrap_or_default();
             description.ur_release = found.release.clone();
-            let file = worker.launch().library.path.as_deref();
-            description.setup = Some(super::setup::of(self.selection, &label, file));
+            description.setup = Some(super::setup::of(
+                self.selection,
+                &label,
+                &worker.launch().library,
+            ));
             let target = Target {
                 description,
                 info,
@@ -343,6 +360,7 @@ impl TargetSearch<'_> {
                     ..worker.launch().clone()
                 },
                 arguments,
+                header: header.clone(),
             };
             let is_wanted =
                 self.patterns.is_empty() || self.patterns.iter().any(|p| p.matches(&target));

@@ -27,6 +27,15 @@ pub struct Selection {
     #[arg(long, value_name = "RELEASE", requires = "libraries")]
     pub abi: Option<Profile>,
 
+    /// The headers that the --ur library was built from, for a build between releases; one for all, or one for each
+    #[arg(
+        long = "ur-include",
+        value_name = "DIR",
+        requires = "libraries",
+        conflicts_with = "abi"
+    )]
+    pub includes: Vec<PathBuf>,
+
     /// Put the software Level Zero driver beneath the Level Zero loader; for example with descriptors=fresh,events=one-way
     #[arg(long, value_name = "OPTIONS", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     pub soft_level_zero: Option<String>,
@@ -36,7 +45,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// What `MEMCTS_UR` (paths between colons), `MEMCTS_TARGET` (globs between commas or spaces)
+    /// What `MEMCTS_UR` and `MEMCTS_UR_INCLUDE` (paths between colons),
+    /// `MEMCTS_TARGET` (globs between commas or spaces)
     /// and `MEMCTS_SOFT_LEVEL_ZERO` (`1`, or the driver's options) ask for.
     pub fn from_environment() -> Self {
         let targets = env::var_os("MEMCTS_TARGET").unwrap_or_default();
@@ -44,6 +54,7 @@ impl Selection {
             libraries: crate::trials::paths_in("MEMCTS_UR"),
             targets: split_globs(&targets.to_string_lossy()),
             abi: None,
+            includes: crate::trials::paths_in("MEMCTS_UR_INCLUDE"),
             soft_level_zero: match env::var("MEMCTS_SOFT_LEVEL_ZERO").as_deref() {
                 Err(_) | Ok("" | "0") => None,
                 Ok("1") => Some(String::new()),
@@ -91,9 +102,14 @@ impl Selection {
     /// named: a library's place in the list is part of its targets' ids.
     pub(super) fn arguments(&self, count: usize) -> Vec<String> {
         let mut words = Vec::new();
-        for library in &self.libraries[..count] {
-            let library = path::absolute(library).unwrap_or_else(|_| library.clone());
-            words.extend(["--ur".to_owned(), library.to_string_lossy().into_owned()]);
+        let mut option = |name: &str, path: &Path| {
+            let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+            words.extend([name.to_owned(), path.to_string_lossy().into_owned()]);
+        };
+        for (index, library) in self.libraries[..count].iter().enumerate() {
+            option("--ur", library);
+            self.headers_of(index)
+                .inspect(|headers| option("--ur-include", headers));
         }
         if let Some(profile) = self.abi.filter(|_| count > 0) {
             words.extend(["--abi".to_owned(), profile.to_string()]);

@@ -7,8 +7,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, iter};
 
-use crate::Selection;
 use crate::run::stable_hash;
+use crate::{Library, Selection};
 
 /// Plants a fault in `libmemcts_reference.so`.
 pub(super) const FAULT_VARIABLE: &str = "MEMCTS_REFERENCE_FAULT";
@@ -47,17 +47,18 @@ const VARIABLES: [&str; 29] = [
     "POCL_MEMORY_",
 ];
 
-/// The setup of the library at `file`, or of the linked-in reference. `label` starts its targets' ids.
+/// The setup of a `--ur` library, or of the linked-in reference. `label` starts its targets' ids.
 pub(super) fn of(
     selection: &Selection,
     label: &str,
-    file: Option<&Path>,
+    library: &Library,
 ) -> BTreeMap<String, String> {
     // Every field is named, so that a new option cannot be forgotten here.
     let Selection {
         libraries: _,
         targets: _,
         abi,
+        includes: _,
         soft_level_zero,
         wrap,
     } = selection;
@@ -72,7 +73,9 @@ pub(super) fn of(
         setup.insert("--soft-level-zero".to_owned(), options.clone());
     }
     setup.extend(wrap.wrapper().map(|it| ("--wrap".to_owned(), it.text())));
-    if let Some(library) = file {
+    let headers = library.abi.as_ref().map(|abi| abi.summary());
+    setup.extend(headers.map(|summary| (format!("header of {label}"), summary)));
+    if let Some(library) = &library.path {
         setup.extend(abi.map(|abi| ("--abi".to_owned(), abi.to_string())));
         let prints: Vec<_> = with_adapters(library)
             .filter_map(|file| fingerprint(&file))

@@ -1,5 +1,7 @@
 //! One device, reached through one backend of one library.
 
+use std::path::{Path, PathBuf};
+
 use memcts_fixtures::{Capability, DeviceInfo, Identity};
 use memcts_reports::{program, shell_command};
 
@@ -14,6 +16,7 @@ pub struct Target {
     pub(super) identity: Identity,
     pub(super) launch: WorkerLaunch,
     pub(super) arguments: Vec<String>,
+    pub(super) header: Option<PathBuf>,
 }
 
 impl Target {
@@ -30,6 +33,11 @@ impl Target {
     /// The options of `memcts` that select this target and no other, not yet quoted.
     pub fn arguments(&self) -> &[String] {
         &self.arguments
+    }
+
+    /// The `ur_api.h` of its library, if `--ur-include` has named it.
+    pub fn header(&self) -> Option<&Path> {
+        self.header.as_deref()
     }
 
     /// The fault that `MEMCTS_REFERENCE_FAULT` plants, if this is a target of our shared library.

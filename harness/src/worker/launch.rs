@@ -32,6 +32,9 @@ pub(crate) fn role_of(word: &[u8]) -> Option<Role> {
 /// Chooses the order in which the software device runs the commands of an out-of-order queue.
 const ORDER_SEED_VARIABLE: &str = "MEMCTS_ORDER_SEED";
 
+/// Holds what a library's headers say, which is too long for a command line that people read.
+const ABI_VARIABLE: &str = "MEMCTS_WORKER_ABI";
+
 /// Everything that is fixed when a worker starts. Workers with equal launches are interchangeable.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct WorkerLaunch {
@@ -59,6 +62,10 @@ impl WorkerLaunch {
             .args(self.arguments(WORKER))
             .envs(self.environment.iter().cloned())
             .env("MEMCTS_RUNNER_PID", process::id().to_string())
+            .env(
+                ABI_VARIABLE,
+                serde_json::json!(self.library.abi).to_string(),
+            )
             .env_remove(Wrapping::VARIABLE)
             .envs(self.wrapper.iter().flat_map(Wrapper::environment));
         command
@@ -115,6 +122,9 @@ impl WorkerLaunch {
     /// Reads what `arguments` wrote, apart from the role.
     pub(super) fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Self, String> {
         let mut launch = Self::default();
+        if let Ok(abi) = env::var(ABI_VARIABLE) {
+            launch.library.abi = serde_json::from_str(&abi).map_err(|error| error.to_string())?;
+        }
         while let Some(option) = arguments.next() {
             let mut value = || arguments.next().ok_or(format!("{option:?} needs a value"));
             let text = |value: OsString| value.to_string_lossy().into_owned();

@@ -75,6 +75,13 @@ pub(crate) fn unfinished_call(result: &CaseResult) -> Option<&str> {
     call.split_once('(')?.0.split(' ').next_back()
 }
 
+impl CaseResult {
+    /// The entry point that the worker or a peer was in when it crashed or hung.
+    pub fn unfinished_call(&self) -> Option<&str> {
+        unfinished_call(self)
+    }
+}
+
 /// The heart of a message. Steps put their names before it, each with a colon, and remarks follow it
 /// in brackets.
 fn heart(message: &str) -> &str {

@@ -39,6 +39,17 @@ macro_rules! declare_api {
                 self.beneath().is_some_and(|api| api.provides(entry))
             }
 
+            /// Why `entry` is not provided although the library exports it, if that is so.
+            fn why_switched_off(&self, entry: EntryPoint) -> Option<&str> {
+                self.beneath()?.why_switched_off(entry)
+            }
+
+            /// If `result` says that the call never reached the library, because the library's
+            /// [headers](crate::headers) disagree with what it was given: the reason.
+            fn why_withheld(&self, result: ur_result_t) -> Option<&str> {
+                self.beneath()?.why_withheld(result)
+            }
+
             $(
                 #[doc = concat!("Calls `", stringify!($name), "`.")]
                 ///

@@ -51,7 +51,8 @@ pub(crate) enum Cause {
     NotUr(&'static str),
     #[error(
         "unknown Unified Runtime ABI (nearest to {nearest}, but it {}), and a wrong guess would \
-         corrupt calls; if its ur_api.h agrees with one of {}, name that with --abi",
+         corrupt calls; name the folder of its ur_api.h with --ur-include, or with --abi the one of \
+         {} that it agrees with",
         departures.join(", "),
         Profile::names()
     )]
@@ -64,6 +65,11 @@ pub(crate) enum Cause {
          leave out --abi"
     )]
     OtherAbi { found: Profile, named: Profile },
+    #[error(
+        "has the symbols of Unified Runtime {found}, but the headers are those of {named}; give \
+         --ur-include the headers that this library was built from"
+    )]
+    OtherHeaders { found: Profile, named: Profile },
 }
 
 impl Cause {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use libloading::os::unix;
 
 use crate::error::{Cause, LoadError};
+use crate::headers::{Abi, Adapted};
 use crate::older::Older;
 use crate::{Api, EntryPoint, Profile, locate, types::*};
 
@@ -43,12 +44,40 @@ pub fn load(path: &Path, profile: Option<Profile>) -> Result<Library, LoadError>
     let exports = ExportedFunctions::of(&object);
     let table: Box<dyn Api> = match profile {
         Profile::V2026_2 => Box::new(exports),
-        older => Box::new(Older::new(older, &object, exports)),
+        older => Box::new(Older::new(older, &[], &object, exports)),
     };
     Ok(Library {
         path,
         profile,
         table,
+    })
+}
+
+/// Like [`load`], for a library whose headers have given `abi`. It may be any build of UR.
+///
+/// # Errors
+/// When there is no usable UR library there, and when it is plainly of another release than the
+/// headers are.
+pub fn load_as(path: &Path, abi: &Abi) -> Result<Library, LoadError> {
+    let path = locate(path)?;
+    let object = SharedObject::open(&path)?;
+    let profile = abi.nearest();
+    match choose_profile(&object, Some(profile)) {
+        Err(Cause::OtherAbi { found, named }) if abi.has_its_symbols => {
+            return Err(Cause::OtherHeaders { found, named }.at(&path));
+        }
+        Ok(_) | Err(Cause::OtherAbi { .. }) => {}
+        Err(cause) => return Err(cause.at(&path)),
+    }
+    if abi.is_release() {
+        return load(&path, Some(profile));
+    }
+    let exports = ExportedFunctions::of(&object);
+    let older = Older::new(Profile::V2026_2, &abi.older, &object, exports);
+    Ok(Library {
+        path,
+        profile,
+        table: Box::new(Adapted::new(Box::new(older), abi)),
     })
 }
 
@@ -73,7 +102,7 @@ fn choose_profile(object: &SharedObject, named: Option<Profile>) -> Result<Profi
 }
 
 impl Library {
-    /// The release whose ABI the library has.
+    /// The release whose ABI the library has, or is nearest to.
     pub fn profile(&self) -> Profile {
         self.profile
     }

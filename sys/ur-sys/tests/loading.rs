@@ -219,7 +219,12 @@ fn an_unknown_abi_loads_only_when_named() {
     assert_refused(
         &between,
         None,
-        &["nearest to 2026.2", "has urEnqueueKernelLaunch", "--abi"],
+        &[
+            "nearest to 2026.2",
+            "has urEnqueueKernelLaunch",
+            "--ur-include",
+            "--abi",
+        ],
     );
     assert_eq!(
         load(&between, Some(Profile::V2026_2)).unwrap().profile(),

@@ -8,16 +8,13 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use memcts_fixtures::ur_sys::Profile;
+use memcts_fixtures::ur_sys::{Profile, headers};
 use memcts_harness::Target;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 
 const REFERENCE: &str = "libmemcts_reference.so";
 const HEADER: &str = "ur_api.h";
-
-/// Where an installation has the header, from the folder above its libraries.
-const INCLUDE_FOLDERS: [&str; 3] = ["include", "include/unified-runtime", "include/sycl"];
 
 /// How a program ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,12 +53,9 @@ impl Toolchain {
         let folder = tempfile::Builder::new().prefix("memcts-c-").tempdir();
         let folder =
             folder.map_err(|error| format!("there is no temporary folder to build in: {error}"))?;
-        let installed = library
-            .ancestors()
-            .nth(2)
-            .into_iter()
-            .flat_map(|top| INCLUDE_FOLDERS.map(|it| top.join(it)));
-        let include = installed.into_iter().find(|it| it.join(HEADER).is_file());
+        let installed = || headers::find(library.ancestors().nth(2)?).ok();
+        let header = target.header().map(Path::to_owned).or_else(installed);
+        let include = header.and_then(|file| Some(file.parent()?.to_owned()));
         let mut tools = Self {
             compiler,
             include,

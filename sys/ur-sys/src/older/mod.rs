@@ -15,12 +15,16 @@ macro_rules! older_functions {
         }
 
         impl Functions {
-            pub(super) fn of(object: &library::SharedObject, profile: Profile) -> Self {
+            /// Those of `profile`, and those whose signatures are among `others`.
+            pub(super) fn of(object: &library::SharedObject, profile: Profile, others: &[String]) -> Self {
                 Self {$(
                     $field: object
                         .find(stringify!($symbol))
-                        .filter(|_| matches!(profile, $(Profile::$release)|+))
-                        // SAFETY: this is the symbol's signature in these releases.
+                        .filter(|_| {
+                            let signature = headers::signature(stringify!($symbol), &[$(stringify!($type)),*]);
+                            matches!(profile, $(Profile::$release)|+) || others.contains(&signature)
+                        })
+                        // SAFETY: this is the symbol's signature in these releases, or in the header.
                         .map(|address| unsafe {
                             type Signature = unsafe extern "C" fn($($type),*) -> ur_result_t;
                             std::mem::transmute::<library::FunctionAddress, Signature>(address)
@@ -46,8 +50,14 @@ pub(crate) struct Older {
 }
 
 impl Older {
-    pub(crate) fn new(profile: Profile, object: &SharedObject, exports: ExportedFunctions) -> Self {
-        let functions = signatures::Functions::of(object, profile);
+    /// `others` are further functions with an older signature, which a build's header has shown.
+    pub(crate) fn new(
+        profile: Profile,
+        others: &[String],
+        object: &SharedObject,
+        exports: ExportedFunctions,
+    ) -> Self {
+        let functions = signatures::Functions::of(object, profile, others);
         Self {
             profile,
             exports,
@@ -182,7 +192,7 @@ impl Api for Older {
     ) -> ur_result_t {
         // SAFETY: the caller passes null or valid properties.
         let mut older = unsafe { properties.as_ref() }.copied();
-        if let Some(older) = &mut older {
+        if let Some(older) = older.as_mut().filter(|_| self.profile < Profile::V2026_2) {
             if older.flags == UR_PHYSICAL_MEM_FLAG_ENABLE_IPC {
                 return UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
             }

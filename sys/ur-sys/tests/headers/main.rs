@@ -2,14 +2,12 @@
 //!
 //! A trial is ignored unless its variable from `ci/install-runtimes.sh` is set.
 
-#![allow(non_camel_case_types)]
-
-mod assertions;
+mod adapted;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use libtest_mimic::{Arguments, Failed, Trial};
+use ur_sys::headers::{Constness, Header};
 use ur_sys::*;
 
 type Check = fn(Profile, &Path) -> Result<(), Failed>;
@@ -34,31 +32,23 @@ fn main() {
             trials.push(Trial::test(format!("{name}::{profile}"), run).with_ignored_flag(ignored));
         }
     }
+    trials.extend(adapted::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-/// The compiler's complaints about `profile`, given the header in `include`.
-fn disagreements(profile: Profile, include: &Path) -> Result<Option<String>, Failed> {
-    let header = std::fs::read_to_string(include.join("ur_api.h"))?;
-    let source = tempfile::Builder::new().suffix(".c").tempfile()?;
-    std::fs::write(&source, assertions::source(profile, &header))?;
-    let mut cc = Command::new("cc");
-    let output = cc
-        .args(["-fsyntax-only", "-w", "-fno-diagnostics-show-caret", "-I"])
-        .arg(include)
-        .arg(source.path())
-        .output()?;
-    Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into()))
-}
-
 fn header_agrees(profile: Profile, include: &Path) -> Result<(), Failed> {
-    disagreements(profile, include)?.map_or(Ok(()), |complaints| Err(complaints.into()))
+    let header = Header::read(include, Constness::Compared)?;
+    assert_eq!(header.disagreements(profile), [""; 0]);
+    let abi = Header::read(include, Constness::Ignored)?.abi()?;
+    assert_eq!(abi.summary(), format!("agrees with {profile}"));
+    Ok(())
 }
 
-/// Shows that the assertions bite, and that no profile is redundant.
+/// Shows that the comparison bites, and that no profile is redundant.
 fn header_refutes_other_profiles(profile: Profile, include: &Path) -> Result<(), Failed> {
+    let header = Header::read(include, Constness::Compared)?;
     for &other in Profile::ALL.iter().filter(|&&other| other != profile) {
-        if disagreements(other, include)?.is_none() {
+        if header.disagreements(other).is_empty() {
             return Err(format!("the header of {profile} also passes as {other}").into());
         }
     }
