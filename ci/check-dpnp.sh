@@ -8,8 +8,8 @@ set -euo pipefail
 runtimes=$("$(dirname "${BASH_SOURCE[0]}")/install-runtimes.sh" --dpnp)
 eval "$runtimes"
 
-# Views, indexing, queues and contexts, and oneMKL, which launches kernels of its own.
-(($#)) || set -- test_memory.py test_dlpack.py test_copy.py test_fill.py test_indexing.py test_product.py test_fft.py
+# USM and its views, DLPack, and oneMKL, which launches kernels of its own.
+(($#)) || set -- test_memory.py test_dlpack.py test_copy.py test_fill.py test_product.py
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -61,6 +61,7 @@ plain kernels-need-usm kernel .Verify., argument 0, points into plain host memor
 member_plain kernels-need-usm kernel .Member., .* member at byte 16 points into plain host memory
 member_imported import-is-for-copies kernel .Member., .* member at byte 16 points into 64 KiB that was given'
 readonly ON_ANY_DEVICE='freed free-once kernel .Verify., argument 0, points into 64 KiB from .malloc_shared. .*, which was freed
+host_unmapped kernels-need-usm kernel .Verify., argument 0, points into host memory at .* that was freed or unmapped
 freed_twice free-once .sycl::free. is called for 64 KiB from .malloc_device. .*, which was already freed
 copy_freed free-once a .memcpy. of 64 B reads from 64 B from .malloc_host. .*, which was freed
 other_context same-context kernel .Verify., .*, which belongs to another context
@@ -102,6 +103,8 @@ unregistered registered-range kernel .touch., argument 0, points into 64 KiB tha
 freed_while_registered registered-range .free. gives up 64 KiB that was given to .register_host_memory.
 registrations_overlap registered-range .register_host_memory. of 64 KiB overlaps 64 KiB
 put_twice put-once .ipc::memory::put. is called for the handle .*, which was already put
+event_handle_left give-back the process exits and leaves the handle from .ipc::event::get.
+opened_physical_left give-back the process exits and leaves the memory from .ipc::physical_memory::open.
 handle_left give-back the process exits and leaves the handle from .ipc::memory::get.
 closed close-once kernel .touch., .* from .ipc::memory::open. .*, which was closed
 opened_is_freed close-once .sycl::free. is called for the memory from .ipc::memory::open.

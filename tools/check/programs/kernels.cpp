@@ -46,6 +46,15 @@ static void plain(sycl::queue &q, bool wrong) {
     touch(q, wrong ? heap() : sycl::malloc_host<int>(COUNT, q));
 }
 
+// The first launch builds the kernel, so that nothing else takes the address in between.
+static void host_unmapped(sycl::queue &q, bool wrong) {
+    int *usm = sycl::malloc_shared<int>(COUNT, q);
+    touch(q, usm);
+    auto *data = static_cast<int *>(mmap(nullptr, 1 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    munmap(data, 1 << 30);
+    touch(q, wrong ? data : usm);
+}
+
 // Only `data` is followed. The other words look just as much like pointers.
 struct View {
     int count;
@@ -230,6 +239,6 @@ int main(int argc, char **argv) {
                 SCENARIO(deleted_while_imported), SCENARIO(unmapped_while_imported),
                 SCENARIO(imports_overlap), SCENARIO(import_left), SCENARIO(unmapped),
                 SCENARIO(map_misaligned), SCENARIO(physical_left), SCENARIO(threads), SCENARIO(buffers),
-                SCENARIO(launches)},
+                SCENARIO(host_unmapped), SCENARIO(launches)},
                argc, argv);
 }

@@ -55,7 +55,7 @@ rules! {
         "`prepare_for_device_copy` only speeds up explicit copies. It does not let a kernel use the memory.",
         [COPY_OPTIMIZE, ur!("EXP-USM-IMPORT-RELEASE.rst")];
     KERNELS_NEED_USM = "kernels-need-usm",
-        "A kernel may use ordinary host memory only if its device has `aspect::usm_system_allocations`.",
+        "A kernel may use ordinary host memory only if its device has `aspect::usm_system_allocations`, and only while that memory is allocated.",
         [USM];
     FREE_ONCE = "free-once",
         "`sycl::free` takes the pointer that a USM allocation returned. After that the memory may be neither used nor freed again.",

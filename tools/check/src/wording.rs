@@ -68,7 +68,7 @@ impl Words<'_> {
         use Kind::*;
         match (&self.finding.mistake, self.kind, &self.finding.action) {
             (Mistake::Imported, ..) => rules::IMPORT_IS_FOR_COPIES,
-            (Mistake::Plain { .. }, ..) => rules::KERNELS_NEED_USM,
+            (Mistake::Plain { .. } | Mistake::GivenUp { .. }, ..) => rules::KERNELS_NEED_USM,
             (Mistake::OtherDevice { .. }, ..) => rules::PEER_ACCESS_FIRST,
             (Mistake::Left, ..) => rules::GIVE_BACK,
             (Mistake::Forbidden { .. }, ..) => rules::OPEN_NEEDS_PERMISSION,
@@ -167,6 +167,13 @@ impl Words<'_> {
                      This device cannot reach that, so the kernel may read zeros or fault."
                 ),
                 for_kernels(),
+            ),
+            Mistake::GivenUp { address } => (
+                format!("{subject} host memory at {address:#x} that was freed or unmapped."),
+                match finding.device.as_ref().is_some_and(|it| it.system_usm) {
+                    true => "Free the memory after the kernel has finished.".to_owned(),
+                    false => for_kernels() + " Free the memory after the kernel has finished.",
+                },
             ),
             Mistake::Ended => {
                 let at = object

@@ -112,6 +112,8 @@ enums! {
         /// An import serves only copies.
         Imported,
         Plain { address: usize },
+        /// The address was host memory, and nothing is there now.
+        GivenUp { address: usize },
         /// The object has ended.
         Ended,
         /// Nothing is mapped in the reservation.

@@ -57,6 +57,9 @@ impl Checker {
 
         for (word, suspicion, is_end) in suspects {
             let is_unknown = matches!(suspicion, Suspicion::Unknown);
+            if is_unknown && queue.device.1.system_usm && !process.is_given_up(word.value) {
+                continue;
+            }
             let is_pointer = match (code.follows(word), word.member) {
                 (Follows::Never, _) => false,
                 // Just past an allocation there may be another, or nothing.
@@ -105,6 +108,10 @@ impl Checker {
             }
             Suspicion::Ended(range) if self.is_still_ended(process, &range, address) => {
                 Some((Mistake::Ended, Some(range.object)))
+            }
+            Suspicion::Unknown if process.is_given_up(address) => {
+                let is_usm = process.ask_driver(queue.context, address) != Answer::NotUsm;
+                (!is_usm).then_some((Mistake::GivenUp { address }, None))
             }
             Suspicion::Ended(_) | Suspicion::Unknown => {
                 is_plain().then_some((Mistake::Plain { address }, None))
@@ -223,8 +230,7 @@ impl State {
         if let Some(import) = self.loan_at(Kind::Imported, address) {
             return certain(Mistake::Imported, import).filter(|_| !facts.system_usm);
         }
-        self.suspect_gap(address)
-            .or((!facts.system_usm).then_some(Suspicion::Unknown))
+        self.suspect_gap(address).or(Some(Suspicion::Unknown))
     }
 
     fn suspect_transfer(&self, queue: &Queue, span: Span) -> Option<Suspicion> {

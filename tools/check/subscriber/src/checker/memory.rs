@@ -99,8 +99,17 @@ impl Checker {
         });
     }
 
-    pub fn lent(&self, process: &dyn Process, kind: Kind, context: Handle, span: Span) {
-        let range = Range::new(Object::new(kind, span, process), context, None);
+    /// After an import or a registration. The program may go on to undo one that has failed.
+    pub fn lent(
+        &self,
+        process: &dyn Process,
+        kind: Kind,
+        context: Handle,
+        span: Span,
+        succeeded: bool,
+    ) {
+        let mut range = Range::new(Object::new(kind, span, process), context, None);
+        range.object.ended = (!succeeded).then(|| range.object.made.clone());
         let mut state = self.state();
         state.ended.ranges.clear(span);
         let is_replaced = |old: &Range| old.object.ended.is_some() && old.span().overlaps(span);
@@ -115,14 +124,16 @@ impl Checker {
             let wrong = |mistake, object| Finding::new(Action::End { kind }, mistake, object);
             let matches = state.loans.iter().enumerate();
             let matches = matches.filter(|(_, it)| it.kind() == kind && it.span().start == pointer);
-            let Some((index, _)) = matches.min_by_key(|(_, it)| it.context != context) else {
+            let best =
+                matches.min_by_key(|(_, it)| (it.object.ended.is_some(), it.context != context));
+            let Some((index, _)) = best else {
                 let around = state.loan_at(kind, pointer).map(|loan| &loan.object);
                 return Some(wrong(Mistake::NoMatch, around));
             };
             let loan = state.loans.swap_remove(index);
             let finding = (state.are_different_contexts(loan.context, context))
                 .then(|| wrong(Mistake::OtherContext, Some(&loan.object)));
-            if kind == Kind::Registered {
+            if kind == Kind::Registered && loan.object.ended.is_none() {
                 state.end(loan, site);
             }
             finding

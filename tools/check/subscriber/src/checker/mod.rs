@@ -48,6 +48,8 @@ pub trait Process {
     fn ask_driver(&self, context: Handle, address: usize) -> Answer;
     /// Whether the address could be that of a live variable or heap block.
     fn is_host_memory(&self, address: usize) -> bool;
+    /// Whether the program has lately unmapped the address, and nothing has taken it since.
+    fn is_given_up(&self, address: usize) -> bool;
     fn page_size(&self) -> usize;
 }
 
@@ -106,7 +108,8 @@ struct State {
     /// USM and mappings.
     memory: Ranges,
     reservations: Ranges,
-    /// Imports and registrations, which may overlap. One whose memory is gone has `ended` set.
+    /// Imports and registrations, which may overlap. One that failed, or whose memory is gone, has
+    /// `ended` set.
     loans: Vec<Range>,
     /// One for each Open, although several may give the same pointer.
     opened: Vec<Range>,

@@ -70,6 +70,10 @@ impl Process for Fake {
         self.heap.borrow().iter().any(|it| it.contains(address))
     }
 
+    fn is_given_up(&self, _: usize) -> bool {
+        false
+    }
+
     fn page_size(&self) -> usize {
         PAGE
     }
@@ -201,7 +205,13 @@ fn without_the_kernels_code_a_member_counts_only_in_a_known_range() {
     let value = |word: usize| it.pass(GPU, Argument::Value(&word.to_ne_bytes()));
     it.heap.borrow_mut().push(Span::new(start, 1 << 31));
     assert_eq!(value(start), []);
-    (it.checker).lent(&it, Kind::Imported, CONTEXT, Span::new(start, 1 << 31));
+    (it.checker).lent(
+        &it,
+        Kind::Imported,
+        CONTEXT,
+        Span::new(start, 1 << 31),
+        true,
+    );
     assert_eq!(value(start), [Mistake::Imported]);
     // The number 5, and padding that a pointer has left behind.
     assert_eq!(value(0x7f01_0000_0005), []);
@@ -274,7 +284,8 @@ fn a_new_handle_may_have_the_address_of_one_that_was_put() {
 #[test]
 fn freeing_an_imported_block_is_one_finding_and_freeing_its_neighbour_none() {
     let it = Fake::new();
-    it.checker.lent(&it, Kind::Imported, CONTEXT, pages(0, 2));
+    it.checker
+        .lent(&it, Kind::Imported, CONTEXT, pages(0, 2), true);
     it.checker.heap_freed(&it, Span::new(A - 16, 64));
     assert_eq!(it.found(), []);
     it.checker.heap_freed(&it, Span::new(A - 16, 3 * PAGE));
@@ -286,7 +297,8 @@ fn freeing_an_imported_block_is_one_finding_and_freeing_its_neighbour_none() {
 #[test]
 fn the_child_of_a_fork_leaves_nothing_of_its_parents() {
     let it = Fake::new();
-    it.checker.lent(&it, Kind::Registered, CONTEXT, pages(0, 1));
+    it.checker
+        .lent(&it, Kind::Registered, CONTEXT, pages(0, 1), true);
     it.checker.exit(&it);
     assert_eq!(it.found(), [Mistake::Left]);
     assert!(it.checker.forked());
@@ -306,4 +318,18 @@ fn what_has_ended_takes_bounded_room() {
         (state.memory.len(), state.ended.ranges.len()),
         (0, REMEMBERED)
     );
+}
+
+#[test]
+fn an_import_that_failed_may_be_released_or_not() {
+    let it = Fake::new();
+    for page in 0..2 {
+        it.checker
+            .lent(&it, Kind::Imported, CONTEXT, pages(page, 1), false);
+    }
+    it.checker.take_back(&it, Kind::Imported, CONTEXT, A);
+    it.checker.exit(&it);
+    assert_eq!(it.found(), []);
+    it.checker.take_back(&it, Kind::Imported, CONTEXT, A);
+    assert_eq!(it.found(), [Mistake::NoMatch]);
 }

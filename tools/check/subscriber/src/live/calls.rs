@@ -91,9 +91,9 @@ fn handlers(name: &str) -> Handlers {
         | "urMemoryExportAllocExportableMemoryExp"
         | "urBindlessImagesMapExternalLinearMemoryExp" => success(|c| c.checker.forget_ended()),
 
-        "urUSMImportExp" => before(|c| c.lend(Kind::Imported)).success(|c| c.lent(Kind::Imported)),
+        "urUSMImportExp" => before(|c| c.lend(Kind::Imported)).after(|c| c.lent(Kind::Imported)),
         "urUSMReleaseExp" => before(|c| c.take_back(Kind::Imported)),
-        "urUSMHostAllocRegisterExp" => before(|c| c.lend(Kind::Registered)).success(|c| c.lent(Kind::Registered)),
+        "urUSMHostAllocRegisterExp" => before(|c| c.lend(Kind::Registered)).after(|c| c.lent(Kind::Registered)),
         "urUSMHostAllocUnregisterExp" => before(|c| c.take_back(Kind::Registered)),
 
         "urVirtualMemReserve" => success(|c| c.checker.reserved(c.process, c.handle(0), Span::new(c.made(3).0, c.word(2)))),
@@ -341,7 +341,13 @@ impl Call<'_> {
     }
 
     fn lent(&self, kind: Kind) {
-        (self.checker).lent(self.process, kind, self.handle(0), self.span(1));
+        (self.checker).lent(
+            self.process,
+            kind,
+            self.handle(0),
+            self.span(1),
+            self.succeeded,
+        );
         self.watch.update_lent();
     }
 

@@ -16,6 +16,8 @@ use crate::finding::Span;
 const HELD_BLOCKS: usize = 1024;
 const HELD_HEAP: usize = 64 << 20;
 const HELD_PAGES: usize = 16 << 30;
+/// From this size on, the C library may unmap a block when it is freed.
+const LARGE_BLOCK: usize = 128 << 10;
 
 /// What held the USM that was freed last.
 #[derive(Default)]
@@ -47,6 +49,40 @@ impl Held {
             self.bytes -= oldest.size;
             let_go(oldest);
         }
+    }
+}
+
+/// The host pages that the program gave back last. An allocator may call `munmap` while it holds its
+/// own lock, so this neither waits nor allocates.
+pub struct GivenUp {
+    /// The start and the size of each range.
+    ranges: [[AtomicUsize; 2]; 64],
+    next: AtomicUsize,
+}
+
+pub static GIVEN_UP: GivenUp = GivenUp {
+    ranges: [const { [const { AtomicUsize::new(0) }; _] }; _],
+    next: AtomicUsize::new(0),
+};
+
+impl GivenUp {
+    fn add(&self, span: Span) {
+        let [start, size] = &self.ranges[self.next.fetch_add(1, Relaxed) % self.ranges.len()];
+        size.store(0, Relaxed);
+        start.store(span.start, Relaxed);
+        size.store(span.size, Relaxed);
+    }
+
+    /// Forgets a range that is in use again.
+    pub fn holds(&self, address: usize) -> bool {
+        self.ranges.iter().any(|[start, size]| {
+            let holds = Span::new(start.load(Relaxed), size.load(Relaxed)).contains(address);
+            if holds && sys::is_mapped(address) {
+                size.store(0, Relaxed);
+                return false;
+            }
+            holds
+        })
     }
 }
 
@@ -119,6 +155,15 @@ pub unsafe extern "C" fn free(block: *mut c_void) {
             let let_go = |oldest: Span| really_free(oldest.start as _);
             return watch.quarantine().heap.admit(span, HELD_HEAP, let_go);
         }
+        // A large block has pages of its own, and so starts just after their header.
+        if Watch::get().is_some()
+            && !block.is_null()
+            && block as usize % 4096 <= 64
+            && let span = span_of(block)
+            && span.size >= LARGE_BLOCK
+        {
+            GIVEN_UP.add(span);
+        }
         really_free(block);
     }
 }
@@ -171,6 +216,7 @@ pub unsafe extern "C" fn munmap(start: *mut c_void, size: usize) -> c_int {
             watch.quarantine().pages.admit(pages, HELD_PAGES, let_go);
             return 0;
         }
+        GIVEN_UP.add(pages);
         really_unmap(start, size)
     }
 }

@@ -297,6 +297,10 @@ impl Process for Caller<'_> {
         sys::is_readable(address) && !self.watch.quarantine().holds_heap_at(address)
     }
 
+    fn is_given_up(&self, address: usize) -> bool {
+        heap::GIVEN_UP.holds(address)
+    }
+
     fn page_size(&self) -> usize {
         sys::page_size()
     }

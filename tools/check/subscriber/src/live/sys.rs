@@ -15,6 +15,7 @@ const PT_LOAD: u32 = 1;
 const SC_PAGESIZE: c_int = 30;
 const SYS_PIDFD_OPEN: c_long = 434;
 const SYS_PIDFD_GETFD: c_long = 438;
+const ENOMEM: i32 = 12;
 const EFAULT: i32 = 14;
 pub const PROT_READ_WRITE: c_int = 1 | 2;
 pub const PROT_NONE: c_int = 0;
@@ -66,6 +67,7 @@ unsafe extern "C" {
     #[allow(improper_ctypes)]
     safe fn dl_iterate_phdr(visit: Visitor, modules: &mut Vec<Module>) -> c_int;
     safe fn sysconf(name: c_int) -> c_long;
+    fn mincore(start: usize, size: usize, resident: &mut u8) -> c_int;
     safe fn write(fd: c_int, address: usize, size: usize) -> isize;
     safe fn pthread_key_create(key: &mut c_uint, destructor: usize) -> c_int;
     safe fn pthread_getspecific(key: c_uint) -> usize;
@@ -153,6 +155,13 @@ pub fn resolve(mut module: Module) -> Module {
         module.path = path.map_or(module.path, |path| OsStr::from_bytes(path).into());
     }
     module
+}
+
+/// Whether anything is at `address`, even if only a reservation.
+pub fn is_mapped(address: usize) -> bool {
+    // SAFETY: the call writes one byte for this one page.
+    let result = unsafe { mincore(address - address % page_size(), 1, &mut 0) };
+    result == 0 || io::Error::last_os_error().raw_os_error() != Some(ENOMEM)
 }
 
 /// Has Linux read a byte, which gives an error where reading it here would crash.
