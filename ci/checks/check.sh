@@ -103,7 +103,6 @@ unregistered registered-range kernel .touch., argument 0, points into 64 KiB tha
 freed_while_registered registered-range .free. gives up 64 KiB that was given to .register_host_memory.
 registrations_overlap registered-range .register_host_memory. of 64 KiB overlaps 64 KiB
 put_twice put-once .ipc::memory::put. is called for the handle .*, which was already put
-event_handle_left give-back the process exits and leaves the handle from .ipc::event::get.
 opened_physical_left give-back the process exits and leaves the memory from .ipc::physical_memory::open.
 handle_left give-back the process exits and leaves the handle from .ipc::memory::get.
 closed close-once kernel .touch., .* from .ipc::memory::open. .*, which was closed
@@ -124,8 +123,10 @@ physical_misaligned mapping-shape .physical_mem. of 68 KiB is misaligned
 END
     holds ".releases == [\"$release\"]"
 done
-OCL_ICD_VENDORS=$scratch/no-drivers scenarios direct-2026.2 --soft-level-zero \
-    <<<'register_misaligned registered-range .register_host_memory. of 64 KiB is misaligned'
+OCL_ICD_VENDORS=$scratch/no-drivers scenarios direct-2026.2 --soft-level-zero <<'END'
+register_misaligned registered-range .register_host_memory. of 64 KiB is misaligned
+event_put_twice put-once .ipc::event::put. is called for the handle .*, which was already put
+END
 
 echo "check: Intel's CPU runtime, where kernels run"
 export ONEAPI_DEVICE_SELECTOR=opencl:cpu

@@ -61,6 +61,18 @@ int main(int argc, char **argv) {
     } else if (!strcmp(argv[1], "register_misaligned")) {
         must(urUSMHostAllocRegisterExp(context, host + 8 * wrong, BYTES, NULL)); // here
         must(urUSMHostAllocUnregisterExp(context, host + 8 * wrong));
+    } else if (!strcmp(argv[1], "event_put_twice")) {
+        /* SYCL puts an event's handle by itself, so only a C program can get this wrong. */
+        ur_exp_event_desc_t desc = {.stype = UR_STRUCTURE_TYPE_EXP_EVENT_DESC, .flags = UR_EXP_EVENT_FLAG_IPC_EXP};
+        ur_event_handle_t event, opened;
+        void *handle;
+        size_t size;
+        must(urEventCreateExp(context, device, &desc, &event));
+        must(urIPCGetEventHandleExp(event, &handle, &size)); // here
+        must(urIPCOpenEventHandleExp(context, handle, size, &opened));
+        must(urEventRelease(opened));
+        must(urIPCPutEventHandleExp(context, handle)); // here
+        if (wrong) must(urIPCPutEventHandleExp(context, handle)); // here
 #endif
     } else {
         return 2;

@@ -77,15 +77,6 @@ static void handle_left(sycl::queue &q, bool wrong) {
     if (!wrong) sycl::free(data, q);
 }
 
-static void event_handle_left(sycl::queue &q, bool wrong) {
-    // Every device of the context must support event IPC.
-    sycl::context context{q.get_device()};
-    sycl::event event = ext::make_event(context, ext::properties{ext::enable_ipc{true}});
-    auto handle = ipc::event::get(event); // here
-    ipc::event::open(handle.data(), context);
-    if (!wrong) ipc::event::put(handle, context);
-}
-
 static void opened_physical_left(sycl::queue &q, bool wrong) {
     ext::physical_mem memory{q.get_device(), q.get_context(), BYTES, ext::properties{ext::enable_ipc{true}}};
     auto handle = ipc::physical_memory::get(memory);
@@ -156,7 +147,7 @@ int main(int argc, char **argv) {
 #define IN_A_CHILD(name) {"importer_" #name, name}, {#name, [](sycl::queue &q, bool wrong) { share(q, "importer_" #name, wrong); }}
     return run({SCENARIO(imported), SCENARIO(unregistered), SCENARIO(freed_while_registered),
                 SCENARIO(registrations_overlap), SCENARIO(put_twice), SCENARIO(handle_left),
-                SCENARIO(event_handle_left), SCENARIO(opened_physical_left),
+                SCENARIO(opened_physical_left),
                 IN_A_CHILD(closed), IN_A_CHILD(opened_is_freed), IN_A_CHILD(opened_left), IN_A_CHILD(forbidden)},
                argc, argv);
 }
