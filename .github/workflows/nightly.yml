@@ -127,7 +127,9 @@ jobs:
         include:
           - { name: soak, command: ci/soak.sh }
           - { name: mutants, command: ci/mutants.sh }
-          - { name: benchmarks, command: cargo bench --workspace }
+          - name: benchmarks
+            command: runtimes=$(ci/install-runtimes.sh) && eval "$runtimes" && cargo bench --workspace
+          - { name: dpnp, command: ci/check-dpnp.sh }
           - { name: large, command: target/release/memcts run --quiet --large --jobs 1 }
           - name: intel
             command: runtimes=$(ci/install-runtimes.sh) && eval "$runtimes" && ci/checks/intel.sh --full

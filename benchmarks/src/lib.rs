@@ -4,6 +4,7 @@
 //! against their targets, and the bench target `criterion` gives statistics and history for
 //! those that are short enough to repeat. A driver call that fails ends the run with a panic.
 
+mod check;
 mod direct;
 mod events;
 mod gpu;

@@ -40,6 +40,27 @@ pub(crate) struct Scoreboard;
 impl Scoreboard {
     pub(crate) fn ratio(&self, ours: (&str, Duration), baseline: (&str, Duration), target: Target) {
         let (result, met) = target.judge(ours.1, baseline.1);
+        self.row(ours, baseline, &result, &target.to_string(), met);
+    }
+
+    /// For work that may take `most` times as long as its baseline.
+    pub(crate) fn within(&self, ours: (&str, Duration), baseline: (&str, Duration), most: f64) {
+        let ratio = ours.1.div_duration_f64(baseline.1);
+        let (result, target) = (
+            format!("{ratio:.2} times as long"),
+            format!("at most {most}"),
+        );
+        self.row(ours, baseline, &result, &target, ratio <= most);
+    }
+
+    fn row(
+        &self,
+        ours: (&str, Duration),
+        baseline: (&str, Duration),
+        result: &str,
+        target: &str,
+        met: bool,
+    ) {
         let [ours, baseline] = [ours, baseline].map(|(name, time)| format!("{name} | {time:.2?}"));
         println!(
             "| {ours} | {baseline} | {result} | {target} | {} |",

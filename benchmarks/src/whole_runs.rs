@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::table::{Scoreboard, median};
-use crate::{Bench, Target};
+use crate::{Bench, Target, check};
 
 type RunGroup = (&'static str, fn(&mut Scoreboard));
 
-pub(crate) const GROUPS: [RunGroup; 4] = [
+pub(crate) const GROUPS: [RunGroup; 5] = [
     ("gpu-suites", |table| or_skip(table, GPU_SUITES, gpu_suites)),
     ("empty-cases", |table| {
         or_skip(table, EMPTY_CASES, empty_cases)
@@ -24,6 +24,9 @@ pub(crate) const GROUPS: [RunGroup; 4] = [
         or_skip(table, SOFT_SUITES, soft_suites)
     }),
     ("explore", |table| or_skip(table, EXPLORE, explore)),
+    ("check", |table| {
+        or_skip(table, check::NAME, check::launches)
+    }),
 ];
 
 const GPU_SUITES: &str = "Default suites on the GPU";
@@ -115,10 +118,10 @@ fn explore(table: &Scoreboard) -> Result<(), String> {
     Ok(())
 }
 
-struct Cost {
-    time: Duration,
+pub(crate) struct Cost {
+    pub time: Duration,
     /// The largest resident set of the process or of any descendant that was waited for.
-    peak_bytes: u64,
+    pub peak_bytes: u64,
 }
 
 /// The median time and the highest peak of several runs.
@@ -147,7 +150,7 @@ fn cost_of(args: &[&str], prepare: fn(&mut Command) -> io::Result<()>) -> Result
 }
 
 /// `$MEMCTS_BIN`, or the binary of the profile that this program was built in.
-fn memcts() -> Result<PathBuf, String> {
+pub(crate) fn memcts() -> Result<PathBuf, String> {
     let built = || Some(env::current_exe().ok()?.parent()?.with_file_name("memcts"));
     let path = env::var_os("MEMCTS_BIN").map(PathBuf::from).or_else(built);
     path.filter(|path| path.is_file()).ok_or_else(|| {
@@ -165,7 +168,7 @@ fn confine_to_two_cores(command: &mut Command) -> io::Result<()> {
 }
 
 /// Runs `command`. The time of a run that failed means nothing, so that is an error.
-fn measure(command: &mut Command) -> Result<Cost, String> {
+pub(crate) fn measure(command: &mut Command) -> Result<Cost, String> {
     let start = Instant::now();
     let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     let child = child.map_err(|error| format!("{command:?}: {error}"))?.id() as i32;
