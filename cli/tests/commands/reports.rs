@@ -109,7 +109,7 @@ fn with_fail_on_only_a_change_since_the_baseline_fails() {
     let faulty = format!("{clean} --fault close-ignores-retain");
     desk.memcts(
         0,
-        &format!("run --target reference:soft:[01] phys_mem::lifetime ipc_mem::subject --out wide"),
+        "run --target reference:soft:[01] phys_mem::lifetime ipc_mem::subject --out wide",
     );
     // The cases and the target that these runs leave out are not lost.
     let printed = desk.memcts(
