@@ -206,7 +206,7 @@ impl Header {
 
     /// Our string constants that the header lacks or spells otherwise.
     pub(super) fn other_strings(&self) -> impl Iterator<Item = &'static str> {
-        let differs = |(name, text): &(&str, _)| !self.holds(Some(string_question(name, *text)));
+        let differs = |&(name, text): &(&str, _)| !self.holds(Some(string_question(name, text)));
         declared::strings()
             .into_iter()
             .filter(differs)
