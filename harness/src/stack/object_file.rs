@@ -155,8 +155,10 @@ impl ObjectFile {
         }
         let (function, source) = places.pop().unwrap_or_default();
         let symbol = || {
-            let (_, name) = self.symbols.iter().find(|it| it.0.contains(&address))?;
-            name.split(|&byte| byte == 0).next().map(demangle)
+            let aliases = self.symbols.iter().filter(|it| it.0.contains(&address));
+            let names = aliases.filter_map(|(_, name)| name.split(|&byte| byte == 0).next());
+            // The shortest is the familiar one: `raise`, and not `gsignal`.
+            names.min_by_key(|name| name.len()).map(demangle)
         };
         places.push((function.or_else(symbol), source));
         places

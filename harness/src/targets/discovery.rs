@@ -297,7 +297,7 @@ impl TargetSearch<'_> {
     /// A checker may change what a process sees, so discovery runs under it too. A debugger would
     /// only be in the way, unless this is where the library goes wrong.
     fn look(&self, launch: &WorkerLaunch) -> Result<(Worker, Discovered), Box<Attempt>> {
-        let look = |launch: &WorkerLaunch| {
+        let look = |launch: &WorkerLaunch| -> Result<_, Box<Attempt>> {
             let mut worker =
                 Worker::spawn(launch).map_err(|why| Attempt::from(End::NotRun(why)))?;
             let limit = launch
@@ -313,7 +313,7 @@ impl TargetSearch<'_> {
             wrapper: None,
             ..launch.clone()
         };
-        look(&bare).inspect_err(|attempt: &Box<Attempt>| {
+        look(&bare).inspect_err(|attempt| {
             static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
             if matches!(attempt.end, End::Crashed(_) | End::TimedOut(_)) {
                 let _alone = ONE_AT_A_TIME.lock();

@@ -30,6 +30,8 @@ fn die(signal: libc::c_int) -> ! {
     // SAFETY: these act on this process alone, which ends here.
     unsafe {
         libc::setrlimit(libc::RLIMIT_CORE, &no_core);
+        // A handler that takes the stack gets its turn first. Rust's own would let the process live.
+        libc::raise(signal);
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
     }
