@@ -13,7 +13,7 @@ use super::{Watch, sys};
 use crate::finding::Span;
 
 /// The most that is held back. Pages keep only their addresses, so more of those may be.
-const HELD_BLOCKS: usize = 1024;
+const HELD_BLOCKS: usize = 64;
 const HELD_HEAP: usize = 64 << 20;
 const HELD_PAGES: usize = 16 << 30;
 /// From this size on, the C library may unmap a block when it is freed.

@@ -10,6 +10,7 @@ mod link;
 mod sycl;
 mod sys;
 
+use std::collections::HashSet;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStringExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -26,6 +27,7 @@ use crate::protocol::{DISPATCHER_VARIABLE, FOLDER_VARIABLE, Reply, Request};
 
 /// How the names of the libraries that hold UR's loader begin.
 const UR_LIBRARIES: [&str; 2] = ["libur_loader.so", "libsycl.so"];
+const MOST_SITES: usize = 4096;
 const STREAM: &CStr = c"ur.call";
 /// XPTI's `function_with_args_begin` and `function_with_args_end`.
 const BEFORE: u16 = 28;
@@ -88,7 +90,9 @@ extern "C" fn exit(status: c_int, _: usize) {
 extern "C" fn forked() {
     if let Some(watch) = Watch::get() {
         watch.set_lent(Span::default());
-        let is_free = watch.quarantine.try_lock().is_ok() && watch.link.is_usable();
+        let is_free = watch.quarantine.try_lock().is_ok()
+            && watch.sites.try_lock().is_ok()
+            && watch.link.is_usable();
         watch
             .is_stuck
             .store(!(is_free && watch.checker.forked()), Relaxed);
@@ -142,6 +146,9 @@ struct Watch {
     link: Link,
     sycl: Option<sycl::Sycl>,
     quarantine: Mutex<heap::Quarantine>,
+    /// Objects from one line share a site. A copy for each would be left scattered through the heap,
+    /// and slow the program's own `malloc`.
+    sites: Mutex<HashSet<Arc<Site>>>,
     /// Not zero while the thread is in our code, whose own calls are not the program's.
     inside: sys::PerThread,
     /// The USM pointer that the thread is freeing.
@@ -185,6 +192,7 @@ impl Watch {
             link: link.ok()?,
             sycl: sycl::Sycl::find(),
             quarantine: Mutex::default(),
+            sites: Mutex::default(),
             inside,
             freeing,
             lent: Default::default(),
@@ -268,7 +276,20 @@ impl Caller<'_> {
 
 impl Process for Caller<'_> {
     fn site(&self) -> Arc<Site> {
-        Arc::new(self.here())
+        let site = self.here();
+        let mut sites = self
+            .watch
+            .sites
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        sites.get(&site).cloned().unwrap_or_else(|| {
+            if sites.len() == MOST_SITES {
+                sites.clear();
+            }
+            let site = Arc::new(site);
+            sites.insert(site.clone());
+            site
+        })
     }
 
     fn report(&self, finding: Finding) {
