@@ -23,6 +23,9 @@ pub(crate) const GROUPS: [RunGroup; 5] = [
     ("soft-suites", |table| {
         or_skip(table, SOFT_SUITES, soft_suites)
     }),
+    ("earlier-build", |table| {
+        or_skip(table, EARLIER_BUILD, earlier_build)
+    }),
     ("explore", |table| or_skip(table, EXPLORE, explore)),
     ("check", |table| {
         or_skip(table, check::NAME, check::launches)
@@ -32,6 +35,7 @@ pub(crate) const GROUPS: [RunGroup; 5] = [
 const GPU_SUITES: &str = "Default suites on the GPU";
 const EMPTY_CASES: &str = "2,000 empty cases";
 const SOFT_SUITES: &str = "Default suites on the software devices, 2 cores";
+const EARLIER_BUILD: &str = "Passing cases on the software devices, 2 cores";
 const EXPLORE: &str = "40,000 steps of `explore` on the software device, 2 cores";
 
 fn or_skip(table: &mut Scoreboard, name: &str, measure: fn(&Scoreboard) -> Result<(), String>) {
@@ -98,6 +102,26 @@ fn soft_suites(table: &Scoreboard) -> Result<(), String> {
         cost.peak_bytes as f64 / 1e6,
         300.0,
         "MB",
+    );
+    Ok(())
+}
+
+/// The two builds take turns, so that a change in the machine's load falls on both.
+fn earlier_build(table: &Scoreboard) -> Result<(), String> {
+    let earlier = env::var_os("MEMCTS_EARLIER_BIN")
+        .ok_or("set MEMCTS_EARLIER_BIN to a build with the same cases")?;
+    let (builds, mut times) = ([memcts()?, earlier.into()], [Vec::new(), Vec::new()]);
+    for turn in 0..2 * 5 {
+        let mut command = Command::new(&builds[turn % 2]);
+        command.args(["run", "--target", "reference:soft:*"]);
+        confine_to_two_cores(&mut command).map_err(|error| error.to_string())?;
+        times[turn % 2].push(measure(&mut command)?.time);
+    }
+    let [ours, theirs] = times.map(median);
+    table.ratio(
+        (EARLIER_BUILD, ours),
+        ("the earlier build", theirs),
+        Target::Overhead,
     );
     Ok(())
 }

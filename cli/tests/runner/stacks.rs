@@ -9,6 +9,7 @@ crate::tests![
     every_report_names_the_function_and_line_of_a_crash,
     a_crash_in_a_peer_has_the_peers_stack,
     each_way_to_end_leads_with_its_function,
+    a_crash_that_a_drivers_handler_takes_first_has_its_own_stack,
     a_recursion_is_folded,
     a_stripped_function_gets_no_wrong_name,
     a_separate_debug_file_gives_the_lines,
@@ -100,6 +101,12 @@ fn each_way_to_end_leads_with_its_function() {
             [innermost[0], innermost[1], "planted_call"]
         );
     }
+}
+
+fn a_crash_that_a_drivers_handler_takes_first_has_its_own_stack() {
+    let sandbox = Sandbox::new().with("MOCK_LIBRARY", "raises-sigsegv-again");
+    let stacks = stacks(sandbox, "mock::harm::segfault", Status::Crash);
+    assert_eq!(functions(&stacks[0])[0], "runner::mock::harm::segfault");
 }
 
 fn a_recursion_is_folded() {

@@ -97,8 +97,18 @@ impl<'a> Executor<'a> {
                             &mut result,
                             &format!("it failed in {failures} of {done} rounds"),
                         );
-                    } else if self.settings.rerun_failures && !self.is_known(&result, target) {
-                        self.rerun(&mut result, &end, target, (case, round), &predecessors);
+                    } else if self.settings.rerun_failures && !self.is_expected(&result, target) {
+                        let was_exposed =
+                            self.hangs.deadline(case.id(), target.describe()).is_some();
+                        if !self.hangs.recognise(&result, target.describe()) {
+                            self.rerun(&mut result, &end, target, (case, round), &predecessors);
+                        } else if !was_exposed
+                            && let (attempt, Some(recorded)) =
+                                self.record(target, &[], (case, round))
+                        {
+                            // A documented hang needs no investigation, but its first case shows its calls.
+                            self.explain(&mut result, &end, (attempt.end, recorded));
+                        }
                     }
                 }
                 if bad.differed {
@@ -135,10 +145,9 @@ impl<'a> Executor<'a> {
         (failure.verdict() == Verdict::KnownFailure).then_some(failure)
     }
 
-    /// Whether an expectation names this failure, or it is a documented hang. It then needs no investigation.
-    fn is_known(&self, failure: &CaseResult, target: &Target) -> bool {
+    /// Whether an expectation names this failure, which then needs no investigation.
+    fn is_expected(&self, failure: &CaseResult, target: &Target) -> bool {
         compared(failure.clone(), target, self.settings).verdict() == Verdict::KnownFailure
-            || self.hangs.recognise(failure, target.describe())
     }
 
     /// Runs one round. If that ends the worker, it also returns the cases that the worker had run.

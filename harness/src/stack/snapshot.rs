@@ -58,8 +58,33 @@ pub(crate) struct Registers {
 }
 
 impl Registers {
-    /// Those of the code that a signal interrupted.
+    /// Those of the code that a signal interrupted. A driver's own handler may take a crash first,
+    /// and then raise the signal again for ours, as LLVM's does. Then they are those of the crash.
     pub fn of(context: &libc::ucontext_t) -> Option<Self> {
+        let (now, stack) = (Self::saved_in(context)?, context.uc_stack);
+        let for_handlers = stack.ss_sp as u64..stack.ss_sp as u64 + stack.ss_size as u64;
+        if !for_handlers.contains(&now.sp) {
+            return Some(now);
+        }
+        const ALIGNMENT: usize = align_of::<libc::ucontext_t>();
+        // The first signal's context lies further up the handlers' stack, and names that stack too.
+        let last = for_handlers
+            .end
+            .saturating_sub(size_of::<libc::ucontext_t>() as u64);
+        let first_signal = (now.sp.next_multiple_of(ALIGNMENT as u64)..=last)
+            .step_by(ALIGNMENT)
+            .find_map(|address| {
+                // SAFETY: the range lies in the stack that this handler runs on, and any bytes are a context.
+                let earlier = unsafe { &*(address as *const libc::ucontext_t) };
+                let is_context = (earlier.uc_stack.ss_sp, earlier.uc_stack.ss_size)
+                    == (stack.ss_sp, stack.ss_size);
+                Self::saved_in(earlier)
+                    .filter(|it| is_context && it.pc != 0 && !for_handlers.contains(&it.sp))
+            });
+        first_signal.or(Some(now))
+    }
+
+    fn saved_in(context: &libc::ucontext_t) -> Option<Self> {
         let saved = &context.uc_mcontext;
         cfg_select! {
             target_arch = "x86_64" => {

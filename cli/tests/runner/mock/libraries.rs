@@ -42,6 +42,25 @@ fn load_plain(library: &Library) -> Result<Loaded, String> {
             unsafe { libc::signal(libc::SIGABRT, libc::SIG_DFL) };
             real(library)
         }
+        Ok("raises-sigsegv-again") => {
+            // SAFETY: a zeroed action is valid.
+            static mut PREVIOUS: libc::sigaction = unsafe { std::mem::zeroed() };
+            extern "C" fn pass_on(signal: libc::c_int) {
+                // SAFETY: `PREVIOUS` was written once, before this handler could run.
+                unsafe {
+                    libc::sigaction(signal, &raw const PREVIOUS, std::ptr::null_mut());
+                    libc::raise(signal);
+                }
+            }
+            // SAFETY: a zeroed action is valid, and the handler makes only calls that are safe in one.
+            unsafe {
+                let mut action: libc::sigaction = std::mem::zeroed();
+                action.sa_sigaction = pass_on as *const () as libc::sighandler_t;
+                action.sa_flags = libc::SA_ONSTACK | libc::SA_NODEFER;
+                libc::sigaction(libc::SIGSEGV, &action, &raw mut PREVIOUS);
+            }
+            real(library)
+        }
         Ok("fills-the-disk") => {
             limit_runner(
                 Resource::Fsize,
