@@ -18,6 +18,7 @@ import tempfile
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 FINDINGS = Path(__file__).resolve().parent.parent / "reports/findings"
@@ -30,7 +31,7 @@ class Subject:
     """A failure that should become a program."""
 
     name: str
-    # Those of a run that fails.
+    # Those of a run that fails. The last two are `--exact` and a case.
     arguments: list[str]
     release: str = "2026.2"
     library: Path = MEMCTS.parent / "libmemcts_reference.so"
@@ -91,9 +92,13 @@ def exit_code(program: Path, environment: dict[str, str]) -> int:
 def measure(subject: Subject, folder: Path) -> Result:
     include = os.environ[f"MEMCTS_UR_INCLUDE_{subject.release.replace('.', '_')}"]
     command = [MEMCTS, "run", "--quiet", "--emit-c", folder, *subject.arguments]
-    ran = subprocess.run(command, env=os.environ | {"CPATH": include}, capture_output=True, text=True)
+    run = partial(subprocess.run, env=os.environ | {"CPATH": include}, capture_output=True, text=True)
+    ran = run(command)
+    if ran.returncode == 0:
+        # The case fails only after others, or only now and then, so its whole module runs.
+        ran = run([*command[:-2], "::".join(subject.arguments[-1].split("::")[:2])])
     (folder / "output").write_text(ran.stdout + ran.stderr, encoding="utf-8")
-    source = next(folder.glob("*.c"), None)
+    source = min(folder.glob("*.c"), default=None)
     if source is None:
         said = ran.stdout.partition("  no C ")[2] or ran.stderr
         return Result(subject.name, f"no program: {' '.join(said.split())}")

@@ -38,6 +38,7 @@ static volatile struct {
   const char *doing; /* its text */
   long progress;     /* how many statements have begun */
   bool suspect;      /* whether the story has come to what went wrong for memcts */
+  bool is_settled;   /* whether it has passed before its end */
   int closed_gates;
   bool gate_yielded, growing;
 } *scoreboard;
@@ -86,6 +87,9 @@ static uint8_t transient[8192];
 #define REFUSED(call) CALL(call, #call, result != UR_RESULT_SUCCESS, "an error")
 #define RETURNS(call, ...) CALL(call, #call, is_among(result, (int[]){__VA_ARGS__, -1}), #__VA_ARGS__)
 #define TRY(call) STATEMENT(#call, (void)(call))
+
+/* A query whose answer is the failure. A library that refuses it does not give that answer. */
+#define ASK(call) STATEMENT(#call, if ((call) != UR_RESULT_SUCCESS) scoreboard->is_settled = true, _exit(PASSED))
 
 HELPER bool is_among(ur_result_t result, const int *allowed) {
   while (*allowed != -1 && *allowed != (int)result)

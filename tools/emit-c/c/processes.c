@@ -41,7 +41,9 @@ static void await_step(int process) {
   waitpid(children[process].pid, &status, 0);
   if (WIFSIGNALED(status))
     lost(process, strsignal(WTERMSIG(status)));
-  if (WEXITSTATUS(status) != FAILED && WEXITSTATUS(status) != STOPPED)
+  if (scoreboard->is_settled)
+    printf("passed: the library refuses %s\n", scoreboard->doing);
+  else if (WEXITSTATUS(status) != FAILED && WEXITSTATUS(status) != STOPPED)
     lost(process, "it exits");
   exit(WEXITSTATUS(status));
 }

@@ -54,6 +54,14 @@ fn load_plain(library: &Library) -> Result<Loaded, String> {
             }
             // SAFETY: a zeroed action is valid, and the handler makes only calls that are safe in one.
             unsafe {
+                // As LLVM does, it makes room for two handlers at once.
+                let room = vec![0u8; 256 << 10].leak();
+                let stack = libc::stack_t {
+                    ss_sp: room.as_mut_ptr().cast(),
+                    ss_flags: 0,
+                    ss_size: room.len(),
+                };
+                libc::sigaltstack(&stack, std::ptr::null_mut());
                 let mut action: libc::sigaction = std::mem::zeroed();
                 action.sa_sigaction = pass_on as *const () as libc::sighandler_t;
                 action.sa_flags = libc::SA_ONSTACK | libc::SA_NODEFER;
