@@ -15,7 +15,7 @@ use crate::{Bench, Target, check};
 
 type RunGroup = (&'static str, fn(&mut Scoreboard));
 
-pub(crate) const GROUPS: [RunGroup; 5] = [
+pub(crate) const GROUPS: [RunGroup; 6] = [
     ("gpu-suites", |table| or_skip(table, GPU_SUITES, gpu_suites)),
     ("empty-cases", |table| {
         or_skip(table, EMPTY_CASES, empty_cases)
