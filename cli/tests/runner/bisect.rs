@@ -3,6 +3,7 @@
 use crate::sandbox::*;
 
 crate::tests![
+    against_a_baseline_only_a_worse_result_is_bad,
     only_a_case_that_ran_makes_a_commit_good_or_bad,
     expectations_excuse_failures_and_forbid_skips,
     a_library_that_cannot_be_tested_is_skipped,
@@ -97,4 +98,22 @@ fn a_mistake_in_the_command_stops_the_search() {
             .exits(128);
     }
     Sandbox::new().memcts("run --bisect --help").exits(0);
+}
+
+fn against_a_baseline_only_a_worse_result_is_bad() {
+    let sandbox = Sandbox::new();
+    let mut baseline = sandbox.run("mock::harm::fail", 1);
+    let bisect = |baseline: &memcts_reports::Report, code| {
+        sandbox.write("old.json", serde_json::to_vec(baseline).unwrap());
+        let command =
+            format!("{RUN} mock::harm::fail --bisect --against old.json --fail-on regression");
+        sandbox.memcts(&command).exits(code);
+    };
+    bisect(&baseline, 0);
+    baseline.targets[0]
+        .capabilities
+        .insert("system-usm".to_owned());
+    bisect(&baseline, 125);
+    baseline.results[0].status = memcts_reports::Status::Pass;
+    bisect(&baseline, 1);
 }

@@ -4,7 +4,7 @@
 //! is bad only if a selected case ran and failed, and good only if the cases ran on the library that was
 //! built from it. Everything else is left open.
 
-use memcts_reports::{CaseResult, Report, Status, Verdict};
+use memcts_reports::{CaseResult, ChangeKind, Comparison, FailOn, Report, Status, Verdict};
 use memcts_text::one_line;
 
 use super::SHUTDOWN;
@@ -48,7 +48,7 @@ pub(super) fn conclude(report: &Report, filter: &Filter, named_library: bool) ->
     let failure = find(&|it| fails(it) && !it.not_run && is_selected(it));
     let has_baseline = (report.comparison.iter()).any(|it| !it.fail_on.is_empty());
     let could_run = failure.is_some() || (!report.is_empty() && find(&|it| it.not_run).is_none());
-    if has_baseline && report.fails() && could_run {
+    if could_run && report.comparison.as_ref().is_some_and(has_worse_results) {
         return say(Conclusion::Unexpected, "bad: a change that --fail-on names");
     }
     if let Some(failure) = failure.filter(|_| !has_baseline) {
@@ -70,17 +70,31 @@ pub(super) fn conclude(report: &Report, filter: &Filter, named_library: bool) ->
             "the selected cases did not fail, but there is a failure of",
             result,
         )
+    } else if has_baseline && report.fails() {
+        "it lacks something that the baseline had, but no result is worse".to_owned()
     } else if report.compared_nothing() {
         "no benchmark was measured in both reports".to_owned()
     } else if find(&|it| it.status == Status::Pass || it.status.is_failure()).is_none() {
         "no case passed or failed on the library".to_owned()
     } else {
-        return say(
-            Conclusion::AsExpected,
-            "good: no selected case failed unexpectedly",
-        );
+        let why = match has_baseline {
+            true => "good: no change that --fail-on names",
+            false => "good: no selected case failed unexpectedly",
+        };
+        return say(Conclusion::AsExpected, why);
     };
     say(Conclusion::Untestable, &format!("skip: {doubt}"))
+}
+
+/// A lost capability is a regression too, but says nothing about the bug that is looked for.
+fn has_worse_results(comparison: &Comparison) -> bool {
+    comparison.changes.iter().any(|change| match change.kind {
+        ChangeKind::NewFailure | ChangeKind::ChangedFailure => {
+            change.regression && comparison.fail_on.contains(&FailOn::Regression)
+        }
+        ChangeKind::Slowdown => comparison.fail_on.contains(&FailOn::Slowdown),
+        _ => false,
+    })
 }
 
 fn say(conclusion: Conclusion, why: &str) -> Conclusion {

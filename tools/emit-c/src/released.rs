@@ -69,29 +69,7 @@ impl Program {
     /// The whole source file.
     pub fn source(&self) -> String {
         let has = |helpers| self.helpers.contains(&helpers);
-        let helpers = [
-            (true, frame::BASE),
-            (true, frame::PATTERNS),
-            (true, frame::KERNELS),
-            (true, frame::LEVEL_ZERO),
-            (true, include_str!("../c/released/device.c")),
-            (true, include_str!("../c/released/kernels.c")),
-            (has(Helpers::Sharing), frame::HANDLES),
-            (
-                has(Helpers::Sharing),
-                include_str!("../c/released/sharing.c"),
-            ),
-            (has(Helpers::Leaks), frame::LEAKS),
-            (has(Helpers::Images), include_str!("../c/released/images.c")),
-            (true, frame::PROCESSES),
-        ];
-        let mut parts = vec![self.frame.opening()];
-        parts.extend(
-            helpers
-                .into_iter()
-                .filter(|it| it.0)
-                .map(|it| it.1.to_owned()),
-        );
+        let mut parts = vec![self.frame.opening(), helpers(has)];
         parts.push(format!("{}\n\n{}", frame::STORY_MARK, self.definitions));
         parts.push(format!("static void story(void) {{\n{}}}\n", self.story));
         for (name, module, is_used) in [
@@ -107,4 +85,59 @@ impl Program {
         }
         parts.join("\n")
     }
+}
+
+/// The C that a story may call.
+fn helpers(has: impl Fn(Helpers) -> bool) -> String {
+    let helpers = [
+        (true, frame::BASE),
+        (true, frame::PATTERNS),
+        (true, frame::KERNELS),
+        (true, frame::LEVEL_ZERO),
+        (true, include_str!("../c/released/device.c")),
+        (true, include_str!("../c/released/kernels.c")),
+        (has(Helpers::Sharing), frame::HANDLES),
+        (
+            has(Helpers::Sharing),
+            include_str!("../c/released/sharing.c"),
+        ),
+        (has(Helpers::Leaks), frame::LEAKS),
+        (has(Helpers::Images), include_str!("../c/released/images.c")),
+        (true, frame::PROCESSES),
+    ];
+    let wanted = helpers.into_iter().filter(|it| it.0);
+    Vec::from_iter(wanted.map(|it| it.1)).join("\n")
+}
+
+#[test]
+fn a_story_of_the_first_release_still_compiles() {
+    const SETTINGS: &str = "BACKEND=0 DEVICE_INDEX=0 UR_RELEASE=20262 MODULE_IS_SPIRV=1 HANG_SECONDS=60 \
+        ALL_IS_SUSPECT=true START_PROCESS()=open_device(),build_kernels()";
+    const STORY: &str = "static void story(void) {
+        handle_t *handle = new_handle();
+        IN(A) { kernel_writes(map(create_phys_mem(round_up(1), 0), STEP_SECONDS), 4, 7); publish(handle); }
+        IN(B) { close_gate(); signal_event(create_ipc_event()); open_gate(); expect_no_growth(8, true); }
+        IN(C) { build_image_kernels(); finish(start_on_image(fill_image_kernel, NULL, 1, 1, 7)); }
+        end_process(B, SIGKILL);
+    }";
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("ur_api.h"), crate::header::stand_in()).unwrap();
+    std::fs::write(folder.path().join("story.c"), helpers(|_| true) + STORY).unwrap();
+
+    let compiled = std::process::Command::new("cc")
+        .args([
+            "-fsyntax-only",
+            "-Werror=implicit-function-declaration",
+            "-I.",
+            "story.c",
+        ])
+        .args(SETTINGS.split_whitespace().map(|it| format!("-D{it}")))
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    assert!(
+        compiled.status.success(),
+        "{}",
+        String::from_utf8_lossy(&compiled.stderr)
+    );
 }

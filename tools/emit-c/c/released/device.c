@@ -1,5 +1,7 @@
 /* ---- A context and two queues in each process. ---- */
 
+enum { STEP_SECONDS = HANG_SECONDS };
+
 static ur_context_handle_t context;
 static ur_queue_handle_t queue, second_queue;
 
