@@ -76,7 +76,7 @@ fi
 table=$("$MEMCTS_BIN" repro zero-import --size 64MiB --soft-level-zero --ur "$MEMCTS_UR_2025_2" \
     --target ur:level-zero-v1:2)
 for row in 'urUSMSharedAlloc +the right data' 'native zeMemAllocShared +the right data' 'urUSMImportExp +all zeros'; do
-    if ! grep -Eq "^ *$row" <<<"$table"; then
+    if ! grep -Eq "  $row" <<<"$table"; then
         printf '%s\nrepro zero-import no longer shows the row "%s"\n' "$table" "$row" >&2
         exit 1
     fi

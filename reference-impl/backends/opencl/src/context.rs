@@ -20,6 +20,8 @@ use crate::usm::{IntelUsm, Owner, Usm};
 pub(crate) struct ClContext {
     pub(crate) handle: opencl3::context::Context,
     pub(crate) usm: Usm,
+    /// Whether its devices are the host's own processors.
+    pub(crate) is_cpu: bool,
 }
 
 pub(crate) struct Context {
@@ -53,7 +55,11 @@ impl Context {
             },
         };
         Ok(Self {
-            shared: Arc::new(ClContext { handle, usm }),
+            shared: Arc::new(ClContext {
+                handle,
+                usm,
+                is_cpu: all(|info| info.device_type == DeviceType::Cpu),
+            }),
             devices,
         })
     }

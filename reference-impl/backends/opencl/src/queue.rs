@@ -2,6 +2,7 @@
 
 use std::ptr::null;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cl3::command_queue::*;
 use cl3::event::CL_COMPLETE;
@@ -19,6 +20,10 @@ use crate::usm::release;
 
 /// The largest pattern that OpenCL fills with: a `long16`.
 const MAX_PATTERN_BYTES: usize = 128;
+
+/// How long a wait on a CPU sleeps between two looks at its event.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 
 /// Calls one of cl3's `enqueue_*` functions with the queue first and an empty wait list last, and
 /// starts the command. An error names `$function`.
@@ -309,6 +314,13 @@ impl backend::Event for Marker {
     }
 
     fn wait(&self) -> Result<()> {
+        // Intel's CPU runtime puts a thread that waits to work on the queue. It may then take up a
+        // later kernel, and not return before that ends.
+        let mut pause = SHORTEST_PAUSE;
+        while self.context.is_cpu && !self.is_complete()? {
+            std::thread::sleep(pause);
+            pause = (2 * pause).min(LONGEST_PAUSE);
+        }
         self.handle.wait().called("clWaitForEvents")
     }
 
