@@ -89,12 +89,12 @@ def exit_code(program: Path, environment: dict[str, str]) -> int:
     return ended.returncode
 
 
-def measure(subject: Subject, folder: Path) -> Result:
+def measure(subject: Subject, folder: Path, tries: int) -> Result:
     include = os.environ[f"MEMCTS_UR_INCLUDE_{subject.release.replace('.', '_')}"]
     command = [MEMCTS, "run", "--quiet", "--emit-c", folder, *subject.arguments]
     run = partial(subprocess.run, env=os.environ | {"CPATH": include}, capture_output=True, text=True)
     ran = run(command)
-    if ran.returncode == 0:
+    if ran.returncode == 0 and "--fault" in subject.arguments:
         # The case fails only after others, or only now and then, so its whole module runs.
         ran = run([*command[:-2], "::".join(subject.arguments[-1].split("::")[:2])])
     (folder / "output").write_text(ran.stdout + ran.stderr, encoding="utf-8")
@@ -118,7 +118,7 @@ def measure(subject: Subject, folder: Path) -> Result:
     # The program's first comment says how to run it.
     how = re.search(r"^ \*   (.*)\./story", text, re.MULTILINE)
     environment = dict(word.split("=", 1) for word in shlex.split(how.group(1) if how else ""))
-    faulty = exit_code(program, environment)
+    faulty = next((code for code in (exit_code(program, environment) for _ in range(tries)) if code != 0), 0)
     was_planted = environment.pop(FAULT, None)
     sound = exit_code(program, environment) if was_planted else 0
     program.unlink()
@@ -132,6 +132,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="only these")
     parser.add_argument("--sample", type=int, default=1, metavar="N", help="only every Nth")
     parser.add_argument("--at-least", type=float, default=90, metavar="PERCENT", help="the share that must reproduce")
+    parser.add_argument("--tries", type=int, default=1, metavar="N", help="how often a program may run to fail")
     parser.add_argument("--selftest", type=Path, metavar="FILE", help="take the catches from this `selftest --json`")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the programs here")
     options = parser.parse_args()
@@ -145,7 +146,7 @@ def main() -> None:
             folder.mkdir(parents=True, exist_ok=True)
             for old in folder.glob("*.c"):
                 old.unlink()
-            result = measure(subject, folder)
+            result = measure(subject, folder, options.tries)
             if result.problem:
                 print(f"{result.name}: {result.problem}", flush=True)
             return result

@@ -7,8 +7,8 @@ set -euo pipefail
 ci=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 
 # A few programs must win a race, and one miss weighs more in a sample.
-"$ci/emit-c.py" faults --sample 16 --at-least 80
-"$ci/emit-c.py" findings --sample 8 --at-least 80
+"$ci/emit-c.py" faults --sample 16 --at-least 80 --tries 5
+"$ci/emit-c.py" findings --sample 8 --at-least 80 --tries 5
 
 # With no header, memcts builds against its own declarations.
 scratch=$(mktemp -d)
